@@ -1,0 +1,2 @@
+//! Memory SSA for any compiler.
+#![no_std]
