@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection
 from pathlib import Path
 
-from . import REFEREE, Figures, corpus, execute, figures, memssa, print_table
+from harness import REFEREE, Figures, corpus, execute, figures, memssa, print_table
 
 KINDS = ("loads", "calls", "defs")
 LEGEND = """

@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from . import REFEREE, Figures, Finished, best_of, corpus, execute, figures, memssa, peak_megabytes, print_ratios
+from harness import REFEREE, Figures, Finished, best_of, corpus, execute, figures, memssa, peak_megabytes, print_ratios
 
 LEGEND = """
 LLVM's seconds over ours. `-j1` and `-j2` set our whole process, printing included, against LLVM's parse, dominators,

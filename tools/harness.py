@@ -1,0 +1,93 @@
+"""What the benchmarks share: the programs, the corpus, measuring and tables."""
+
+import functools
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+REFEREE = ROOT / "tools/referee/referee"
+CORPUS_MODULES = 12
+
+Word = str | Path
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A process that exited with status 0."""
+
+    seconds: float
+    stdout: str
+    stderr: str
+
+
+def execute(*command: Word, keep_output: bool = True, stdin: str | None = None) -> Finished:
+    """Run and time a whole process. Its failure ends the benchmark."""
+    stdout = subprocess.PIPE if keep_output else subprocess.DEVNULL
+    start = time.perf_counter()
+    done = subprocess.run(
+        command, input=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True, errors="replace", check=False
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode != 0:
+        sys.exit(f"{shlex.join(map(str, command))} failed with status {done.returncode}:\n{done.stderr}")
+    return Finished(seconds, done.stdout or "", done.stderr)
+
+
+def peak_megabytes(*command: Word) -> float:
+    """The peak resident memory of a process. GNU time keeps Python's own out of the figure."""
+    return int(execute("/usr/bin/time", "-f", "%M", *command, keep_output=False).stderr.split()[-1]) / 1024
+
+
+def figures(text: str) -> Figures:
+    """The `name=number` pairs that the referee and `--time-phases` print."""
+    return {name: float(number) for name, number in re.findall(r"(\w+)=([\d.]+)", text)}
+
+
+@functools.cache
+def memssa() -> Path:
+    """The binary under test: $MEMSSA, or else a fresh release build."""
+    if given := os.environ.get("MEMSSA"):
+        return Path(given)
+    execute("cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml")
+    return ROOT / "target/release/memssa"
+
+
+def corpus(only: str = "") -> list[Path]:
+    """The modules whose names match `only`, built in $MEMSSA_CORPUS or target/corpus if they are missing."""
+    folder = Path(os.environ.get("MEMSSA_CORPUS", ROOT / "target/corpus"))
+    if len(list(folder.glob("*.ll"))) < CORPUS_MODULES:
+        print(f"building the corpus in {folder}", file=sys.stderr)
+        execute(ROOT / "tools/corpus/build.sh", folder)
+    modules = [module for module in sorted(folder.glob("*.ll")) if re.search(only, module.stem)]
+    if not modules:
+        sys.exit(f"no module in {folder} matches {only!r}")
+    return modules
+
+
+def best_of(runs: int, measure: Callable[[], Figures]) -> Figures:
+    """The least of each figure. `measure` runs all contestants in turn, so that they share the machine's noise."""
+    rounds = [measure() for _ in range(runs)]
+    return {name: min(one[name] for one in rounds) for name in rounds[0]}
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a Markdown table whose first column holds names and the others numbers."""
+    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
+        print(f"| {' | '.join(row)} |")
+
+
+def print_ratios(title: str, rows: Mapping[str, Figures]) -> None:
+    """Print a table of ratios that ends with the geometric mean of each column."""
+    columns = list(next(iter(rows.values())))
+    means = {column: statistics.geometric_mean(row[column] for row in rows.values()) for column in columns}
+    named = [*rows.items(), ("**geometric mean**", means)]
+    print_table([title, *columns], ([name, *(f"{row[column]:.2f}x" for column in columns)] for name, row in named))
