@@ -1,0 +1,295 @@
+//! The body of a function: flat tables of blocks, instructions and operands.
+
+use std::iter::successors;
+use std::ops::Index;
+use std::sync::OnceLock;
+
+use crate::call::{BundleData, CallData};
+use crate::debug::{DebugUse, RecordData};
+use crate::module::part;
+use crate::uses::Uses;
+use crate::value::NONE;
+use crate::{
+    Arg, Attachment, Block, Constant, Flags, Global, Inst, InstData, MetadataKind, Module, Node,
+    Opcode, ParamAttrs, Predicate, Span, Type, Value, ValueKind,
+};
+
+/// The body of a function. It borrows nothing: methods that need the [`Module`] take it.
+///
+/// The reader has checked that every name is defined and used at its type, that each block ends
+/// in its only terminator, and that phis lead their block and match its predecessors.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub(crate) global: u32,
+    pub(crate) args: Vec<ArgData>,
+    pub(crate) blocks: Vec<BlockData>,
+    pub(crate) insts: Vec<InstData>,
+    pub(crate) operands: Vec<Value>,
+    /// Where each operand's value is spelled.
+    pub(crate) operand_at: Vec<u32>,
+    pub(crate) attachments: Vec<Attachment>,
+    pub(crate) calls: Vec<CallData>,
+    /// For each call: the result, then each argument.
+    pub(crate) call_attrs: Vec<ParamAttrs>,
+    pub(crate) bundles: Vec<BundleData>,
+    /// Where each metadata operand is spelled.
+    pub(crate) metadata_at: Vec<u32>,
+    pub(crate) records: Vec<RecordData>,
+    pub(crate) debug_uses: Vec<DebugUse>,
+    /// The locals that take a number without spelling it, in order.
+    pub(crate) implicit_numbers: Vec<(Value, u32)>,
+    pub(crate) uses: OnceLock<Uses>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ArgData {
+    pub ty: Type,
+    /// Its `%name`; if it has none, the empty place for one.
+    pub name: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlockData {
+    pub label: Span,
+    pub first: u32,
+    pub last: u32,
+    pub prev: u32,
+    pub next: u32,
+}
+
+/// An instruction or a constant expression, for code that treats both alike.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation<'f> {
+    /// What it does.
+    pub opcode: Opcode,
+    /// Its optional words.
+    pub flags: Flags,
+    /// The type of its result.
+    pub ty: Type,
+    /// As [`InstData::source_type`].
+    pub source_type: Type,
+    /// The test of a comparison.
+    pub predicate: Option<Predicate>,
+    /// Its operands.
+    pub operands: &'f [Value],
+}
+
+#[inline]
+pub(crate) fn link(index: u32) -> Option<u32> {
+    (index != NONE).then_some(index)
+}
+
+impl Function {
+    /// The global whose body this is.
+    #[inline]
+    pub fn global(&self) -> Global {
+        Global(self.global)
+    }
+
+    /// The arguments.
+    pub fn args(&self) -> impl ExactSizeIterator<Item = Arg> + Clone + use<> {
+        (0..self.args.len()).map(Arg::new)
+    }
+
+    /// A bound on the indices of blocks, removed ones included.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// A bound on the indices of instructions, erased ones included.
+    #[inline]
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// The entry block.
+    #[inline]
+    pub fn entry(&self) -> Block {
+        Block(0)
+    }
+
+    /// The blocks, in layout order.
+    #[inline]
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + Clone {
+        successors(Some(self.entry()), |block| link(self.blocks[block.index()].next).map(Block))
+    }
+
+    /// The instructions of `block`, in order.
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        successors(self.first_inst(block), |&inst| self.next_inst(inst))
+    }
+
+    /// All instructions, in layout order.
+    #[inline]
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
+        self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    /// The phis of `block`.
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.insts(block).take_while(|&inst| self[inst].opcode == Opcode::Phi)
+    }
+
+    /// The first instruction of `block`. Only edits leave a block without one.
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> Option<Inst> {
+        link(self.blocks[block.index()].first).map(Inst)
+    }
+
+    /// The last instruction of `block`.
+    #[inline]
+    pub fn last_inst(&self, block: Block) -> Option<Inst> {
+        link(self.blocks[block.index()].last).map(Inst)
+    }
+
+    /// The terminator of `block`. Only edits leave a block without one.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Option<Inst> {
+        self.last_inst(block).filter(|&last| self[last].opcode.is_terminator())
+    }
+
+    /// The instruction after `inst` in its block.
+    #[inline]
+    pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
+        link(self[inst].next).map(Inst)
+    }
+
+    /// The instruction before `inst` in its block.
+    #[inline]
+    pub fn prev_inst(&self, inst: Inst) -> Option<Inst> {
+        link(self[inst].prev).map(Inst)
+    }
+
+    /// The text of the label with its colon. Without a label, the empty place where one would be.
+    #[inline]
+    pub fn label_span(&self, block: Block) -> Span {
+        self.blocks[block.index()].label
+    }
+
+    /// The operands of `inst`, in the order given at [`Opcode`].
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Value] {
+        part(&self.operands, &self[inst].operands)
+    }
+
+    /// The address that a `load`, `store`, `atomicrmw`, `cmpxchg` or `va_arg` accesses.
+    #[inline]
+    pub fn address(&self, inst: Inst) -> Option<Value> {
+        match self[inst].opcode {
+            Opcode::Store => Some(self.operands(inst)[1]),
+            Opcode::Load | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::VaArg => {
+                Some(self.operands(inst)[0])
+            }
+            _ => None,
+        }
+    }
+
+    /// Each value of `phi` with the block that it comes from.
+    #[inline]
+    pub fn incoming(&self, phi: Inst) -> impl ExactSizeIterator<Item = (Value, Block)> + Clone {
+        self.operands(phi).chunks_exact(2).map(|pair| (pair[0], Block(pair[1].payload())))
+    }
+
+    /// Each case of `switch` with its block. The default is the first successor.
+    pub fn cases(&self, switch: Inst) -> impl ExactSizeIterator<Item = (Value, Block)> + Clone {
+        let (values, blocks) = self.operands(switch).split_at(self.operands(switch).len() / 2);
+        values.iter().zip(blocks).skip(1).map(|(&value, block)| (value, Block(block.payload())))
+    }
+
+    /// The successors of `block` in LLVM's order, one for each edge.
+    #[inline]
+    pub fn successors(
+        &self,
+        block: Block,
+    ) -> impl ExactSizeIterator<Item = Block> + DoubleEndedIterator + Clone {
+        let labels = self.last_inst(block).map_or(&[][..], |last| {
+            let operands = self.operands(last);
+            &operands[operands.len() - self.successor_count(last)..]
+        });
+        labels.iter().map(|label| Block(label.payload()))
+    }
+
+    /// How many of the last operands of `inst` are successors.
+    #[inline]
+    pub(crate) fn successor_count(&self, inst: Inst) -> usize {
+        let data = &self[inst];
+        let operands = data.operands.len();
+        match data.opcode {
+            Opcode::Br => operands.min(2),
+            Opcode::Switch => operands / 2,
+            Opcode::IndirectBr | Opcode::CatchSwitch | Opcode::CatchRet | Opcode::CleanupRet => {
+                operands - 1
+            }
+            Opcode::Invoke | Opcode::CallBr => {
+                operands - self.calls[data.extra.0 as usize].callee as usize - 1
+            }
+            _ => 0,
+        }
+    }
+
+    /// The metadata attached to `inst`.
+    #[inline]
+    pub fn attachments(&self, inst: Inst) -> &[Attachment] {
+        part(&self.attachments, &self[inst].attachments)
+    }
+
+    /// The node attached to `inst` as `kind`.
+    #[inline]
+    pub fn attachment(&self, inst: Inst, kind: MetadataKind) -> Option<Node> {
+        self.attachments(inst)
+            .iter()
+            .find(|attachment| attachment.kind == Some(kind))
+            .map(|found| found.node)
+    }
+
+    /// The type of any value.
+    #[inline]
+    pub fn type_of(&self, module: &Module<'_>, value: Value) -> Type {
+        match value.kind() {
+            ValueKind::Inst(inst) => self[inst].ty,
+            ValueKind::Arg(arg) => self.args[arg.index()].ty,
+            ValueKind::Block(_) => Type::LABEL,
+            _ => module.constant_type(value).unwrap_or(Type::METADATA),
+        }
+    }
+
+    /// What computes `value`, if it is an instruction or a constant expression.
+    #[inline]
+    pub fn operation<'f>(&'f self, module: &'f Module<'_>, value: Value) -> Option<Operation<'f>> {
+        if let Some(inst) = value.as_inst() {
+            let data @ &InstData { opcode, flags, ty, .. } = &self[inst];
+            let (source_type, predicate) = (data.source_type(), data.predicate());
+            return Some(Operation {
+                opcode,
+                flags,
+                ty,
+                source_type,
+                predicate,
+                operands: self.operands(inst),
+            });
+        }
+        let data = module.constants.get(value.as_interned()?);
+        let Constant::Expr { opcode, flags, source_type, predicate } = data.constant else {
+            return None;
+        };
+        Some(Operation {
+            opcode,
+            flags,
+            ty: data.ty,
+            source_type,
+            predicate,
+            operands: &data.operands,
+        })
+    }
+}
+
+impl Index<Inst> for Function {
+    type Output = InstData;
+
+    #[inline]
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst.index()]
+    }
+}

@@ -1,0 +1,137 @@
+//! What is known of one instruction, apart from its operands and attachments.
+
+use std::ops::Range;
+
+use crate::value::NONE;
+use crate::{Block, Flags, Opcode, Ordering, Predicate, RmwOp, Span, Type};
+
+/// An instruction. Index a [`Function`](crate::Function) with its handle.
+#[derive(Clone, Debug)]
+pub struct InstData {
+    pub(crate) opcode: Opcode,
+    pub(crate) detail: Detail,
+    pub(crate) ordering: Option<Ordering>,
+    pub(crate) align_log2: u8,
+    pub(crate) flags: Flags,
+    pub(crate) ty: Type,
+    pub(crate) extra: Extra,
+    pub(crate) operands: Range<u32>,
+    pub(crate) attachments: Range<u32>,
+    pub(crate) span: Span,
+    pub(crate) block: u32,
+    pub(crate) prev: u32,
+    pub(crate) next: u32,
+}
+
+/// The word that some opcodes need to be complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    None,
+    Predicate(Predicate),
+    Rmw(RmwOp),
+    OnFailure(Ordering),
+}
+
+/// One more number, whose meaning follows from the opcode.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extra(pub u32);
+
+impl InstData {
+    #[inline]
+    pub(crate) fn new(opcode: Opcode, ty: Type) -> Self {
+        Self {
+            opcode,
+            detail: Detail::None,
+            ordering: None,
+            align_log2: 0,
+            flags: Flags::empty(),
+            ty,
+            extra: Extra(0),
+            operands: 0..0,
+            attachments: 0..0,
+            span: Span::default(),
+            block: NONE,
+            prev: NONE,
+            next: NONE,
+        }
+    }
+
+    /// What it does.
+    #[inline]
+    pub fn opcode(&self) -> Opcode {
+        self.opcode
+    }
+
+    /// The type of its result: `void` if it has none.
+    #[inline]
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// Its optional words.
+    #[inline]
+    pub fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    /// Whether it is marked `volatile`.
+    #[inline]
+    pub fn is_volatile(&self) -> bool {
+        self.flags.contains(Flags::VOLATILE)
+    }
+
+    /// The ordering, if it is atomic. For `cmpxchg`, that on success.
+    #[inline]
+    pub fn ordering(&self) -> Option<Ordering> {
+        self.ordering
+    }
+
+    /// The ordering of a `cmpxchg` that fails.
+    pub fn failure_ordering(&self) -> Option<Ordering> {
+        if let Detail::OnFailure(ordering) = self.detail { Some(ordering) } else { None }
+    }
+
+    /// The test of a comparison.
+    #[inline]
+    pub fn predicate(&self) -> Option<Predicate> {
+        if let Detail::Predicate(predicate) = self.detail { Some(predicate) } else { None }
+    }
+
+    /// The operation of an `atomicrmw`.
+    pub fn rmw_op(&self) -> Option<RmwOp> {
+        if let Detail::Rmw(op) = self.detail { Some(op) } else { None }
+    }
+
+    /// The alignment in bytes of an access or `alloca`: the target's default if none is written.
+    #[inline]
+    pub fn align(&self) -> u64 {
+        1 << self.align_log2
+    }
+
+    /// The type that a `getelementptr` indexes or an `alloca` allocates; otherwise `void`.
+    #[inline]
+    pub fn source_type(&self) -> Type {
+        match self.opcode {
+            Opcode::GetElementPtr | Opcode::Alloca => Type::from_bits(self.extra.0),
+            _ => Type::VOID,
+        }
+    }
+
+    /// The block that holds it. Meaningless once it is erased.
+    #[inline]
+    pub fn block(&self) -> Block {
+        Block(self.block)
+    }
+
+    /// Whether an edit has erased it.
+    #[inline]
+    pub fn is_erased(&self) -> bool {
+        self.block == NONE
+    }
+
+    /// Its text as read, from `%name =` to the last attachment. Empty if an edit created it.
+    #[inline]
+    pub fn span(&self) -> Span {
+        self.span
+    }
+}

@@ -1,0 +1,73 @@
+//! LLVM IR text: read it, inspect it, edit it and write it, without LLVM.
+//!
+//! Reading has two stages. [`Module::read`] makes a quick outline of the text: globals, signatures,
+//! types, and where each body and metadata node stands. A [`FunctionReader`] then reads bodies one
+//! at a time. It needs only `&Module`, so each thread can have its own. Metadata and initialisers
+//! are decoded when asked for.
+//!
+//! ```
+//! use memssa_ir::{Module, Opcode};
+//!
+//! let text = b"define i32 @first(ptr %p) {
+//!   %x = load i32, ptr %p
+//!   ret i32 %x
+//! }";
+//! let module = Module::read(text)?;
+//! let mut reader = module.reader();
+//! for global in module.definitions() {
+//!     let function = reader.read(global)?;
+//!     let load = function.insts(function.entry()).next().unwrap();
+//!     assert_eq!(function[load].opcode(), Opcode::Load);
+//!     assert_eq!(module.types().store_size(function[load].ty()), Some(4));
+//! }
+//! # Ok::<(), memssa_ir::Error>(())
+//! ```
+//!
+//! Types and constants are interned for the whole module, by whichever thread meets them first.
+//! Equal handles mean equal things, but their numbers may differ from run to run. So [`Type`] and
+//! [`Value`] have no order, and output should not follow the order of a hash table keyed by them.
+
+#![allow(dead_code)]
+
+#[macro_use]
+mod macros;
+
+mod attrs;
+mod call;
+mod constant;
+mod data_layout;
+mod debug;
+mod error;
+mod function;
+mod global;
+mod inst;
+mod interner;
+mod metadata;
+mod module;
+mod opcode;
+mod read;
+mod text;
+mod types;
+mod uses;
+mod value;
+
+pub use attrs::{
+    AllocKind, CaptureParts, Captures, FnAttrs, FnFlags, MemoryEffects, MemoryKind, ModRef,
+    ParamAttrs, ParamFlags,
+};
+pub use call::{Bundle, Call};
+pub use constant::Constant;
+pub use data_layout::DataLayout;
+pub use debug::{DebugKind, DebugRecord};
+pub use error::{Error, Location};
+pub use function::{Function, Operation};
+pub use global::{GlobalData, GlobalFlags, GlobalKind, Linkage, Signature};
+pub use inst::InstData;
+pub use metadata::{Attachment, Metadata, MetadataKind, Node, NodeData};
+pub use module::Module;
+pub use opcode::{Flags, Opcode, Ordering, Predicate, RmwOp};
+pub use read::FunctionReader;
+pub use text::{Escaped, Name, Span};
+pub use types::{Layout, Type, TypeKind, Types};
+pub use uses::Use;
+pub use value::{Arg, Block, Global, Inst, Value, ValueKind};

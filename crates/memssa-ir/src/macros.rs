@@ -1,0 +1,42 @@
+//! Declares the enums whose variants are words of the language.
+
+/// An enum of keywords, with conversions from and to their spelling.
+macro_rules! keywords {
+    ($(#[$meta:meta])* pub enum $name:ident { $($variant:ident = $word:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name {
+            $(#[doc = concat!("Spelled `", stringify!($word), "`.")] $variant,)*
+        }
+
+        impl $name {
+            #[inline]
+            pub(crate) fn from_word(word: &[u8]) -> Option<Self> {
+                match word {
+                    $($word => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            /// The word as LLVM spells it.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => const { $crate::macros::ascii($word) },)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+    };
+}
+
+pub(crate) const fn ascii(word: &'static [u8]) -> &'static str {
+    match str::from_utf8(word) {
+        Ok(word) => word,
+        Err(_) => panic!("keywords are ASCII"),
+    }
+}

@@ -1,0 +1,136 @@
+//! The outline of a module: everything but the insides of functions.
+
+use std::ops::{Index, Range};
+
+use hashbrown::HashMap;
+
+use crate::constant::ConstantData;
+use crate::interner::Interner;
+use crate::{
+    Attachment, DataLayout, Escaped, Global, GlobalData, GlobalKind, MetadataKind, Name, Node,
+    ParamAttrs, Signature, Span, Type, TypeKind, Types,
+};
+
+/// A module's text with its outline. It can be shared between threads.
+pub struct Module<'a> {
+    pub(crate) text: &'a [u8],
+    pub(crate) types: Types,
+    pub(crate) constants: Interner<ConstantData<'a>>,
+    pub(crate) triple: Escaped<'a>,
+    pub(crate) source_filename: Escaped<'a>,
+    pub(crate) assembly: Vec<Escaped<'a>>,
+    pub(crate) globals: Vec<GlobalData<'a>>,
+    pub(crate) global_names: HashMap<Name<'a>, Global>,
+    pub(crate) type_names: HashMap<Name<'a>, Type>,
+    pub(crate) param_attrs: Vec<ParamAttrs>,
+    pub(crate) attachments: Vec<Attachment>,
+    pub(crate) mentions: Vec<Global>,
+    pub(crate) named_nodes: HashMap<&'a [u8], Node>,
+}
+
+/// The part of `table` that `range` covers.
+#[inline]
+pub(crate) fn part<'t, T>(table: &'t [T], range: &Range<u32>) -> &'t [T] {
+    &table[range.start as usize..range.end as usize]
+}
+
+impl<'a> Module<'a> {
+    /// The text that was read.
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.text
+    }
+
+    /// The text that `span` covers.
+    #[inline]
+    pub fn slice(&self, span: Span) -> &'a [u8] {
+        &self.text[span.range()]
+    }
+
+    /// The types.
+    #[inline]
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
+    /// The target's data layout, or LLVM's default.
+    #[inline]
+    pub fn data_layout(&self) -> &DataLayout {
+        &self.types.data_layout
+    }
+
+    /// The target triple: empty if there is none.
+    pub fn triple(&self) -> Escaped<'a> {
+        self.triple
+    }
+
+    /// The `source_filename`: empty if there is none.
+    pub fn source_filename(&self) -> Escaped<'a> {
+        self.source_filename
+    }
+
+    /// The lines of `module asm`.
+    pub fn assembly(&self) -> &[Escaped<'a>] {
+        &self.assembly
+    }
+
+    /// All globals, in the order of the text.
+    pub fn globals(&self) -> impl ExactSizeIterator<Item = Global> + Clone + use<> {
+        (0..self.globals.len()).map(Global::new)
+    }
+
+    /// The functions that have a body, in the order of the text.
+    pub fn definitions(&self) -> impl Iterator<Item = Global> + Clone {
+        self.globals().filter(|&global| self.has_body(global))
+    }
+
+    /// Whether `global` is a function with a body.
+    #[inline]
+    pub fn has_body(&self, global: Global) -> bool {
+        self[global].kind == GlobalKind::Function && self[global].definition.is_some()
+    }
+
+    /// The global called `name`, which is given without `@`, quotes or escapes.
+    pub fn find_global(&self, name: &[u8]) -> Option<Global> {
+        self.global_names.get(&Name::Text(name.into())).copied()
+    }
+
+    /// The signature of `global`, if it is a function.
+    #[inline]
+    pub fn signature(&self, global: Global) -> Option<Signature<'_>> {
+        let data = &self[global];
+        let (result_attrs, param_attrs) = part(&self.param_attrs, &data.params).split_first()?;
+        match *self.types.kind(data.value_type) {
+            TypeKind::Function { result, ref params, variadic } => {
+                Some(Signature { result, params, variadic, result_attrs, param_attrs })
+            }
+            _ => None,
+        }
+    }
+
+    /// The globals named in the initialiser or aliasee of `global`, or in a function's `prefix`,
+    /// `prologue` and `personality`, perhaps more than once. Nothing is decoded for this.
+    pub fn mentions(&self, global: Global) -> &[Global] {
+        part(&self.mentions, &self[global].mentions)
+    }
+
+    /// The node attached to `global` as `kind`.
+    pub fn attachment(&self, global: Global, kind: MetadataKind) -> Option<Node> {
+        let attachments = part(&self.attachments, &self[global].attachments);
+        attachments.iter().find(|attachment| attachment.kind == Some(kind)).map(|found| found.node)
+    }
+
+    /// The tuple of named metadata such as `llvm.module.flags`.
+    pub fn named_node(&self, name: &str) -> Option<Node> {
+        self.named_nodes.get(name.as_bytes()).copied()
+    }
+}
+
+impl<'a> Index<Global> for Module<'a> {
+    type Output = GlobalData<'a>;
+
+    #[inline]
+    fn index(&self, global: Global) -> &GlobalData<'a> {
+        &self.globals[global.index()]
+    }
+}
