@@ -2,7 +2,8 @@
 //!
 //! A mention in metadata is not a use: it keeps nothing alive and captures nothing.
 
-use crate::{Inst, Node, Span, Value};
+use crate::read::Parser;
+use crate::{Function, Inst, Metadata, MetadataKind, Module, Node, Span, Value, ValueKind};
 
 keywords! {
     /// The kinds of debug record.
@@ -43,4 +44,58 @@ pub(crate) struct RecordData {
 pub(crate) struct DebugUse {
     pub at: u32,
     pub value: Value,
+}
+
+impl Function {
+    /// What a metadata operand holds.
+    pub fn metadata<'a>(&self, module: &Module<'a>, operand: Value) -> Option<Metadata<'a>> {
+        let at = (operand.kind() == ValueKind::Metadata)
+            .then(|| self.metadata_at[operand.payload() as usize])?;
+        Parser::new(module, at).metadata(&self.debug_uses).ok()
+    }
+
+    /// Decodes the debug records, then the calls of debug intrinsics.
+    pub fn debug_records(&self, module: &Module<'_>) -> Vec<DebugRecord> {
+        let records = self.records.iter().filter_map(|record| {
+            let mut parser = Parser::new(module, record.span.start + 1);
+            let kind = parser.eat_keyword(DebugKind::from_word)?;
+            let mut operands = Vec::new();
+            parser.expect(b'(').ok()?;
+            parser
+                .list(b')', |parser| {
+                    parser.metadata(&self.debug_uses).map(|operand| operands.push(operand))
+                })
+                .ok()?;
+            let location = operands.pop()?.as_node();
+            Some(DebugRecord::new(kind, record.before, &operands, location))
+        });
+        let calls = self.all_insts().filter_map(|inst| {
+            let call = self.call(inst)?;
+            let kind = match call.callee_name(module)?.strip_prefix(b"llvm.dbg.")? {
+                b"value" => DebugKind::Value,
+                b"declare" | b"addr" => DebugKind::Declare,
+                b"assign" => DebugKind::Assign,
+                b"label" => DebugKind::Label,
+                _ => return None,
+            };
+            let operands: Vec<_> =
+                call.args().iter().filter_map(|&arg| self.metadata(module, arg)).collect();
+            Some(DebugRecord::new(kind, inst, &operands, self.attachment(inst, MetadataKind::Dbg)))
+        });
+        records.chain(calls).collect()
+    }
+}
+
+impl DebugRecord {
+    fn new(
+        kind: DebugKind,
+        before: Inst,
+        operands: &[Metadata<'_>],
+        location: Option<Node>,
+    ) -> Self {
+        let node = |index: usize| operands.get(index)?.as_node();
+        let value = operands.first().and_then(|first| first.as_value());
+        let variable = node(usize::from(kind != DebugKind::Label));
+        Self { kind, before, value, variable, expression: node(2), location }
+    }
 }

@@ -4,6 +4,8 @@ use std::iter::successors;
 use std::ops::Index;
 use std::sync::OnceLock;
 
+use hashbrown::HashMap;
+
 use crate::call::{BundleData, CallData};
 use crate::debug::{DebugUse, RecordData};
 use crate::module::part;
@@ -36,8 +38,8 @@ pub struct Function {
     pub(crate) metadata_at: Vec<u32>,
     pub(crate) records: Vec<RecordData>,
     pub(crate) debug_uses: Vec<DebugUse>,
-    /// The locals that take a number without spelling it, in order.
-    pub(crate) implicit_numbers: Vec<(Value, u32)>,
+    /// The locals that take a number without spelling it.
+    pub(crate) implicit_numbers: HashMap<Value, u32>,
     pub(crate) uses: OnceLock<Uses>,
 }
 
@@ -80,6 +82,26 @@ pub(crate) fn link(index: u32) -> Option<u32> {
 }
 
 impl Function {
+    /// Empties the tables but keeps their room, for the body of `global`.
+    pub(crate) fn clear(&mut self, global: Global) {
+        self.global = global.0;
+        self.args.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.operand_at.clear();
+        self.attachments.clear();
+        self.calls.clear();
+        self.call_attrs.clear();
+        self.bundles.clear();
+        self.metadata_at.clear();
+        self.records.clear();
+        self.debug_uses.clear();
+        self.implicit_numbers.clear();
+        self.implicit_numbers.shrink_to(4);
+        self.uses = OnceLock::new();
+    }
+
     /// The global whose body this is.
     #[inline]
     pub fn global(&self) -> Global {

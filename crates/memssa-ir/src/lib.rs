@@ -38,18 +38,23 @@ mod constant;
 mod data_layout;
 mod debug;
 mod error;
+mod float;
 mod function;
 mod global;
 mod inst;
 mod interner;
 mod metadata;
 mod module;
+mod names;
+mod numbered;
 mod opcode;
 mod read;
 mod text;
 mod types;
+mod typing;
 mod uses;
 mod value;
+mod write;
 
 pub use attrs::{
     AllocKind, CaptureParts, Captures, FnAttrs, FnFlags, MemoryEffects, MemoryKind, ModRef,
@@ -66,7 +71,7 @@ pub use inst::InstData;
 pub use metadata::{Attachment, Metadata, MetadataKind, Node, NodeData};
 pub use module::Module;
 pub use opcode::{Flags, Opcode, Ordering, Predicate, RmwOp};
-pub use read::FunctionReader;
+pub use read::{FunctionReader, MAX_NESTING, MAX_TEXT_LEN};
 pub use text::{Escaped, Name, Span};
 pub use types::{Layout, Type, TypeKind, Types};
 pub use uses::Use;

@@ -2,10 +2,14 @@
 
 use std::ops::{Index, Range};
 
+use std::sync::Mutex;
+
 use hashbrown::HashMap;
 
 use crate::constant::ConstantData;
 use crate::interner::Interner;
+use crate::numbered::Numbered;
+use crate::read::{AttrGroup, UniqueNodes};
 use crate::{
     Attachment, DataLayout, Escaped, Global, GlobalData, GlobalKind, MetadataKind, Name, Node,
     ParamAttrs, Signature, Span, Type, TypeKind, Types,
@@ -26,6 +30,11 @@ pub struct Module<'a> {
     pub(crate) attachments: Vec<Attachment>,
     pub(crate) mentions: Vec<Global>,
     pub(crate) named_nodes: HashMap<&'a [u8], Node>,
+    pub(crate) nodes: Numbered<Node>,
+    pub(crate) unique_nodes: Mutex<UniqueNodes<'a>>,
+    pub(crate) attr_groups: Numbered<AttrGroup>,
+    /// The `uselistorder` directives outside functions.
+    pub(crate) use_orders: Vec<Span>,
 }
 
 /// The part of `table` that `range` covers.
@@ -35,6 +44,31 @@ pub(crate) fn part<'t, T>(table: &'t [T], range: &Range<u32>) -> &'t [T] {
 }
 
 impl<'a> Module<'a> {
+    pub(crate) fn empty(text: &'a [u8]) -> Self {
+        let module = Self {
+            text,
+            types: Types::new(),
+            constants: Interner::new(),
+            triple: Escaped::default(),
+            source_filename: Escaped::default(),
+            assembly: Vec::default(),
+            globals: Vec::default(),
+            global_names: HashMap::default(),
+            type_names: HashMap::default(),
+            param_attrs: Vec::default(),
+            attachments: Vec::default(),
+            mentions: Vec::default(),
+            named_nodes: HashMap::default(),
+            nodes: Numbered::default(),
+            unique_nodes: Mutex::default(),
+            attr_groups: Numbered::default(),
+            use_orders: Vec::default(),
+        };
+        // The first constant is the one that `Value::NULL` names.
+        module.zero(Type::PTR);
+        module
+    }
+
     /// The text that was read.
     #[inline]
     pub fn text(&self) -> &'a [u8] {

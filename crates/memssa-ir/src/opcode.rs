@@ -192,6 +192,38 @@ impl Flags {
     pub const FAST: Self = Self::from_bits_retain(0x7f00);
     /// The flags that promise something of the operands, and can always be dropped.
     pub const PROMISES: Self = Self::from_bits_retain(0x7fff);
+
+    const WORDS: [(&'static str, Self); 16] = [
+        ("inbounds", Self::INBOUNDS.union(Self::NUSW)),
+        ("nusw", Self::NUSW),
+        ("nuw", Self::NUW),
+        ("nsw", Self::NSW),
+        ("nneg", Self::NNEG),
+        ("disjoint", Self::DISJOINT),
+        ("exact", Self::EXACT),
+        ("samesign", Self::SAMESIGN),
+        ("fast", Self::FAST),
+        ("reassoc", Self::REASSOC),
+        ("nnan", Self::NNAN),
+        ("ninf", Self::NINF),
+        ("nsz", Self::NSZ),
+        ("arcp", Self::ARCP),
+        ("contract", Self::CONTRACT),
+        ("afn", Self::AFN),
+    ];
+
+    #[inline]
+    pub(crate) fn from_word(word: &[u8]) -> Option<Self> {
+        Self::WORDS.iter().find(|(known, _)| known.as_bytes() == word).map(|&(_, flags)| flags)
+    }
+
+    /// The words that spell the promises among these flags.
+    pub(crate) fn promises(mut self) -> impl Iterator<Item = &'static str> {
+        Self::WORDS.into_iter().filter_map(move |(word, flags)| {
+            self = self.contains(flags).then_some(self - flags)?;
+            Some(word)
+        })
+    }
 }
 
 keywords! {

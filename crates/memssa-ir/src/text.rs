@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 /// A range of bytes in the module's text.
@@ -66,7 +67,7 @@ impl<'a> Escaped<'a> {
 }
 
 /// The name of a value, block, global or type. It displays as LLVM prints it, without `%` or `@`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Name<'a> {
     /// An unnamed thing, known by its number.
     Number(u32),
@@ -81,6 +82,16 @@ impl Name<'_> {
         match self {
             Self::Number(_) => &[],
             Self::Text(text) => text,
+        }
+    }
+}
+
+impl Hash for Name<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Number(number) => state.write_u32(*number),
+            Self::Text(text) => state.write(text),
         }
     }
 }

@@ -17,7 +17,7 @@ const METADATA: u32 = 5;
 const SMALL_INT: u32 = 6;
 const SMALL_INT_TYPES: [Type; 5] = [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64];
 
-/// An operand. Two constants are equal exactly if their handles are. Instructions, arguments,
+/// An operand. Equal integers, and constants spelled alike, have equal handles. Instructions, arguments,
 /// blocks and metadata operands belong to one function; globals and constants to the module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(u32);
@@ -139,7 +139,7 @@ impl Value {
 
     /// The inverse of [`to_bits`](Self::to_bits).
     #[inline]
-    pub fn from_bits(bits: u32) -> Self {
+    pub const fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
 

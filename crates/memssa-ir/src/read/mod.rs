@@ -1,82 +1,80 @@
-//! The reader's entry points.
+//! The reader: an outline of the module, then one body at a time.
 
-use std::ops::Range;
+mod attrs;
+mod body;
+mod check;
+mod constant;
+mod control;
+mod cursor;
+mod inst;
+mod metadata;
+mod outline;
+mod parser;
+mod scan;
 
-use crate::{
-    DebugRecord, Error, Escaped, FnAttrs, Function, Global, Inst, Metadata, Module, Name, Node,
-    NodeData, ParamAttrs, Value,
-};
+pub(crate) use attrs::AttrGroup;
+pub(crate) use cursor::Cursor;
+pub(crate) use metadata::UniqueNodes;
+pub(crate) use parser::Parser;
+
+use crate::{Error, Function, Global, GlobalKind, Module, Span, Value};
+
+/// The longest text that can be read, in bytes.
+pub const MAX_TEXT_LEN: usize = u32::MAX as usize - 255;
+
+/// How deeply types and constants may nest in the text.
+pub const MAX_NESTING: usize = 256;
 
 /// Reads function bodies, reusing its buffers. Make one for each thread.
-pub struct FunctionReader<'m, 'a> {
-    module: &'m Module<'a>,
-}
+pub struct FunctionReader<'m, 'a>(body::Body<'m, 'a>);
 
 impl FunctionReader<'_, '_> {
     /// Reads the body of `global`.
-    pub fn read(&mut self, _global: Global) -> Result<Function, Error> {
-        todo!()
+    pub fn read(&mut self, global: Global) -> Result<Function, Error> {
+        // A copy has no spare capacity, but of a huge function there should not be two.
+        const HUGE: usize = 1 << 15;
+        let function = self.read_in_place(global)?;
+        Ok(if function.inst_count() < HUGE {
+            function.clone()
+        } else {
+            std::mem::take(&mut self.0.function)
+        })
     }
+
     /// Reads the body of `global` into the reader's own buffers, which the next call overwrites.
-    pub fn read_in_place(&mut self, _global: Global) -> Result<&Function, Error> {
-        todo!()
+    pub fn read_in_place(&mut self, global: Global) -> Result<&Function, Error> {
+        self.0.read(global)?;
+        Ok(&self.0.function)
     }
 }
 
 impl<'a> Module<'a> {
-    /// Reads the outline of `text`.
-    pub fn read(_text: &'a [u8]) -> Result<Self, Error> {
-        todo!()
+    /// Reads the outline of `text`. A fault inside a body shows only when that body is read.
+    pub fn read(text: &'a [u8]) -> Result<Self, Error> {
+        if text.len() > MAX_TEXT_LEN {
+            return Err(Error::new(Span::default(), "a module's text must be shorter than 4 GiB"));
+        }
+        let mut module = Self::empty(text);
+        outline::read(&mut module)?;
+        Ok(module)
     }
+
     /// A reader of this module's function bodies.
     pub fn reader(&self) -> FunctionReader<'_, 'a> {
-        FunctionReader { module: self }
+        FunctionReader(body::Body::new(Parser::new(self, self.text.len() as u32)))
     }
-    /// The initialiser of a variable, or what an alias or ifunc refers to. It is decoded once.
-    pub fn initializer(&self, _global: Global) -> Option<Value> {
-        todo!()
-    }
-    /// Decodes `node`, anew at each call. A malformed node gives `None`.
-    pub fn node(&self, _node: Node) -> Option<NodeData<'a>> {
-        todo!()
-    }
-    /// One node for all those that LLVM would merge with `node`. Compare it; do not print it.
-    pub fn unique(&self, _node: Node) -> Node {
-        todo!()
-    }
-    /// The `"key"="value"` attributes among `attrs`.
-    pub fn string_attrs(&self, _attrs: &FnAttrs) -> Vec<(Escaped<'a>, Escaped<'a>)> {
-        todo!()
-    }
-    /// The bytes of `dereferenceable_or_null`: 0 without it.
-    pub fn dereferenceable_or_null(&self, _attrs: &ParamAttrs) -> u64 {
-        todo!()
-    }
-    /// The bounds of `range`, sign-extended. The upper one is excluded, and the range may wrap.
-    pub fn range(&self, _attrs: &ParamAttrs) -> Option<(i128, i128)> {
-        todo!()
-    }
-    /// The byte ranges of `initializes`.
-    pub fn initializes(&self, _attrs: &ParamAttrs) -> Vec<Range<i64>> {
-        todo!()
-    }
-}
 
-impl Function {
-    /// The name that an instruction, argument, block or global has in the text.
-    pub fn name<'a>(&self, _module: &Module<'a>, _value: Value) -> Option<Name<'a>> {
-        todo!()
-    }
-    /// What a metadata operand holds.
-    pub fn metadata<'a>(&self, _module: &Module<'a>, _operand: Value) -> Option<Metadata<'a>> {
-        todo!()
-    }
-    /// The name in the `syncscope` of `inst`.
-    pub fn sync_scope<'a>(&self, _module: &Module<'a>, _inst: Inst) -> Option<Escaped<'a>> {
-        todo!()
-    }
-    /// Decodes the debug records and calls of debug intrinsics.
-    pub fn debug_records(&self, _module: &Module<'_>) -> Vec<DebugRecord> {
-        todo!()
+    /// The initialiser of a variable, or what an alias or ifunc refers to. It is decoded once, and
+    /// a malformed one gives `None`.
+    pub fn initializer(&self, global: Global) -> Option<Value> {
+        let data = &self[global];
+        let ty = match data.kind {
+            GlobalKind::Function => return None,
+            GlobalKind::Variable => data.value_type,
+            GlobalKind::Alias | GlobalKind::IFunc => data.ty,
+        };
+        *data
+            .initializer
+            .get_or_init(|| Parser::new(self, data.definition?.start).constant(ty).ok())
     }
 }

@@ -1,0 +1,322 @@
+//! The grammar of instructions that compute or access memory.
+
+use super::body::{Body, Operand};
+use crate::error::Result;
+use crate::inst::{Detail, Extra};
+use crate::value::NONE;
+use crate::{Error, Flags, InstData, Opcode, Ordering, Predicate, RmwOp, Type, TypeKind, Value};
+
+impl Body<'_, '_> {
+    /// An instruction from its opcode up to its attachments. Its operands go into the function.
+    #[inline(always)]
+    pub fn instruction(&mut self) -> Result<InstData> {
+        let start = self.at;
+        let word = self.word();
+        let mut data = InstData::new(Opcode::Call, Type::VOID);
+        match Opcode::from_word(word) {
+            Some(opcode) if super::scan::byte(self.text, start + word.len()) != b':' => {
+                data.opcode = opcode;
+                self.advance(word.len());
+            }
+            _ => data.flags = self.tail_call()?,
+        }
+        let is_valid = match data.opcode {
+            Opcode::Load | Opcode::Store => self.load_or_store(&mut data)?,
+            Opcode::GetElementPtr => self.get_element_ptr(&mut data)?,
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.call(&mut data)?,
+            Opcode::Br => self.branch()?,
+            Opcode::ICmp | Opcode::FCmp => self.compare(&mut data)?,
+            Opcode::Phi => self.phi(&mut data)?,
+            Opcode::Alloca => self.alloca(&mut data)?,
+            opcode if opcode.is_binary() => self.binary(&mut data)?,
+            opcode if opcode.is_cast() => self.cast(&mut data)?,
+            opcode if opcode.is_terminator() || opcode.is_pad() => self.control(&mut data)?,
+            _ => self.other(&mut data)?,
+        };
+        if is_valid { Ok(data) } else { Err(self.ill_typed(start, data.opcode)) }
+    }
+
+    #[cold]
+    fn ill_typed(&self, start: usize, opcode: Opcode) -> Error {
+        self.error_since(
+            start,
+            format!("the operands of this `{opcode}` do not have the types that it needs"),
+        )
+    }
+
+    /// `tail call` and its kin, which are all that may stand here if no opcode does.
+    fn tail_call(&mut self) -> Result<Flags> {
+        if self.next == b'}' || { self.cursor }.label().is_some() {
+            return Err(self.error("the block before this has no terminator"));
+        }
+        let flag = self.keyword("a known instruction", |word| match word {
+            b"tail" => Some(Flags::TAIL),
+            b"musttail" => Some(Flags::MUSTTAIL),
+            b"notail" => Some(Flags::NOTAIL),
+            _ => None,
+        })?;
+        self.expect_word(b"call").map(|()| flag)
+    }
+
+    /// Passes a comma, and tells whether anything but attachments follows it.
+    #[inline(always)]
+    pub fn more(&mut self) -> bool {
+        if self.passed_comma || !self.eat(b',') {
+            return false;
+        }
+        self.passed_comma = self.next == b'!';
+        !self.passed_comma
+    }
+
+    #[inline(always)]
+    fn next_typed_operand(&mut self) -> Result<Type> {
+        self.expect(b',')?;
+        self.typed_operand()
+    }
+
+    #[inline(always)]
+    fn load_or_store(&mut self, data: &mut InstData) -> Result<bool> {
+        let is_atomic = self.eat_word(b"atomic");
+        if self.eat_word(b"volatile") {
+            data.flags = Flags::VOLATILE;
+        }
+        let ty = if data.opcode == Opcode::Load {
+            data.ty = self.ty()?;
+            data.ty
+        } else {
+            self.typed_operand()?
+        };
+        let pointer = self.next_typed_operand()?;
+        if is_atomic {
+            self.scope_and_ordering(data)?;
+        }
+        self.finish_access(data, pointer, ty)
+    }
+
+    #[inline(always)]
+    fn finish_access(&mut self, data: &mut InstData, pointer: Type, ty: Type) -> Result<bool> {
+        let types = &self.module.types;
+        if self.more() {
+            self.expect_word(b"align")?;
+            data.align_log2 = self.alignment()?;
+        } else if let Some(layout) = types.layout(ty) {
+            let is_update = matches!(data.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
+            data.align_log2 = if is_update { layout.store_size.max(1) } else { layout.align }
+                .trailing_zeros() as u8;
+        }
+        Ok((pointer == Type::PTR || types.is_pointer(pointer))
+            && ty != Type::VOID
+            && ty != Type::LABEL)
+    }
+
+    fn scope_and_ordering(&mut self, data: &mut InstData) -> Result<()> {
+        if self.eat_word(b"syncscope") {
+            self.expect(b'(')?;
+            data.extra = Extra(self.at as u32);
+            data.flags |= match self.string()?.0 {
+                b"" => Flags::empty(),
+                b"singlethread" => Flags::SINGLE_THREAD,
+                _ => Flags::TARGET_SCOPE,
+            };
+            self.expect(b')')?;
+        }
+        data.ordering = Some(self.keyword("an ordering", Ordering::from_word)?);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn get_element_ptr(&mut self, data: &mut InstData) -> Result<bool> {
+        let module = self.module;
+        data.flags = self.flags();
+        let source = self.ty()?;
+        data.extra = Extra(source.to_bits());
+        let base = self.next_typed_operand()?;
+        let (mut state, mut is_first) = (Some((base, source)), true);
+        while self.more() {
+            let ty = self.typed_operand()?;
+            let index = self.function.operands[self.function.operands.len() - 1];
+            state = state.and_then(|(result, indexed)| {
+                module.gep_step(result, indexed, is_first, index, ty)
+            });
+            is_first = false;
+        }
+        data.ty = state.map_or(base, |(result, _)| result);
+        Ok(state.is_some()
+            && (base == Type::PTR || module.types.is_pointer(module.types.scalar(base))))
+    }
+
+    #[inline(always)]
+    fn two_operands(&mut self) -> Result<Type> {
+        let ty = self.typed_operand()?;
+        self.expect(b',')?;
+        self.operand(ty).map(|()| ty)
+    }
+
+    #[inline(always)]
+    fn binary(&mut self, data: &mut InstData) -> Result<bool> {
+        data.flags = self.flags();
+        data.ty = self.two_operands()?;
+        let types = &self.module.types;
+        let wants_floats = data.opcode as u8 >= Opcode::FAdd as u8;
+        Ok(match types.kind(types.scalar(data.ty)) {
+            TypeKind::Int(_) => !wants_floats,
+            TypeKind::Float(_) | TypeKind::BFloat | TypeKind::PpcFp128 => wants_floats,
+            _ => false,
+        })
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, data: &mut InstData) -> Result<bool> {
+        let predicate = match self.eat_keyword(Predicate::from_word) {
+            Some(predicate) => predicate,
+            None => {
+                data.flags = self.flags();
+                self.keyword("a predicate", Predicate::from_word)?
+            }
+        };
+        data.detail = Detail::Predicate(predicate);
+        let ty = self.two_operands()?;
+        data.ty = self.module.types.shaped_like(ty, Type::I1);
+        Ok(data.opcode == Opcode::FCmp || predicate as u8 <= Predicate::Ule as u8)
+    }
+
+    #[inline(always)]
+    fn cast(&mut self, data: &mut InstData) -> Result<bool> {
+        data.flags = self.flags();
+        let from = self.typed_operand()?;
+        self.expect_word(b"to")?;
+        data.ty = self.ty()?;
+        Ok(self.module.types.can_cast(data.opcode, from, data.ty))
+    }
+
+    fn phi(&mut self, data: &mut InstData) -> Result<bool> {
+        data.flags = self.flags();
+        data.ty = self.ty()?;
+        let mut more = self.next == b'[';
+        while more {
+            self.expect(b'[')?;
+            self.operand(data.ty)?;
+            self.expect(b',')?;
+            self.operand(Type::LABEL)?;
+            self.expect(b']')?;
+            more = self.more();
+        }
+        Ok(data.ty != Type::VOID && data.ty != Type::LABEL)
+    }
+
+    fn alloca(&mut self, data: &mut InstData) -> Result<bool> {
+        let module = self.module;
+        data.flags.set(Flags::INALLOCA, self.eat_word(b"inalloca"));
+        data.flags.set(Flags::SWIFTERROR, self.eat_word(b"swifterror"));
+        let ty = self.ty()?;
+        (data.ty, data.extra) = (Type::PTR, Extra(ty.to_bits()));
+        let mut count = Operand { value: module.int(Type::I32, 1), ty: Type::I32, at: NONE };
+        let mut align = None;
+        while self.more() {
+            if self.eat_word(b"align") {
+                align = Some(self.alignment()?);
+            } else if let Some(space) = self.address_space()? {
+                data.ty = module.types.pointer(space);
+            } else {
+                let ty = self.any_type()?;
+                count = self.value(ty)?;
+            }
+        }
+        self.push(count);
+        let preferred = || {
+            module
+                .types
+                .layout(ty)
+                .map_or(0, |layout| layout.preferred_align.trailing_zeros() as u8)
+        };
+        data.align_log2 = align.unwrap_or_else(preferred);
+        Ok(module.types.int_bits(count.ty).is_some())
+    }
+
+    #[inline(never)]
+    fn other(&mut self, data: &mut InstData) -> Result<bool> {
+        let types = &self.module.types;
+        match data.opcode {
+            Opcode::Fence => return self.scope_and_ordering(data).map(|()| true),
+            Opcode::CmpXchg | Opcode::AtomicRmw => return self.atomic_update(data),
+            _ => data.flags = self.flags(),
+        }
+        let first = self.typed_operand()?;
+        data.ty = first;
+        let lanes = types.scalar(first);
+        Ok(match data.opcode {
+            Opcode::Select => {
+                data.ty = self.next_typed_operand()?;
+                self.next_typed_operand()? == data.ty && lanes == Type::I1
+            }
+            Opcode::VaArg => {
+                self.expect(b',')?;
+                data.ty = self.any_type()?;
+                true
+            }
+            Opcode::ExtractElement => {
+                data.ty = lanes;
+                types.int_bits(self.next_typed_operand()?).is_some() && lanes != first
+            }
+            Opcode::InsertElement => {
+                let (element, index) = (self.next_typed_operand()?, self.next_typed_operand()?);
+                element == lanes && lanes != first && types.int_bits(index).is_some()
+            }
+            Opcode::ShuffleVector => {
+                let (second, mask) = (self.next_typed_operand()?, self.next_typed_operand()?);
+                data.ty = types.shaped_like(mask, lanes);
+                second == first && lanes != first && data.ty != lanes
+            }
+            Opcode::ExtractValue => {
+                self.member_indices(first)?.map(|member| data.ty = member).is_some()
+            }
+            Opcode::InsertValue => {
+                Some(self.next_typed_operand()?) == self.member_indices(first)?
+            }
+            _ => true,
+        })
+    }
+
+    /// The indices of `extractvalue` or `insertvalue`, and the type that they reach.
+    fn member_indices(&mut self, aggregate: Type) -> Result<Option<Type>> {
+        let module = self.module;
+        let mut member = Some(aggregate);
+        self.expect(b',')?;
+        loop {
+            let index = self.number::<u32>()?;
+            let value: Value = module.int(Type::I64, index.into());
+            self.push(Operand { value, ty: Type::I64, at: NONE });
+            member = member.and_then(|ty| match *module.types.kind(ty) {
+                TypeKind::Array { element, len } => (u64::from(index) < len).then_some(element),
+                TypeKind::Struct { ref fields, .. } => fields.get(index as usize).copied(),
+                _ => None,
+            });
+            if !self.more() {
+                return Ok(member);
+            }
+        }
+    }
+
+    fn atomic_update(&mut self, data: &mut InstData) -> Result<bool> {
+        data.flags.set(Flags::WEAK, self.eat_word(b"weak"));
+        data.flags.set(Flags::VOLATILE, self.eat_word(b"volatile"));
+        let is_exchange = data.opcode == Opcode::CmpXchg;
+        if !is_exchange {
+            data.detail = Detail::Rmw(self.keyword("a known operation", RmwOp::from_word)?);
+        }
+        let (pointer, ty) = (self.typed_operand()?, self.next_typed_operand()?);
+        data.ty = ty;
+        if is_exchange && self.next_typed_operand()? != ty {
+            return Ok(false);
+        }
+        self.scope_and_ordering(data)?;
+        if is_exchange {
+            data.detail = Detail::OnFailure(self.keyword("an ordering", Ordering::from_word)?);
+            data.ty = self
+                .module
+                .types
+                .intern(TypeKind::Struct { fields: [ty, Type::I1].into(), packed: false });
+        }
+        self.finish_access(data, pointer, ty)
+    }
+}

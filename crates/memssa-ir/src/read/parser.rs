@@ -1,0 +1,319 @@
+//! The state shared by all parts of the grammar, and the grammar of types.
+
+use std::ops::{Deref, DerefMut};
+
+use hashbrown::HashMap;
+
+use super::MAX_NESTING;
+use super::cursor::Cursor;
+use super::scan::{is_word_byte, window};
+use crate::error::Result;
+use crate::{DataLayout, Module, Name, Type, TypeKind};
+
+pub(crate) struct Parser<'m, 'a> {
+    pub cursor: Cursor<'a>,
+    pub module: &'m Module<'a>,
+    /// What the outline has learnt but not yet put in the module.
+    pub draft: Option<Box<Draft<'a>>>,
+    depth: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Draft<'a> {
+    pub type_names: HashMap<Name<'a>, Type>,
+    pub data_layout: DataLayout,
+}
+
+impl<'a> Deref for Parser<'_, 'a> {
+    type Target = Cursor<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Cursor<'a> {
+        &self.cursor
+    }
+}
+
+impl DerefMut for Parser<'_, '_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.cursor
+    }
+}
+
+impl<'m, 'a> Parser<'m, 'a> {
+    #[inline]
+    pub fn new(module: &'m Module<'a>, at: u32) -> Self {
+        Self { cursor: Cursor::new(module.text, at as usize), module, draft: None, depth: 0 }
+    }
+
+    pub fn data_layout(&self) -> &DataLayout {
+        self.draft.as_ref().map_or(self.module.data_layout(), |draft| &draft.data_layout)
+    }
+
+    /// Runs `parse` one level further in. All recursion passes through here.
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_NESTING {
+            return Err(self.too_deep());
+        }
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn too_deep(&self) -> crate::Error {
+        self.error(format!("types and constants may nest at most {MAX_NESTING} deep"))
+    }
+
+    /// Items between commas, and the bracket `close` after them.
+    #[inline(always)]
+    pub fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.next != close {
+            item(self)?;
+            while self.eat(b',') {
+                item(self)?;
+            }
+        }
+        self.expect(close)
+    }
+
+    /// `addrspace(N)`, if it comes next.
+    #[inline]
+    pub fn address_space(&mut self) -> Result<Option<u32>> {
+        if self.at_word(b"addrspace") { self.address_space_proper() } else { Ok(None) }
+    }
+
+    fn address_space_proper(&mut self) -> Result<Option<u32>> {
+        // A block may be called `addrspace`.
+        if { self.cursor }.label().is_some() {
+            return Ok(None);
+        }
+        let start = self.at;
+        self.skip_token()?;
+        self.expect(b'(')?;
+        let space = match self.next {
+            b'"' => match self.string()?.0 {
+                b"A" => self.data_layout().alloca_space,
+                b"G" => self.data_layout().global_space,
+                b"P" => self.data_layout().program_space,
+                _ => return Err(self.error_since(start, "unknown name of an address space")),
+            },
+            _ => self.number()?,
+        };
+        self.expect(b')')?;
+        Ok(Some(space))
+    }
+
+    /// The most common types, if one comes next, with the length of its name.
+    #[inline(always)]
+    pub fn common_type(&self) -> Option<(Type, usize)> {
+        const fn entry(name: &[u8; 4], ty: Type) -> (u32, u32, Type) {
+            let length = if name[2] == 0 {
+                2
+            } else if name[3] == 0 {
+                3
+            } else {
+                4
+            };
+            (u32::from_le_bytes(*name), length, ty)
+        }
+        // The low bits of the second letter tell these apart, but for `i16` from `i1`.
+        static BY_SECOND_LETTER: [(u32, u32, Type); 16] = {
+            let mut table = [entry(b"ptr\0", Type::PTR); 16];
+            table[1] = entry(b"i1\0\0", Type::I1);
+            table[3] = entry(b"i32\0", Type::I32);
+            table[6] = entry(b"i64\0", Type::I64);
+            table[8] = entry(b"i8\0\0", Type::I8);
+            table[15] = entry(b"void", Type::VOID);
+            table
+        };
+        let bytes = u64::from_le_bytes(window(self.text, self.at));
+        let (name, length, ty) = BY_SECOND_LETTER[(bytes >> 8) as usize % 16];
+        let after = bytes >> (8 * length);
+        (bytes ^ after << (8 * length) == u64::from(name) && !is_word_byte(after as u8))
+            .then_some((ty, length as usize))
+    }
+
+    #[inline(always)]
+    pub fn ty(&mut self) -> Result<Type> {
+        let ty = match self.common_type() {
+            Some((ty, length)) => {
+                self.advance(length);
+                ty
+            }
+            None => self.base_type()?,
+        };
+        if matches!(self.next, b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// Out of line, for the many places where speed matters less than the size of the code.
+    #[inline(never)]
+    pub fn any_type(&mut self) -> Result<Type> {
+        self.ty()
+    }
+
+    #[inline(never)]
+    fn type_suffixes(&mut self, mut ty: Type) -> Result<Type> {
+        let types = &self.module.types;
+        for _ in 0..MAX_NESTING {
+            if self.eat(b'*') {
+                ty = Type::PTR;
+            } else if let Some(space) = self.address_space()? {
+                if !self.eat(b'*') && ty != Type::PTR {
+                    return Err(self.expected("`*`"));
+                }
+                ty = types.pointer(space);
+            } else if self.eat(b'(') {
+                if matches!(types.kind(ty), TypeKind::Function { .. }) {
+                    return Err(self.error("a function cannot return a function"));
+                }
+                let (mut params, mut variadic) = (Vec::new(), false);
+                self.list(b')', |this| {
+                    variadic = this.eat_word(b"...");
+                    if !variadic {
+                        params.push(this.nested(Self::any_type)?);
+                    }
+                    Ok(())
+                })?;
+                ty = types.intern(TypeKind::Function {
+                    result: ty,
+                    params: params.into(),
+                    variadic,
+                });
+            } else {
+                return Ok(ty);
+            }
+        }
+        Err(self.too_deep())
+    }
+
+    #[inline(never)]
+    fn base_type(&mut self) -> Result<Type> {
+        let types = &self.module.types;
+        let (start, next) = (self.at, self.next);
+        let kind = match next {
+            b'%' => return self.named_type(),
+            b'i' if self.second().is_ascii_digit() => {
+                return match self.number_after(1)? {
+                    bits @ 1..=0x80_0000 => Ok(types.int(bits)),
+                    _ => Err(self.error_since(start, "an integer has from 1 to 2^23 bits")),
+                };
+            }
+            b'[' => {
+                self.advance(1);
+                let len = self.number()?;
+                TypeKind::Array { element: self.element_type(b']')?, len }
+            }
+            b'{' | b'<' => match self.struct_body()? {
+                Some(body) => body,
+                None => self.vector_type()?,
+            },
+            _ if self.eat_word(b"target") => self.target_type()?,
+            _ => {
+                return self.keyword("a type", |word| {
+                    Some(match word {
+                        b"float" => Type::FLOAT,
+                        b"double" => Type::DOUBLE,
+                        b"label" => Type::LABEL,
+                        b"metadata" => Type::METADATA,
+                        b"token" => Type::TOKEN,
+                        b"half" => types.intern(TypeKind::Float(16)),
+                        b"x86_fp80" => types.intern(TypeKind::Float(80)),
+                        b"fp128" => types.intern(TypeKind::Float(128)),
+                        b"bfloat" => types.intern(TypeKind::BFloat),
+                        b"ppc_fp128" => types.intern(TypeKind::PpcFp128),
+                        b"x86_amx" => types.intern(TypeKind::Target(word.into())),
+                        b"x86_mmx" => types.intern(TypeKind::Vector {
+                            element: Type::I64,
+                            len: 1,
+                            scalable: false,
+                        }),
+                        _ => return None,
+                    })
+                });
+            }
+        };
+        Ok(types.intern(kind))
+    }
+
+    /// The parameters of `target(...)`, which are kept in a canonical spelling.
+    fn target_type(&mut self) -> Result<TypeKind> {
+        self.expect(b'(')?;
+        let mut spelling = [b"target(\"", self.string()?.0, b"\""].concat();
+        while self.eat(b',') {
+            spelling.extend(b", ");
+            if self.next.is_ascii_digit() {
+                spelling.extend(self.literal());
+            } else {
+                self.module.write_type(&mut spelling, self.nested(Self::any_type)?);
+            }
+        }
+        spelling.push(b')');
+        self.expect(b')').map(|()| TypeKind::Target(spelling.into()))
+    }
+
+    fn named_type(&mut self) -> Result<Type> {
+        let start = self.at;
+        let name = self.name()?;
+        let (span, module) = (self.since(start), self.module);
+        match &mut self.draft {
+            Some(draft) => Ok(*draft
+                .type_names
+                .entry(name)
+                .or_insert_with(|| module.types.declare_struct(span))),
+            None => module
+                .type_names
+                .get(&name)
+                .copied()
+                .ok_or_else(|| self.error_since(start, format!("undefined type `%{name}`"))),
+        }
+    }
+
+    /// `x T` and the closing bracket.
+    fn element_type(&mut self, close: u8) -> Result<Type> {
+        if !self.eat(b'x') {
+            return Err(self.expected("`x`"));
+        }
+        let element = self.nested(Self::any_type)?;
+        self.expect(close)?;
+        Ok(element)
+    }
+
+    fn vector_type(&mut self) -> Result<TypeKind> {
+        let start = self.at;
+        self.expect(b'<')?;
+        let scalable = self.eat_word(b"vscale");
+        if scalable {
+            self.expect_word(b"x")?;
+        }
+        let len = self.number()?;
+        let element = self.element_type(b'>')?;
+        use TypeKind::{BFloat, Float, Int, Pointer, PpcFp128, Target};
+        match self.module.types.kind(element) {
+            Int(_) | Float(_) | BFloat | PpcFp128 | Pointer(_) | Target(_) if len > 0 => {
+                Ok(TypeKind::Vector { element, len, scalable })
+            }
+            _ => Err(self.error_since(start, "a vector holds one or more numbers or pointers")),
+        }
+    }
+
+    /// Passes `{` or `<{` if one comes next, and tells whether it was the packed one.
+    pub fn open_struct(&mut self) -> Option<bool> {
+        let mut ahead = self.cursor;
+        let packed = ahead.eat(b'<');
+        ahead.eat(b'{').then(|| {
+            self.cursor = ahead;
+            packed
+        })
+    }
+
+    pub fn struct_body(&mut self) -> Result<Option<TypeKind>> {
+        let Some(packed) = self.open_struct() else { return Ok(None) };
+        let mut fields = Vec::new();
+        self.list(b'}', |this| this.nested(Self::any_type).map(|field| fields.push(field)))?;
+        if packed {
+            self.expect(b'>')?;
+        }
+        Ok(Some(TypeKind::Struct { fields: fields.into(), packed }))
+    }
+}
