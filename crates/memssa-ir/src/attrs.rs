@@ -276,6 +276,7 @@ pub struct ParamAttrs {
     /// `captures(...)`.
     pub captures: Captures,
     pub(crate) align_log2: u8,
+    pub(crate) is_changed: bool,
     pub(crate) dereferenceable: u32,
     pub(crate) pointee: Option<Type>,
     pub(crate) span: Span,

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 
 use crate::call::{BundleData, CallData};
 use crate::debug::{DebugUse, RecordData};
+use crate::edit::Edits;
 use crate::module::part;
 use crate::uses::Uses;
 use crate::value::NONE;
@@ -41,6 +42,7 @@ pub struct Function {
     /// The locals that take a number without spelling it.
     pub(crate) implicit_numbers: HashMap<Value, u32>,
     pub(crate) uses: OnceLock<Uses>,
+    pub(crate) edits: Option<Box<Edits>>,
 }
 
 #[derive(Clone, Copy, Debug)]

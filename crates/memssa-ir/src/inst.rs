@@ -12,15 +12,27 @@ pub struct InstData {
     pub(crate) detail: Detail,
     pub(crate) ordering: Option<Ordering>,
     pub(crate) align_log2: u8,
+    pub(crate) spelling: Spelling,
     pub(crate) flags: Flags,
     pub(crate) ty: Type,
     pub(crate) extra: Extra,
     pub(crate) operands: Range<u32>,
     pub(crate) attachments: Range<u32>,
     pub(crate) span: Span,
+    /// Where the text ends, not counting attachments.
+    pub(crate) operands_end: u32,
     pub(crate) block: u32,
     pub(crate) prev: u32,
     pub(crate) next: u32,
+}
+
+/// How far an instruction's text still holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Spelling {
+    AsRead,
+    Changed,
+    /// It has no text, or that of the instruction that it copies.
+    New,
 }
 
 /// The word that some opcodes need to be complete.
@@ -44,6 +56,8 @@ impl InstData {
             detail: Detail::None,
             ordering: None,
             align_log2: 0,
+            spelling: Spelling::AsRead,
+            operands_end: 0,
             flags: Flags::empty(),
             ty,
             extra: Extra(0),
@@ -132,6 +146,6 @@ impl InstData {
     /// Its text as read, from `%name =` to the last attachment. Empty if an edit created it.
     #[inline]
     pub fn span(&self) -> Span {
-        self.span
+        if self.spelling == Spelling::New { Span::default() } else { self.span }
     }
 }

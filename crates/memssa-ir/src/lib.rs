@@ -23,11 +23,27 @@
 //! # Ok::<(), memssa_ir::Error>(())
 //! ```
 //!
+//! A [`Function`] is edited in place. [`Function::body_text`] gives its new text, and
+//! [`Module::write`] puts such texts into the old one.
+//!
+//! ```
+//! use memssa_ir::{Module, Type};
+//!
+//! let module = Module::read(b"define i8 @f(ptr %0) {\n  %2 = load i8, ptr %0\n  ret i8 %2\n}")?;
+//! let mut function = module.reader().read(module.find_global(b"f").unwrap())?;
+//! let load = function.first_inst(function.entry()).unwrap();
+//! function.replace_all_uses(load.into(), module.int(Type::I8, 7));
+//! function.erase(load);
+//!
+//! let mut text = Vec::new();
+//! module.write(&mut text, function.body_text(&module).as_slice())?;
+//! assert_eq!(text, b"define i8 @f(ptr %0) {\n  ret i8 7\n}");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! Types and constants are interned for the whole module, by whichever thread meets them first.
 //! Equal handles mean equal things, but their numbers may differ from run to run. So [`Type`] and
 //! [`Value`] have no order, and output should not follow the order of a hash table keyed by them.
-
-#![allow(dead_code)]
 
 #[macro_use]
 mod macros;
@@ -37,6 +53,7 @@ mod call;
 mod constant;
 mod data_layout;
 mod debug;
+mod edit;
 mod error;
 mod float;
 mod function;
@@ -64,6 +81,7 @@ pub use call::{Bundle, Call};
 pub use constant::Constant;
 pub use data_layout::DataLayout;
 pub use debug::{DebugKind, DebugRecord};
+pub use edit::{NewInst, Position};
 pub use error::{Error, Location};
 pub use function::{Function, Operation};
 pub use global::{GlobalData, GlobalFlags, GlobalKind, Linkage, Signature};
@@ -76,3 +94,4 @@ pub use text::{Escaped, Name, Span};
 pub use types::{Layout, Type, TypeKind, Types};
 pub use uses::Use;
 pub use value::{Arg, Block, Global, Inst, Value, ValueKind};
+pub use write::BodyText;

@@ -1,4 +1,4 @@
-//! Declares the enums whose variants are words of the language.
+//! Macros for the words of the language: declaring them and writing them.
 
 /// An enum of keywords, with conversions from and to their spelling.
 macro_rules! keywords {
@@ -39,4 +39,11 @@ pub(crate) const fn ascii(word: &'static [u8]) -> &'static str {
         Ok(word) => word,
         Err(_) => panic!("keywords are ASCII"),
     }
+}
+
+/// Appends formatted text to a `Vec<u8>`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = std::io::Write::write_fmt($out, format_args!($($format)*));
+    }};
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, Range};
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use hashbrown::HashMap;
 
@@ -10,6 +10,7 @@ use crate::constant::ConstantData;
 use crate::interner::Interner;
 use crate::numbered::Numbered;
 use crate::read::{AttrGroup, UniqueNodes};
+use crate::write::TakenBlocks;
 use crate::{
     Attachment, DataLayout, Escaped, Global, GlobalData, GlobalKind, MetadataKind, Name, Node,
     ParamAttrs, Signature, Span, Type, TypeKind, Types,
@@ -35,6 +36,7 @@ pub struct Module<'a> {
     pub(crate) attr_groups: Numbered<AttrGroup>,
     /// The `uselistorder` directives outside functions.
     pub(crate) use_orders: Vec<Span>,
+    pub(crate) taken_blocks: OnceLock<TakenBlocks<'a>>,
 }
 
 /// The part of `table` that `range` covers.
@@ -63,6 +65,7 @@ impl<'a> Module<'a> {
             unique_nodes: Mutex::default(),
             attr_groups: Numbered::default(),
             use_orders: Vec::default(),
+            taken_blocks: OnceLock::new(),
         };
         // The first constant is the one that `Value::NULL` names.
         module.zero(Type::PTR);

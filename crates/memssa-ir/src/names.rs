@@ -8,7 +8,7 @@ impl Function {
     pub fn name<'a>(&self, module: &Module<'a>, value: Value) -> Option<Name<'a>> {
         let span = match value.kind() {
             ValueKind::Global(global) => return Some(module[global].name.clone()),
-            ValueKind::Inst(inst) => self[inst].span,
+            ValueKind::Inst(inst) => self[inst].span(),
             ValueKind::Arg(arg) => self.args[arg.index()].name,
             ValueKind::Block(block) => self.label_span(block),
             ValueKind::Constant | ValueKind::Metadata => return None,
@@ -25,7 +25,12 @@ impl Function {
 
     /// The name in the `syncscope` of `inst`.
     pub fn sync_scope<'a>(&self, module: &Module<'a>, inst: Inst) -> Option<Escaped<'a>> {
-        let has_scope = self[inst].flags.intersects(Flags::SINGLE_THREAD | Flags::TARGET_SCOPE);
-        has_scope.then(|| Cursor::new(module.text, self[inst].extra.0 as usize).string().ok())?
+        match self[inst].flags {
+            flags if flags.contains(Flags::SINGLE_THREAD) => Some(Escaped(b"singlethread")),
+            flags if flags.contains(Flags::TARGET_SCOPE) => {
+                Cursor::new(module.text, self[inst].extra.0 as usize).string().ok()
+            }
+            _ => None,
+        }
     }
 }

@@ -76,6 +76,15 @@ pub enum Name<'a> {
 }
 
 impl Name<'_> {
+    /// Whether it is a name that needs no quotes.
+    pub(crate) fn is_plain(&self) -> bool {
+        let text = self.bytes();
+        text.first().is_some_and(|first| !first.is_ascii_digit())
+            && text
+                .iter()
+                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
+    }
+
     /// The bytes of the name: none for a number.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
@@ -102,9 +111,7 @@ impl fmt::Display for Name<'_> {
             Self::Number(number) => return write!(f, "{number}"),
             Self::Text(text) => text,
         };
-        let is_plain = text.first().is_some_and(|first| !first.is_ascii_digit())
-            && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte));
-        if is_plain {
+        if self.is_plain() {
             return f.write_str(&String::from_utf8_lossy(text));
         }
         f.write_str("\"")?;

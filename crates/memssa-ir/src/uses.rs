@@ -35,7 +35,9 @@ impl Uses {
     fn build(function: &Function) -> Self {
         let mut uses = Self::default();
         uses.grow(function);
-        for (index, data) in function.insts.iter().enumerate().rev() {
+        for (index, data) in
+            function.insts.iter().enumerate().rev().filter(|(_, data)| !data.is_erased())
+        {
             for slot in data.operands.clone().rev() {
                 uses.add(function.operands[slot as usize], slot, Inst::new(index));
             }

@@ -45,8 +45,8 @@ pub(super) struct Body<'m, 'a> {
     pub parser: Parser<'m, 'a>,
     pub function: Function,
     pub result_type: Type,
-    /// Whether a list of operands ended on the comma before the attachments.
-    pub passed_comma: bool,
+    /// Where the operands end, if reading them has passed the comma before the attachments.
+    pub passed_comma: Option<u32>,
     pub spare_operands: Vec<Operand>,
     pub spare_types: Vec<Type>,
     locals: Locals<'a>,
@@ -77,7 +77,7 @@ impl<'m, 'a> Body<'m, 'a> {
             parser,
             function: Function::default(),
             result_type: Type::VOID,
-            passed_comma: false,
+            passed_comma: None,
             spare_operands: Vec::new(),
             spare_types: Vec::new(),
             locals: Locals::default(),
@@ -134,7 +134,7 @@ impl<'m, 'a> Body<'m, 'a> {
     fn reset(&mut self, global: Global, body: Span) {
         self.function.clear(global);
         self.pending.clear();
-        self.passed_comma = false;
+        self.passed_comma = None;
         self.locals.numbered.clear();
         self.locals.next_number = 0;
         // Clearing costs as much as the table is large, which a small function must not pay.
@@ -165,7 +165,8 @@ impl<'m, 'a> Body<'m, 'a> {
             let mut data = self.instruction()?;
             data.operands = operands..self.function.operands.len() as u32;
             data.attachments.start = self.function.attachments.len() as u32;
-            if std::mem::take(&mut self.passed_comma) || self.eat(b',') {
+            data.operands_end = self.passed_comma.unwrap_or(self.end as u32);
+            if self.passed_comma.take().is_some() || self.eat(b',') {
                 loop {
                     let attachment = self.attachment()?;
                     self.function.attachments.push(attachment);

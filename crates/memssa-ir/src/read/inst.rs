@@ -61,11 +61,12 @@ impl Body<'_, '_> {
     /// Passes a comma, and tells whether anything but attachments follows it.
     #[inline(always)]
     pub fn more(&mut self) -> bool {
-        if self.passed_comma || !self.eat(b',') {
+        let end = self.end as u32;
+        if self.passed_comma.is_some() || !self.eat(b',') {
             return false;
         }
-        self.passed_comma = self.next == b'!';
-        !self.passed_comma
+        self.passed_comma = (self.next == b'!').then_some(end);
+        self.passed_comma.is_none()
     }
 
     #[inline(always)]

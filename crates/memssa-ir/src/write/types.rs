@@ -4,13 +4,6 @@ use std::fmt;
 
 use crate::{Constant, Module, Opcode, Type, TypeKind, Value, float};
 
-/// Appends formatted text to a `Vec<u8>`, which cannot fail.
-macro_rules! put {
-    ($out:expr, $($format:tt)*) => {{
-        let _ = std::io::Write::write_fmt($out, format_args!($($format)*));
-    }};
-}
-
 /// Writes `items` with commas between them.
 pub(super) fn commas<T>(
     out: &mut Vec<u8>,
