@@ -1,0 +1,217 @@
+//! The dominator tree, by the semi-NCA method.
+
+use alloc::vec::Vec;
+
+use super::FlowGraph;
+use super::forest::Forest;
+use crate::entity::{Run, Table};
+use crate::host::Block;
+
+/// The dominator tree of the reachable blocks.
+///
+/// Children are ordered by depth-first preorder of the flow graph. An unreachable block dominates
+/// nothing and is dominated by nothing, not even itself.
+#[derive(Clone, Debug, Default)]
+pub struct Dominators {
+    pub(crate) tree: Forest<Block>,
+    /// Where each block's subtree stands in `preorder`. Empty if it is unreachable.
+    subtrees: Table<Block, Run>,
+    preorder: Vec<Block>,
+    search: Search,
+}
+
+/// The depth-first spanning tree, with blocks named by their preorder number.
+#[derive(Clone, Debug, Default)]
+struct Search {
+    numbers: Table<Block, u32>,
+    nodes: Vec<Node>,
+    stack: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    block: Block,
+    parent: u32,
+    semi: u32,
+    /// A shortcut up the spanning tree, and the least `semi` on the way there.
+    ancestor: u32,
+    least: u32,
+}
+
+const UNSEEN: u32 = u32::MAX;
+
+impl Search {
+    fn number(&mut self, graph: &FlowGraph) {
+        self.numbers.reset(graph.bound(), UNSEEN);
+        self.nodes.clear();
+        self.discover(graph.entry(), 0);
+        while let Some((number, taken)) = self.stack.last_mut() {
+            let number = *number;
+            match graph.successors(self.nodes[number as usize].block).get(*taken as usize) {
+                Some(&next) => {
+                    *taken += 1;
+                    if self.numbers[next] == UNSEEN {
+                        self.discover(next, number);
+                    }
+                }
+                None => drop(self.stack.pop()),
+            }
+        }
+    }
+
+    fn discover(&mut self, block: Block, parent: u32) {
+        let number = self.nodes.len() as u32;
+        self.numbers[block] = number;
+        self.nodes.push(Node { block, parent, semi: parent, ancestor: parent, least: parent });
+        self.stack.push((number, 0));
+    }
+
+    fn find_semidominators(&mut self, graph: &FlowGraph) {
+        for number in (1..self.nodes.len() as u32).rev() {
+            let Node { block, mut semi, .. } = self.nodes[number as usize];
+            for &predecessor in graph.predecessors(block) {
+                match self.numbers[predecessor] {
+                    UNSEEN => {}
+                    earlier if earlier <= number => semi = semi.min(earlier),
+                    later => semi = semi.min(self.least_above(later, number)),
+                }
+            }
+            let node = &mut self.nodes[number as usize];
+            (node.semi, node.least) = (semi, semi);
+        }
+    }
+
+    /// The least semidominator among `start` and its ancestors numbered above `limit`.
+    fn least_above(&mut self, start: u32, limit: u32) -> u32 {
+        let mut top = start;
+        while self.nodes[top as usize].ancestor > limit {
+            self.stack.push((top, 0));
+            top = self.nodes[top as usize].ancestor;
+        }
+        let Node { ancestor, mut least, .. } = self.nodes[top as usize];
+        while let Some((below, _)) = self.stack.pop() {
+            let node = &mut self.nodes[below as usize];
+            least = least.min(node.least);
+            (node.ancestor, node.least) = (ancestor, least);
+        }
+        least
+    }
+}
+
+impl Dominators {
+    /// The dominators of `graph`.
+    #[must_use]
+    pub fn new(graph: &FlowGraph) -> Self {
+        let mut dominators = Self::default();
+        dominators.rebuild(graph);
+        dominators
+    }
+
+    /// The same as [`new`](Self::new), keeping the buffers.
+    pub fn rebuild(&mut self, graph: &FlowGraph) {
+        self.search.number(graph);
+        self.search.find_semidominators(graph);
+        let Search { numbers, nodes, .. } = &mut self.search;
+
+        self.tree.reset(graph.bound());
+        for number in 1..nodes.len() {
+            let Node { block, parent, semi, .. } = nodes[number];
+            let idom =
+                self.tree.nearest(nodes[parent as usize].block, |above| numbers[above] <= semi);
+            let idom = idom.unwrap_or(graph.entry());
+            self.tree.attach(block, idom);
+            nodes[number].parent = numbers[idom];
+        }
+
+        // `least` now counts a subtree's blocks, and `ancestor` is its next free position.
+        nodes.iter_mut().for_each(|node| node.least = 1);
+        for number in (1..nodes.len()).rev() {
+            let Node { parent, least: size, .. } = nodes[number];
+            nodes[parent as usize].least += size;
+        }
+        self.subtrees.reset(graph.bound(), Run::default());
+        self.preorder.clear();
+        self.preorder.resize(nodes.len(), graph.entry());
+        nodes[0].ancestor = 0;
+        for number in 0..nodes.len() {
+            let Node { block, parent, least: size, .. } = nodes[number];
+            let start = nodes[parent as usize].ancestor;
+            nodes[parent as usize].ancestor += size;
+            nodes[number].ancestor = start + 1;
+            self.subtrees[block] = Run { start, end: start + size };
+            self.preorder[start as usize] = block;
+        }
+    }
+
+    /// Whether a path leads from the entry to `block`.
+    #[inline]
+    #[must_use]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        !self.subtrees[block].is_empty()
+    }
+
+    /// Whether every path from the entry to `below` meets `above`. Constant time.
+    #[inline]
+    #[must_use]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        let (above, below) = (self.subtrees[above], self.subtrees[below]);
+        above.start <= below.start && below.start < above.end && !below.is_empty()
+    }
+
+    /// Whether `above` dominates `below` and is another block.
+    #[inline]
+    #[must_use]
+    pub fn strictly_dominates(&self, above: Block, below: Block) -> bool {
+        let (above, below) = (self.subtrees[above], self.subtrees[below]);
+        above.start < below.start && below.start < above.end
+    }
+
+    /// The immediate dominator, which the entry and unreachable blocks lack.
+    #[inline]
+    #[must_use]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.tree.parent(block)
+    }
+
+    /// How many blocks strictly dominate `block`.
+    #[inline]
+    #[must_use]
+    pub fn depth(&self, block: Block) -> u32 {
+        self.tree.depth(block)
+    }
+
+    /// The deepest block that dominates both, if both are reachable.
+    #[must_use]
+    pub fn common(&self, first: Block, second: Block) -> Option<Block> {
+        self.tree.nearest(first, |above| self.dominates(above, second))
+    }
+
+    /// The reachable blocks, each before those that it dominates.
+    #[must_use]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// Where a reachable block stands in [`preorder`](Self::preorder).
+    #[inline]
+    #[must_use]
+    pub fn position(&self, block: Block) -> usize {
+        self.subtrees[block].start as usize
+    }
+
+    /// The blocks that `block` dominates, in preorder.
+    #[must_use]
+    pub fn subtree(&self, block: Block) -> &[Block] {
+        &self.preorder[self.subtrees[block].range()]
+    }
+
+    /// The blocks whose immediate dominator is `block`.
+    #[inline]
+    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
+        let Run { start, end } = self.subtrees[block];
+        let child_at = move |position| (position < end).then(|| self.preorder[position as usize]);
+        core::iter::successors(child_at(start + 1), move |&child| {
+            child_at(self.subtrees[child].end)
+        })
+    }
+}

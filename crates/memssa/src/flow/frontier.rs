@@ -1,0 +1,72 @@
+//! Iterated dominance frontiers in near-linear time, without building any single frontier.
+//!
+//! Blocks are taken deepest first. An edge from the subtree of the taken block to a block that is
+//! no deeper enters the frontier, and no subtree needs a second visit for a shallower block.
+
+use alloc::collections::BinaryHeap;
+use alloc::vec::Vec;
+
+use super::{Dominators, FlowGraph};
+use crate::entity::Table;
+use crate::host::Block;
+
+/// Buffers for finding iterated dominance frontiers.
+#[derive(Clone, Debug, Default)]
+pub struct Frontier {
+    states: Table<Block, State>,
+    /// Depth, then position in preorder.
+    queue: BinaryHeap<u64>,
+    stack: Vec<Block>,
+    found: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct State {
+    queued: bool,
+    visited: bool,
+    found: bool,
+}
+
+impl Frontier {
+    /// The iterated dominance frontier of the reachable `blocks`, in the order in which LLVM
+    /// numbers its phis.
+    pub fn iterated(
+        &mut self,
+        graph: &FlowGraph,
+        dominators: &Dominators,
+        blocks: impl IntoIterator<Item = Block>,
+    ) -> &[Block] {
+        let key =
+            |block| u64::from(dominators.depth(block)) << 32 | dominators.position(block) as u64;
+        self.states.reset(graph.bound(), State::default());
+        self.found.clear();
+        let blocks = blocks.into_iter().filter(|&block| dominators.is_reachable(block));
+        self.queue.extend(blocks.map(|block| {
+            self.states[block] = State { queued: true, visited: true, found: false };
+            key(block)
+        }));
+
+        while let Some(taken) = self.queue.pop() {
+            let depth = (taken >> 32) as u32;
+            self.stack.push(dominators.preorder()[taken as u32 as usize]);
+            while let Some(block) = self.stack.pop() {
+                for &next in graph.successors(block) {
+                    let state = &mut self.states[next];
+                    if dominators.depth(next) <= depth && !state.found {
+                        state.found = true;
+                        self.found.push(next);
+                        if !core::mem::replace(&mut state.queued, true) {
+                            self.queue.push(key(next));
+                        }
+                    }
+                }
+                for child in dominators.children(block) {
+                    if !core::mem::replace(&mut self.states[child].visited, true) {
+                        self.stack.push(child);
+                    }
+                }
+            }
+        }
+        &self.found
+    }
+}

@@ -1,0 +1,129 @@
+//! Blocks and edges, in flat tables.
+
+use alloc::vec::Vec;
+
+use crate::entity::{Run, Table};
+use crate::host::Block;
+
+/// A flow graph. An edge that appears twice is listed twice.
+#[derive(Clone, Debug, Default)]
+pub struct FlowGraph {
+    layout: Vec<Block>,
+    edges: Table<Block, Edges>,
+    pool: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Edges {
+    successors: Run,
+    predecessors: Run,
+}
+
+impl FlowGraph {
+    /// The graph over `blocks`, of which the first is the entry.
+    ///
+    /// # Panics
+    /// If there is no block, or an edge leads to the entry.
+    pub fn new<I: IntoIterator<Item = Block>>(
+        blocks: impl IntoIterator<Item = Block>,
+        successors: impl FnMut(Block) -> I,
+    ) -> Self {
+        let mut graph = Self::default();
+        graph.rebuild(blocks, successors);
+        graph
+    }
+
+    /// The same as [`new`](Self::new), keeping the buffers.
+    pub fn rebuild<I: IntoIterator<Item = Block>>(
+        &mut self,
+        blocks: impl IntoIterator<Item = Block>,
+        mut successors: impl FnMut(Block) -> I,
+    ) {
+        self.layout.clear();
+        self.layout.extend(blocks);
+        let highest = self.layout.iter().max().expect("a function has an entry block");
+        self.edges.reset(highest.index() + 1, Edges::default());
+        self.pool.clear();
+        for &block in &self.layout {
+            self.edges[block].successors = Run::append(&mut self.pool, successors(block));
+        }
+
+        // A counting sort of the edges by target.
+        for &target in &self.pool {
+            self.edges[target].predecessors.end += 1;
+        }
+        let mut next = self.pool.len();
+        for &block in &self.layout {
+            let count = self.edges[block].predecessors.end as usize;
+            self.edges[block].predecessors = Run::new(next, next);
+            next += count;
+        }
+        self.pool.resize(next, self.layout[0]);
+        for &block in &self.layout {
+            for edge in self.edges[block].successors.range() {
+                let run = &mut self.edges[self.pool[edge]].predecessors;
+                self.pool[run.end as usize] = block;
+                run.end += 1;
+            }
+        }
+        assert!(self.predecessors(self.entry()).is_empty(), "an edge leads to the entry block");
+    }
+
+    /// The graph with every edge turned round, whose dominators are the post-dominators.
+    ///
+    /// Its entry is a new block, numbered [`bound`](Self::bound). That leads to each block without
+    /// successors, and to the last block in layout order of each part that reaches none of those.
+    #[must_use]
+    pub fn reversed(&self) -> Self {
+        let is_exit = |block: &Block| self.successors(*block).is_empty();
+        let mut ends = Vec::new();
+        let mut covered = Table::filled(self.bound(), false);
+        let mut stack = Vec::new();
+        for end in self.blocks().filter(is_exit).chain(self.blocks().rev()) {
+            if !covered[end] {
+                ends.push(end);
+                stack.push(end);
+            }
+            while let Some(block) = stack.pop() {
+                if !core::mem::replace(&mut covered[block], true) {
+                    stack.extend(self.predecessors(block));
+                }
+            }
+        }
+        let exit = Block::new(self.bound());
+        Self::new([exit].into_iter().chain(self.blocks()), |block| {
+            if block == exit { &ends } else { self.predecessors(block) }.iter().copied()
+        })
+    }
+
+    /// The block where the function starts.
+    #[must_use]
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// The blocks in layout order.
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        self.layout.iter().copied()
+    }
+
+    /// One more than the highest block number.
+    #[must_use]
+    pub fn bound(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// The target of each edge that leaves `block`.
+    #[inline]
+    #[must_use]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.pool[self.edges[block].successors.range()]
+    }
+
+    /// The source of each edge that enters `block`, unreachable ones included.
+    #[inline]
+    #[must_use]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.pool[self.edges[block].predecessors.range()]
+    }
+}

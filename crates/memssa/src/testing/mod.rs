@@ -1,0 +1,5 @@
+//! Random programs and an interpreter, for testing the library and its clients.
+
+mod random;
+
+pub use random::{Random, random_edges};
