@@ -8,13 +8,17 @@ extern crate std;
 mod effects;
 mod entity;
 pub mod flow;
+mod graph;
 mod host;
+mod ssa;
 mod summary;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 mod values;
 
 pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
+pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use host::{Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value};
+pub use ssa::MemorySsa;
 pub use summary::Summaries;
 pub use values::{Escape, Integer, NoWrap, Object, Offset, Origin, Pointer, Term};

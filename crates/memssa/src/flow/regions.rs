@@ -80,7 +80,8 @@ impl Regions {
                 Step::Close(cycle) => regions.cycles[cycle].end = next,
                 Step::Visit(block, within) => match cycles.innermost(block) {
                     Some(inner) if Some(inner) != within => {
-                        let cycle = cycles.nest.climb(inner, |outer| Some(outer) != within);
+                        let depth = within.map_or(0, |outer| cycles.depth(outer) + 1);
+                        let cycle = cycles.nest.ancestor_at(inner, depth);
                         if core::mem::replace(&mut cycle_seen[cycle], true) {
                             continue;
                         }

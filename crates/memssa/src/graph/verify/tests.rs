@@ -1,0 +1,1 @@
+//! Each check fires on a graph that is corrupted in its way.
