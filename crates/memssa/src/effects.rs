@@ -191,9 +191,13 @@ pub struct Effects {
     /// The spaces in which it publishes earlier writes. It counts as reading all of them that is
     /// shared, now or later. A call that may read shared memory may release, and need not say so.
     pub releases: Option<Spaces>,
+    /// It is a plain load that gives this pointer, or a plain store of it, null included.
+    /// Summaries follow pointers through the globals that only such accesses touch.
+    pub moves_pointer: Option<Value>,
     /// It is a fence, and so its own clobber.
     pub fence: bool,
     /// It is a call that can return a second time, and so writes all that may be written after it.
+    /// Report [`Escape::ReturnsTwice`](crate::Escape::ReturnsTwice) for it too.
     pub returns_twice: bool,
     /// It reads a value that never changes, so nothing clobbers it.
     pub invariant: bool,

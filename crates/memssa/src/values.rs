@@ -32,8 +32,6 @@ pub enum Pointer {
         /// The address that it was loaded from.
         from: Value,
     },
-    /// The result of a call. As good as `Opaque` without summaries.
-    Returned(Symbol),
 }
 
 /// A piece of memory that a pointer starts at.
@@ -145,6 +143,8 @@ impl Integer {
 pub enum Escape {
     /// Any pointer of the function may escape, at any time.
     Everything,
+    /// The instruction can return twice, so what escapes after it may have escaped before.
+    ReturnsTwice,
     /// Other code may keep the pointer, and read and write through it.
     Leaked(Value),
     /// Other code may keep the pointer, but only to read through it.
