@@ -9,6 +9,20 @@ use crate::{Escaped, Module, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(pub(crate) u32);
 
+impl Node {
+    /// The handle as a number below `u32::MAX`, for packing into keys.
+    #[inline]
+    pub fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    #[inline]
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+}
+
 keywords! {
     /// The kinds of attachment that this crate knows by name.
     pub enum MetadataKind {

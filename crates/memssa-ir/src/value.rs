@@ -143,12 +143,16 @@ impl Value {
         Self(bits)
     }
 
-    pub(crate) const fn interned(index: u32) -> Self {
+    /// The inverse of [`as_interned`](Self::as_interned).
+    #[inline]
+    pub const fn interned(index: u32) -> Self {
         Self::tagged(CONSTANT, index)
     }
 
+    /// The dense index of a constant, for side tables. Small integers have none. It may differ
+    /// from run to run.
     #[inline]
-    pub(crate) fn as_interned(self) -> Option<u32> {
+    pub fn as_interned(self) -> Option<u32> {
         (self.tag() == CONSTANT).then_some(self.payload())
     }
 
