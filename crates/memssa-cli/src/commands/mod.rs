@@ -1,0 +1,25 @@
+//! The commands, one to a module.
+
+mod print;
+mod stats;
+mod verify;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print each function with its defs, uses and phis, in LLVM's format
+    Print(print::Args),
+    /// Build Memory SSA and check it, answers included, by independent methods
+    Verify(verify::Args),
+    /// Count accesses, and what their clobbers are
+    Stats(stats::Args),
+}
+
+impl Command {
+    pub fn run(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Print(args) => print::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Stats(args) => stats::run(args),
+        }
+    }
+}

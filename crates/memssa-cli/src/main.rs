@@ -1,0 +1,45 @@
+//! The `memssa` command: files, threads and the terminal.
+
+mod commands;
+mod diagnostic;
+mod input;
+mod output;
+mod phases;
+mod program;
+mod workers;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Memory SSA for LLVM IR: which write can each load see?
+#[derive(Parser)]
+#[command(name = "memssa", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  memssa print module.ll
+  clang -O2 -S -emit-llvm -o - main.c | memssa print - --walker --function main
+  memssa stats module.bc --aa no-tbaa";
+
+fn main() -> ExitCode {
+    let Err(error) = Cli::parse().command.run() else { return ExitCode::SUCCESS };
+    let cause = error.root_cause().downcast_ref::<io::Error>();
+    if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    // If standard error is closed too, the exit status is all that is left to say.
+    let _ = match error.downcast_ref::<diagnostic::Diagnostic>() {
+        Some(diagnostic) => writeln!(io::stderr(), "{diagnostic}"),
+        None => writeln!(io::stderr(), "error: {}", diagnostic::printable(&format!("{error:#}"))),
+    };
+    ExitCode::FAILURE
+}

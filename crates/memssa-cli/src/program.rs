@@ -1,0 +1,76 @@
+//! A module with all its bodies read, and the options that every analysis of one takes.
+
+use std::num::NonZero;
+use std::ops::Range;
+
+use anyhow::{Context as _, Result};
+use memssa_ir::{Function, Global, Module};
+use memssa_llvm::{Context, Rules};
+
+use crate::input::Input;
+use crate::workers::Workers;
+
+#[derive(Clone, clap::Args)]
+pub struct Options {
+    /// Only this function. Its answers stay the same
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// The alias rules to use, between commas; `no-NAME` leaves one out
+    ///
+    /// The names are basic, ranges, captures, noalias, tbaa, scopes, invariants, library, slots
+    /// and summaries. `llvm` is all but the last two; there are also `all` and `none`.
+    #[arg(long = "aa", value_name = "LIST", default_value = "all")]
+    pub rules: Rules,
+    /// The number of threads [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+}
+
+/// A module that is ready to be analysed.
+pub struct Program<'m, 'a> {
+    pub context: Context<'m, 'a>,
+    /// Every body, in the order of the text.
+    pub functions: Vec<Function>,
+    /// The part of `functions` that the user asked for.
+    pub selection: Range<usize>,
+    pub workers: Workers,
+}
+
+impl<'m, 'a> Program<'m, 'a> {
+    /// Reads every body of `module`, which is the outline of `input`.
+    pub fn read(input: &Input, module: &'m Module<'a>, options: &Options) -> Result<Self> {
+        let workers = Workers::new(options.jobs);
+        let definitions: Vec<_> = module.definitions().collect();
+        let selection = match &options.function {
+            Some(name) => {
+                let found = find_function(module, &definitions, name);
+                let index = found
+                    .with_context(|| format!("{} defines no function `{name}`", input.name()))?;
+                index..index + 1
+            }
+            None => 0..definitions.len(),
+        };
+        let functions = workers.try_map(
+            &definitions,
+            || module.reader(),
+            |reader, &global| reader.read(global).map_err(|error| input.error(&error)),
+        )?;
+        Ok(Self { context: Context::new(module, options.rules), functions, selection, workers })
+    }
+
+    /// Works out what each function does for its callers, if the rules ask for that.
+    pub fn summarise(&mut self) {}
+
+    /// The functions that the user asked for.
+    pub fn selected(&self) -> &[Function] {
+        &self.functions[self.selection.clone()]
+    }
+}
+
+/// Takes the bare name, or the name as the text spells it.
+fn find_function(module: &Module<'_>, definitions: &[Global], name: &str) -> Option<usize> {
+    definitions.iter().position(|&global| {
+        let own = &module[global].name;
+        own.bytes() == name.as_bytes() || own.to_string() == name.trim_start_matches('@')
+    })
+}

@@ -1,0 +1,177 @@
+//! What intrinsics and functions of the C library do, whatever a module declares.
+//!
+//! Both tables are sorted text, searched where it lies, so start-up costs nothing.
+//! `tools/intrinsics.py` writes the first. A line has these words, with `-` for an empty one:
+//!
+//! 1. The name, without `llvm.`.
+//! 2. The memory that it reads, in lower case, and writes, in upper case: `a`rguments,
+//!    `i`naccessible, `e`rrno, `o`ther.
+//! 3. Flags: no`u`nwind, `w`illreturn, no`s`ync, no`f`ree, no`c`allback, `n`oreturn, con`v`ergent,
+//!    s`p`eculatable; `m` if it returns fresh memory; `*` if types may follow the name.
+//! 4. A word for each parameter: `r`eadonly, `w`riteonly, read`n`one, `k`eeps no copy, `R`eturned,
+//!    the result `P`oints into it. Last comes how far it is accessed: `=N` exactly and `<N` at most
+//!    the bytes in argument N, `#N` N bytes, `>` from the address on.
+
+use std::cmp::Ordering;
+
+use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, ModRef};
+
+const INTRINSICS: &str = include_str!("intrinsics.txt");
+const LIBRARY: &str = include_str!("library.txt");
+
+/// How far a function reaches from a pointer that it is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Reach {
+    #[default]
+    Anywhere,
+    Onward,
+    Bytes(u8),
+    /// As many bytes as the argument at this position says.
+    Exactly(u8),
+    AtMost(u8),
+}
+
+/// What a function promises about one parameter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parameter {
+    pub access: ModRef,
+    /// No copy outlives the call, except the result where `returned` or `holds_result` say so.
+    pub keeps_none: bool,
+    pub returned: bool,
+    /// The result is null or points into the same object.
+    pub holds_result: bool,
+    pub reach: Reach,
+}
+
+impl Parameter {
+    pub const UNKNOWN: Self = Self {
+        access: ModRef::all(),
+        keeps_none: false,
+        returned: false,
+        holds_result: false,
+        reach: Reach::Anywhere,
+    };
+
+    fn parse(word: &str) -> Self {
+        let (letters, reach) = word.split_at(word.find(['=', '<', '#', '>']).unwrap_or(word.len()));
+        let mut access = ModRef::all();
+        access.set(ModRef::READ, !letters.contains(['w', 'n']));
+        access.set(ModRef::WRITE, !letters.contains(['r', 'n']));
+        let number = reach.get(1..).and_then(|digits| digits.parse().ok());
+        Self {
+            access,
+            keeps_none: letters.contains('k'),
+            returned: letters.contains('R'),
+            holds_result: letters.contains('P'),
+            reach: match (reach.chars().next(), number) {
+                (Some('='), Some(position)) => Reach::Exactly(position),
+                (Some('<'), Some(position)) => Reach::AtMost(position),
+                (Some('#'), Some(bytes)) => Reach::Bytes(bytes),
+                (Some(_), _) => Reach::Onward,
+                (None, _) => Reach::Anywhere,
+            },
+        }
+    }
+}
+
+/// One line of a table.
+#[derive(Clone, Debug)]
+pub(crate) struct Builtin {
+    pub name: &'static str,
+    pub memory: MemoryEffects,
+    pub flags: FnFlags,
+    pub allocates: bool,
+    pub parameters: Vec<Parameter>,
+    overloaded: bool,
+}
+
+impl Builtin {
+    /// The intrinsic that `name` is an instance of.
+    pub fn intrinsic(name: &[u8]) -> Option<Self> {
+        let name = name.strip_prefix(b"llvm.")?;
+        let mut stems = memchr::memrchr_iter(b'.', name).map(|end| &name[..end]);
+        find(INTRINSICS, name).or_else(|| {
+            stems.find_map(|stem| find(INTRINSICS, stem)).filter(|builtin| builtin.overloaded)
+        })
+    }
+
+    pub fn library(name: &[u8]) -> Option<Self> {
+        find(LIBRARY, name)
+    }
+
+    fn parse(line: &'static str) -> Option<Self> {
+        let mut words = line.split(' ');
+        let (name, places, letters) = (words.next()?, words.next()?, words.next()?);
+        let kinds = [
+            (MemoryKind::Argument, 'a'),
+            (MemoryKind::Inaccessible, 'i'),
+            (MemoryKind::Errno, 'e'),
+            (MemoryKind::Other, 'o'),
+            (MemoryKind::Target0, 'o'),
+            (MemoryKind::Target1, 'o'),
+        ];
+        let memory = kinds.into_iter().fold(MemoryEffects::NONE, |memory, (kind, letter)| {
+            let mut access = ModRef::empty();
+            access.set(ModRef::READ, places.contains(letter));
+            access.set(ModRef::WRITE, places.contains(letter.to_ascii_uppercase()));
+            memory.with(kind, access)
+        });
+        let flags = letters.chars().map(|letter| match letter {
+            'u' => FnFlags::NOUNWIND,
+            'w' => FnFlags::WILLRETURN,
+            's' => FnFlags::NOSYNC,
+            'f' => FnFlags::NOFREE,
+            'c' => FnFlags::NOCALLBACK,
+            'n' => FnFlags::NORETURN,
+            'v' => FnFlags::CONVERGENT,
+            'p' => FnFlags::SPECULATABLE,
+            _ => FnFlags::empty(),
+        });
+        Some(Self {
+            name,
+            memory,
+            flags: flags.collect(),
+            allocates: letters.contains('m'),
+            parameters: words.map(Parameter::parse).collect(),
+            overloaded: letters.contains('*'),
+        })
+    }
+}
+
+/// Finds a line by bisection.
+fn find(mut table: &'static str, name: &[u8]) -> Option<Builtin> {
+    while !table.is_empty() {
+        let bytes = table.as_bytes();
+        let start = memchr::memrchr(b'\n', &bytes[..bytes.len() / 2]).map_or(0, |at| at + 1);
+        let (line, after) = table[start..].split_once('\n')?;
+        match name.cmp(line.split_once(' ')?.0.as_bytes()) {
+            Ordering::Less => table = &table[..start],
+            Ordering::Greater => table = after,
+            Ordering::Equal => return Builtin::parse(line.trim_end()),
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bisection_finds_every_line() {
+        for table in [INTRINSICS, LIBRARY] {
+            for (name, _) in table.lines().filter_map(|line| line.split_once(' ')) {
+                assert_eq!(find(table, name.as_bytes()).map(|found| found.name), Some(name));
+            }
+        }
+    }
+
+    #[test]
+    fn only_overloaded_intrinsics_take_a_suffix() {
+        let stem = |name: &str| Builtin::intrinsic(name.as_bytes()).map(|found| found.name);
+        assert_eq!(stem("llvm.memcpy.inline.p0.p0.i64"), Some("memcpy.inline"));
+        assert_eq!(stem("llvm.memcpy.p0.p0.i64"), Some("memcpy"));
+        assert_eq!(stem("llvm.donothing.at.first"), None);
+        assert_eq!(stem("memcpy"), None);
+    }
+}

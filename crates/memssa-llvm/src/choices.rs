@@ -1,0 +1,98 @@
+//! Pointers that are one of several known ones: phis, loads from private slots and from constant
+//! tables of functions, and the targets that `!callees` lists.
+
+use memssa::Pointer;
+use memssa_ir as ir;
+use memssa_ir::{Constant, GlobalFlags, GlobalKind, MetadataKind, Opcode, TypeKind};
+use smallvec::SmallVec;
+
+use crate::host::FunctionHost;
+use crate::rules::Rules;
+
+/// A table of more parts than this is not searched: each load from it would cost as many.
+const MAX_TABLE_PARTS: usize = 256;
+
+type Choices = SmallVec<[(ir::Block, ir::Value); 4]>;
+
+impl FunctionHost<'_, '_> {
+    pub(crate) fn loaded(&self, load: ir::Inst) -> Pointer {
+        let (data, from) = (&self.function()[load], self.function().operands(load)[0]);
+        if data.is_volatile() || data.ordering().is_some() {
+            Pointer::Opaque
+        } else if self.is_private_slot(from) {
+            self.reloaded(load).map_or(Pointer::OneOf, |value| self.copy(value))
+        } else if self.table_entries(from).is_some() {
+            Pointer::OneOf
+        } else {
+            Pointer::Loaded { from: self.id(from) }
+        }
+    }
+
+    pub(crate) fn choices(&self, inst: ir::Inst) -> Choices {
+        let function = self.function();
+        match function[inst].opcode() {
+            Opcode::Phi => function.incoming(inst).map(|(value, block)| (block, value)).collect(),
+            Opcode::Load => {
+                let from = function.operands(inst)[0];
+                let Some(stores) = self.slot_stores(from) else {
+                    return self.table_entries(from).unwrap_or_default();
+                };
+                stores.iter().map(|&it| (function[it].block(), function.operands(it)[0])).collect()
+            }
+            _ => {
+                let list = self.listed_callees(inst).and_then(|list| self.module.node(list));
+                let callees =
+                    list.iter().flat_map(|list| &list.operands).filter_map(|it| it.as_value());
+                callees.filter(|&it| self.is_pointer(it)).map(|it| (function.entry(), it)).collect()
+            }
+        }
+    }
+
+    /// The `!callees` of a call whose own value is free to stand for its target.
+    #[inline]
+    pub(crate) fn listed_callees(&self, call: ir::Inst) -> Option<ir::Node> {
+        let list = self.function().attachment(call, MetadataKind::Callees)?;
+        (!self.is_pointer(call.into())).then_some(list)
+    }
+
+    /// The functions in the constant that `address` points into, if it holds nothing else.
+    fn table_entries(&self, address: ir::Value) -> Option<Choices> {
+        let (function, module) = (self.function(), self.module);
+        let table = match function.operation(module, address) {
+            Some(gep) if gep.opcode == Opcode::GetElementPtr => gep.operands[0].as_global()?,
+            _ => address.as_global()?,
+        };
+        let data = &module[table];
+        let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
+            && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
+            && !data.linkage.is_interposable();
+        let mentions = module.mentions(table);
+        let is_function = |&global: &ir::Global| module[global].kind == GlobalKind::Function;
+        if !is_fixed
+            || !self.rules.contains(Rules::SUMMARIES)
+            || !(1..=MAX_TABLE_PARTS).contains(&mentions.len())
+            || !mentions.iter().all(is_function)
+        {
+            return None;
+        }
+        let mut parts = vec![module.initializer(table)?];
+        let mut entries = Choices::new();
+        for _ in 0..MAX_TABLE_PARTS {
+            let Some(part) = parts.pop() else { return Some(entries) };
+            match module.constant(part) {
+                None | Some(Constant::Null) => entries.push((function.entry(), part)),
+                Some(Constant::Aggregate) => {
+                    let is_vector = matches!(
+                        module.types().kind(module.constant_type(part)?),
+                        TypeKind::Vector { .. }
+                    );
+                    let elements = module.constant_operands(part);
+                    (!is_vector && elements.len() <= MAX_TABLE_PARTS)
+                        .then(|| parts.extend(elements))?;
+                }
+                _ => return None,
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,243 @@
+//! One function as a [`Host`], and how its handles map to the library's.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use memssa::flow::Flow;
+use memssa::{
+    Block, Effects, Escape, Host, Inst, Integer, Mark, Pointer, Role, Site, Summaries, Symbol, Tag,
+    Value,
+};
+use memssa_ir as ir;
+use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
+
+use crate::context::Context;
+use crate::rules::Rules;
+use crate::scopes::Declarations;
+use crate::slots::Slots;
+
+/// The library's handle for an instruction. Both have the same index.
+#[inline]
+pub fn inst_id(inst: ir::Inst) -> Inst {
+    Inst::new(inst.index())
+}
+
+/// The instruction behind the library's handle.
+#[inline]
+pub fn ir_inst(inst: Inst) -> ir::Inst {
+    ir::Inst::new(inst.index())
+}
+
+/// The library's handle for a block. Both have the same index.
+#[inline]
+pub fn block_id(block: ir::Block) -> Block {
+    Block::new(block.index())
+}
+
+/// The block behind the library's handle.
+#[inline]
+pub fn ir_block(block: Block) -> ir::Block {
+    ir::Block::new(block.index())
+}
+
+/// The library's handle for a global. Both have the same index.
+#[inline]
+pub fn symbol_id(global: ir::Global) -> Symbol {
+    Symbol::new(global.index())
+}
+
+/// The global behind the library's handle.
+#[inline]
+pub fn ir_global(symbol: Symbol) -> ir::Global {
+    ir::Global::new(symbol.index())
+}
+
+/// One function of a module, described to the library. [`Context::host`] makes one in no time.
+#[derive(Clone)]
+pub struct FunctionHost<'c, 'a> {
+    pub(crate) context: &'c Context<'c, 'a>,
+    pub(crate) module: &'c Module<'a>,
+    pub(crate) rules: Rules,
+    pub(crate) flags: FnFlags,
+    pub(crate) parameters: &'c [ParamAttrs],
+    pub(crate) notes: Notes,
+    function: Cow<'c, Function>,
+    global_count: usize,
+}
+
+/// What takes a pass over the function to find, and so is found only when needed.
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
+    pub slots: OnceCell<Slots>,
+    pub flow: OnceCell<Box<Flow>>,
+    pub declarations: OnceCell<Declarations>,
+    pub dynamic_slots: OnceCell<Vec<ir::Inst>>,
+}
+
+impl<'c, 'a> FunctionHost<'c, 'a> {
+    pub(crate) fn new(context: &'c Context<'c, 'a>, function: Cow<'c, Function>) -> Self {
+        let module = context.module();
+        Self {
+            context,
+            module,
+            rules: context.rules(),
+            flags: module[function.global()].attrs.flags,
+            parameters: module.signature(function.global()).map_or(&[], |it| it.param_attrs),
+            notes: Notes::default(),
+            function,
+            global_count: module.globals().len(),
+        }
+    }
+
+    /// What all functions of the module share.
+    pub fn context(&self) -> &'c Context<'c, 'a> {
+        self.context
+    }
+
+    /// The module.
+    pub fn module(&self) -> &'c Module<'a> {
+        self.module
+    }
+
+    /// The function.
+    #[inline]
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// The function, to edit in place. A borrowed one is copied first. Handles stay valid.
+    ///
+    /// Under [`Rules::SLOTS`] the next query after each edit takes a pass over the function, so a
+    /// pass should leave that rule out of its [`Context`]. After adding, moving or removing an
+    /// `alloca` or a scope's declaration, call [`refresh`](Self::refresh).
+    pub fn function_mut(&mut self) -> &mut Function {
+        self.notes.slots.take();
+        self.notes.flow.take();
+        self.function.to_mut()
+    }
+
+    /// Forgets where the function's scopes are declared and which of its slots are dynamic.
+    pub fn refresh(&mut self) {
+        self.notes = Notes::default();
+    }
+
+    /// The function, with any edits.
+    pub fn into_function(self) -> Function {
+        self.function.into_owned()
+    }
+
+    /// The library's handle for an instruction, argument, global or pointer constant.
+    ///
+    /// # Panics
+    /// If `value` is a block, metadata or a small integer constant.
+    #[inline]
+    pub fn id(&self, value: ir::Value) -> Value {
+        // Locals are even and the rest odd, so that edits can add to both.
+        Value::new(match value.kind() {
+            ValueKind::Arg(arg) => 2 * arg.index(),
+            ValueKind::Inst(inst) => 2 * (self.parameters.len() + inst.index()),
+            ValueKind::Global(global) => 2 * global.index() + 1,
+            _ => {
+                let index = value.as_interned().expect("the value has no handle");
+                2 * (self.global_count + index as usize) + 1
+            }
+        })
+    }
+
+    /// The value behind the library's handle.
+    #[inline]
+    pub fn ir_value(&self, value: Value) -> ir::Value {
+        let index = value.index() / 2;
+        if value.index().is_multiple_of(2) {
+            match index.checked_sub(self.parameters.len()) {
+                Some(index) => ir::Inst::new(index).into(),
+                None => ir::Arg::new(index).into(),
+            }
+        } else {
+            match index.checked_sub(self.global_count) {
+                Some(index) => ir::Value::interned(index as u32),
+                None => ir::Global::new(index).into(),
+            }
+        }
+    }
+}
+
+impl Host for FunctionHost<'_, '_> {
+    #[inline]
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.function.blocks().map(block_id)
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.function.successors(ir_block(block)).map(block_id)
+    }
+
+    #[inline]
+    fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
+        self.function.insts(ir_block(block)).map(inst_id)
+    }
+
+    #[inline]
+    fn role(&self, inst: Inst) -> Option<Role> {
+        self.role_of(ir_inst(inst))
+    }
+
+    #[inline]
+    fn effects(&self, inst: Inst, effects: &mut Effects) {
+        self.describe(ir_inst(inst), effects);
+    }
+
+    #[inline]
+    fn site(&self, value: Value) -> Site {
+        let Some(inst) = self.ir_value(value).as_inst() else { return Site::Outside };
+        let data = &self.function[inst];
+        match data.opcode() {
+            _ if data.is_erased() => Site::Outside,
+            Opcode::Phi => Site::Entry(block_id(data.block())),
+            _ => Site::Inst(inst_id(inst), block_id(data.block())),
+        }
+    }
+
+    #[inline]
+    fn pointer(&self, value: Value) -> Pointer {
+        self.describe_pointer(self.ir_value(value))
+    }
+
+    fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
+        let choices = self.ir_value(value).as_inst().map(|inst| self.choices(inst));
+        choices
+            .unwrap_or_default()
+            .into_iter()
+            .map(|(block, value)| (block_id(block), self.id(value)))
+    }
+
+    #[inline]
+    fn integer(&self, value: Value) -> (Integer, u32) {
+        self.describe_integer(self.ir_value(value))
+    }
+
+    #[inline]
+    fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
+        self.report_escapes(ir_inst(inst), &mut report);
+    }
+
+    #[inline]
+    fn tag_parent(&self, tag: Tag) -> Option<Tag> {
+        self.context.tags.parent(tag)
+    }
+
+    #[inline]
+    fn tags_are_disjoint(&self, first: Tag, second: Tag) -> bool {
+        self.context.tags.are_disjoint(first, second)
+    }
+
+    fn never_alias(&self, first: Mark, second: Mark, holds: impl Fn(Block) -> bool) -> bool {
+        self.stays_apart(first, second, &holds) || self.stays_apart(second, first, &holds)
+    }
+
+    #[inline]
+    fn summaries(&self) -> Option<&Summaries> {
+        self.context.summaries()
+    }
+}

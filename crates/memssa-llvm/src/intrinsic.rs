@@ -1,0 +1,112 @@
+//! The intrinsics that mean more than their attributes say.
+
+use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, ModRef};
+
+use crate::builtin::{Builtin, Parameter, Reach};
+
+/// An intrinsic whose meaning for memory goes beyond its attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Intrinsic {
+    /// `memcpy` and `memcpy.inline`: destination, source, length, volatile.
+    Memcpy,
+    /// `memmove`: destination, source, length, volatile.
+    Memmove,
+    /// `memset` and `memset.inline`: destination, byte, length, volatile.
+    Memset,
+    /// `lifetime.start`. The pointer is the last argument.
+    LifetimeStart,
+    /// `lifetime.end`. The pointer is the last argument.
+    LifetimeEnd,
+    /// `assume`, `pseudoprobe` and the `allow.*.check` pair, which get no access.
+    Hint,
+    /// `experimental.noalias.scope.decl`, which gets no access.
+    ScopeDeclaration,
+    /// `masked.load` and `masked.expandload`.
+    MaskedLoad,
+    /// `masked.store` and `masked.compressstore`.
+    MaskedStore,
+    /// `stackrestore`.
+    StackRestore,
+    /// `coro.suspend` and its kin.
+    Suspend,
+}
+
+impl Intrinsic {
+    /// Classifies `builtin`, and sharpens it where its attributes claim more than it does. Many
+    /// claim to write only so that they stay in place.
+    pub(crate) fn refine(builtin: &mut Builtin) -> Option<Self> {
+        let hidden = MemoryEffects::NONE.with(MemoryKind::Inaccessible, ModRef::all());
+        let reads_arguments = MemoryEffects::NONE.with(MemoryKind::Argument, ModRef::READ);
+        let name = builtin.name;
+        match name {
+            "memcpy" | "memcpy.inline" | "memmove" => {
+                builtin.parameter(0).reach = Reach::Exactly(2);
+                builtin.parameter(1).reach = Reach::Exactly(2);
+                return Some(if name == "memmove" { Self::Memmove } else { Self::Memcpy });
+            }
+            "memset" | "memset.inline" => {
+                builtin.parameter(0).reach = Reach::Exactly(2);
+                return Some(Self::Memset);
+            }
+            "lifetime.start" | "lifetime.end" => {
+                builtin.parameter(1).keeps_none = true;
+                let starts = name == "lifetime.start";
+                return Some(if starts { Self::LifetimeStart } else { Self::LifetimeEnd });
+            }
+            "assume" | "pseudoprobe" | "allow.runtime.check" | "allow.ubsan.check" => {
+                return Some(Self::Hint);
+            }
+            "experimental.noalias.scope.decl" => return Some(Self::ScopeDeclaration),
+            "masked.load" | "masked.expandload" => {
+                builtin.memory = reads_arguments;
+                return Some(Self::MaskedLoad);
+            }
+            "masked.store" | "masked.compressstore" => return Some(Self::MaskedStore),
+            "stackrestore" => {
+                builtin.memory = hidden;
+                return Some(Self::StackRestore);
+            }
+            "coro.suspend" | "coro.suspend.retcon" | "coro.suspend.async" => {
+                return Some(Self::Suspend);
+            }
+            "memcpy.element.unordered.atomic"
+            | "memmove.element.unordered.atomic"
+            | "memset.element.unordered.atomic" => {
+                builtin.parameter(0).reach = Reach::Exactly(2);
+                builtin.parameter(1).reach = Reach::Exactly(2);
+            }
+            "experimental.memset.pattern" | "init.trampoline" | "matrix.column.major.load" => {
+                builtin.parameter(0).reach = Reach::Onward;
+            }
+            "stacksave" => builtin.memory = hidden,
+            "invariant.start" | "invariant.end" => {
+                builtin.memory = reads_arguments;
+                builtin.parameter(0).access = ModRef::empty();
+                builtin.parameter(0).keeps_none = true;
+            }
+            "experimental.guard" | "experimental.deoptimize" => {
+                builtin.memory = MemoryEffects::everywhere(ModRef::READ) | hidden;
+            }
+            "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => {
+                *builtin.parameter(0) =
+                    Parameter { keeps_none: true, returned: true, ..Parameter::UNKNOWN };
+            }
+            "ptrmask" => {
+                *builtin.parameter(0) =
+                    Parameter { keeps_none: true, holds_result: true, ..Parameter::UNKNOWN };
+            }
+            "objectsize" | "is.constant" => builtin.parameter(0).keeps_none = true,
+            "eh.sjlj.setjmp" => builtin.flags |= FnFlags::RETURNS_TWICE,
+            _ => {}
+        }
+        None
+    }
+}
+
+impl Builtin {
+    fn parameter(&mut self, position: usize) -> &mut Parameter {
+        self.parameters.resize(self.parameters.len().max(position + 1), Parameter::UNKNOWN);
+        &mut self.parameters[position]
+    }
+}

@@ -1,0 +1,99 @@
+//! Alias scopes: `!alias.scope`, `!noalias`, and where their promises start afresh.
+
+use hashbrown::HashMap;
+use memssa::{Block, Mark};
+use memssa_ir::{Module, Node};
+use smallvec::SmallVec;
+
+use crate::cache::Cache;
+use crate::host::{FunctionHost, block_id};
+use crate::intrinsic::Intrinsic;
+
+/// Ordered by domain first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Scope {
+    domain: Node,
+    node: Node,
+}
+
+/// The blocks that declare each scope.
+pub(crate) type Declarations = HashMap<Node, SmallVec<[Block; 2]>>;
+
+/// The scope lists of a module. A list is decoded only when two marks are compared.
+#[derive(Default)]
+pub(crate) struct Scopes {
+    scopes: Cache<Option<Scope>>,
+    lists: Cache<SmallVec<[Scope; 2]>>,
+}
+
+impl Scopes {
+    #[inline]
+    fn list(&self, module: &Module<'_>, list: Node) -> &[Scope] {
+        self.lists.get(list.to_bits(), || {
+            let operands = module.node(list).unwrap_or_default().operands;
+            let scopes = operands.iter().filter_map(|item| self.scope(module, item.as_node()?));
+            let mut scopes: SmallVec<[Scope; 2]> = scopes.collect();
+            scopes.sort_unstable();
+            scopes
+        })
+    }
+
+    fn scope(&self, module: &Module<'_>, node: Node) -> Option<Scope> {
+        *self.scopes.get(node.to_bits(), || {
+            let data = module.node(node)?;
+            let domain = module.unique(data.operand(1).as_node()?);
+            Some(Scope { domain, node: if data.distinct { node } else { module.unique(node) } })
+        })
+    }
+}
+
+/// The mark of an instruction with these `!alias.scope` and `!noalias` lists.
+#[inline]
+pub(crate) fn mark(inside: Option<Node>, apart: Option<Node>) -> Option<Mark> {
+    let bits = |list: Option<Node>| u64::from(list.map_or(0, |list| list.to_bits() + 1));
+    Some(Mark(bits(inside) << 32 | bits(apart))).filter(|mark| mark.0 != 0)
+}
+
+fn lists(mark: Mark) -> [Option<Node>; 2] {
+    [(mark.0 >> 32) as u32, mark.0 as u32].map(|bits| bits.checked_sub(1).map(Node::from_bits))
+}
+
+impl FunctionHost<'_, '_> {
+    /// Whether `other` stays out of all the scopes that `mark` is in, for some domain.
+    pub(crate) fn stays_apart(
+        &self,
+        mark: Mark,
+        other: Mark,
+        holds: impl Fn(Block) -> bool,
+    ) -> bool {
+        let ([Some(inside), _], [_, Some(apart)]) = (lists(mark), lists(other)) else {
+            return false;
+        };
+        let [inside, apart] =
+            [inside, apart].map(|list| self.context.scopes.list(self.module, list));
+        inside.chunk_by(|first, second| first.domain == second.domain).any(|scopes| {
+            scopes.iter().all(|scope| apart.binary_search(scope).is_ok()) && {
+                let declarations = self.notes.declarations.get_or_init(|| self.declarations());
+                let blocks = scopes.iter().filter_map(|scope| declarations.get(&scope.node));
+                blocks.flatten().all(|&block| holds(block))
+            }
+        })
+    }
+
+    fn declarations(&self) -> Declarations {
+        let function = self.function();
+        let mut declarations = Declarations::default();
+        for inst in function.all_insts() {
+            if self.intrinsic(inst) == Some(Intrinsic::ScopeDeclaration)
+                && let Some(list) = function.metadata(self.module, function.operands(inst)[0])
+                && let Some(list) = list.as_node()
+            {
+                for scope in self.context.scopes.list(self.module, list) {
+                    let block = block_id(function[inst].block());
+                    declarations.entry(scope.node).or_default().push(block);
+                }
+            }
+        }
+        declarations
+    }
+}

@@ -1,0 +1,145 @@
+//! Type tags (`!tbaa`), in all three formats, as a forest.
+//!
+//! A tag is a type and an offset in it. Its parent is the field that lies there, at the offset that
+//! remains, and above a scalar come its more general types: `(pair, 4)`, `(int, 0)`, `(char, 0)`.
+
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::{HashMap, HashSet};
+use memssa::Tag;
+use memssa_ir::{Metadata, Module, Node, NodeData};
+
+use crate::cache::Cache;
+
+/// What a `!tbaa` attachment says.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tagged {
+    pub tag: Option<Tag>,
+    /// The memory never changes.
+    pub immutable: bool,
+}
+
+/// A type, and an offset in it.
+type Place = (Node, i64);
+
+#[derive(Clone, Copy)]
+struct Lineage {
+    parent: Option<Tag>,
+    root: Tag,
+    depth: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Tags {
+    attachments: Cache<Tagged>,
+    types: Cache<TypeNode>,
+    by_place: Mutex<HashMap<Place, Tag>>,
+    lineages: boxcar::Vec<Lineage>,
+}
+
+impl Tags {
+    #[inline]
+    pub fn get(&self, module: &Module<'_>, node: Node) -> Tagged {
+        *self.attachments.get(node.to_bits(), || self.decode(module, node).unwrap_or_default())
+    }
+
+    #[inline]
+    pub fn parent(&self, tag: Tag) -> Option<Tag> {
+        self.lineages[tag.index()].parent
+    }
+
+    pub fn are_disjoint(&self, first: Tag, second: Tag) -> bool {
+        let [mut low, mut high] = [first, second].map(|tag| (tag, self.lineages[tag.index()]));
+        if low.1.depth < high.1.depth {
+            (low, high) = (high, low);
+        }
+        let mut ancestors = std::iter::successors(Some(low.0), |&tag| self.parent(tag));
+        low.1.root == high.1.root
+            && ancestors.nth((low.1.depth - high.1.depth) as usize) != Some(high.0)
+    }
+
+    fn decode(&self, module: &Module<'_>, node: Node) -> Option<Tagged> {
+        let data = module.node(node)?;
+        let is_set = |index| data.operand(index).as_int(module).is_some_and(|flag| flag & 1 == 1);
+        let (Some(base), Some(offset)) =
+            (data.operand(0).as_node(), data.operand(2).as_int(module))
+        else {
+            // The oldest format attaches the scalar type itself, with its flag.
+            let scalar = module.unique(node);
+            let tag = self.tag_at(module, (scalar, 0), scalar);
+            return Some(Tagged { tag, immutable: data.operands.len() == 3 && is_set(2) });
+        };
+        let access = module.unique(data.operand(1).as_node()?);
+        let accessed = self.type_node(module, access);
+        // A whole aggregate overlaps each of its fields, which a forest cannot say.
+        let is_aggregate = accessed.is_sized && !accessed.fields.is_empty();
+        let tag =
+            (!is_aggregate).then(|| self.tag_at(module, (module.unique(base), offset), access));
+        Some(Tagged {
+            tag: tag.flatten(),
+            immutable: is_set(if accessed.is_sized { 4 } else { 3 }),
+        })
+    }
+
+    /// The tag of `place`, unless its path is malformed: it has a cycle, or misses `access`.
+    fn tag_at(&self, module: &Module<'_>, place: Place, access: Node) -> Option<Tag> {
+        let mut path = Vec::new();
+        let mut seen = HashSet::new();
+        let mut next = Some(place);
+        while let Some((ty, offset)) = next {
+            seen.insert(ty).then_some(())?;
+            let offset = if ty == access { 0 } else { offset };
+            path.push((ty, offset));
+            next = self.type_node(module, ty).step(offset);
+        }
+        seen.get(&access)?;
+        let mut by_place = self.by_place.lock().unwrap_or_else(PoisonError::into_inner);
+        path.into_iter().rev().fold(None, |parent: Option<Tag>, place| {
+            Some(*by_place.entry(place).or_insert_with(|| {
+                let above = parent.map(|parent| self.lineages[parent.index()]);
+                Tag::new(self.lineages.push_with(|index| Lineage {
+                    parent,
+                    root: above.map_or(Tag::new(index), |above| above.root),
+                    depth: above.map_or(0, |above| above.depth + 1),
+                }))
+            }))
+        })
+    }
+
+    fn type_node(&self, module: &Module<'_>, node: Node) -> &TypeNode {
+        self.types
+            .get(node.to_bits(), || TypeNode::new(module, &module.node(node).unwrap_or_default()))
+    }
+}
+
+struct TypeNode {
+    /// It is in the newest format, where a type starts with its parent and its size.
+    is_sized: bool,
+    parent: Option<Node>,
+    /// By rising offset.
+    fields: Vec<Place>,
+}
+
+impl TypeNode {
+    fn new(module: &Module<'_>, data: &NodeData<'_>) -> Self {
+        let node = |operand: Metadata<'_>| Some(module.unique(operand.as_node()?));
+        let is_sized = data.operands.len() >= 3 && data.operand(0).as_node().is_some();
+        let (first, stride) = if is_sized { (3, 3) } else { (1, 2) };
+        let fields = data.operands.get(first..).unwrap_or_default().chunks_exact(stride);
+        Self {
+            is_sized,
+            parent: node(data.operand(usize::from(!is_sized))),
+            fields: fields
+                .filter_map(|field| Some((node(field[0])?, field[1].as_int(module)?)))
+                .collect(),
+        }
+    }
+
+    /// The field at `offset`, or else the more general type.
+    fn step(&self, offset: i64) -> Option<Place> {
+        match self.fields[..self.fields.partition_point(|field| field.1 <= offset)].last() {
+            Some(&(ty, start)) => Some((ty, offset.checked_sub(start)?)),
+            None => Some((self.parent?, 0)),
+        }
+    }
+}
