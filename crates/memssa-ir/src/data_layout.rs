@@ -78,6 +78,45 @@ impl DataLayout {
         Ok(layout)
     }
 
+    /// The layout that LLVM assumes when a module names only its target. Only sizes, alignments
+    /// and byte order are given here, and only for widely used targets.
+    pub(crate) fn of_triple(triple: &str) -> Option<Self> {
+        let is_apple = triple.contains("apple") || triple.contains("darwin");
+        let is_windows =
+            ["windows", "win32", "mingw", "cygwin"].iter().any(|name| triple.contains(name));
+        let layout = match triple.split('-').next()? {
+            "" | "unknown" => "",
+            "x86_64" | "x86_64h" | "amd64" if triple.ends_with("x32") => "p:32:32-i64:64-i128:128",
+            "x86_64" | "x86_64h" | "amd64" | "aarch64" | "arm64" | "arm64e" => {
+                "p270:32:32-p271:32:32-i64:64-i128:128"
+            }
+            "i386" | "i486" | "i586" | "i686" if is_windows => "p:32:32-i64:64-i128:128-a:0:32",
+            "i386" | "i486" | "i586" | "i686" if is_apple => "p:32:32-i128:128-f64:32:64",
+            "i386" | "i486" | "i586" | "i686" => "p:32:32-i128:128-f64:32:64-f80:32",
+            "riscv64" | "wasm64" | "powerpc64le" | "loongarch64" | "mips64el" | "bpfel" => {
+                "i64:64-i128:128"
+            }
+            "aarch64_be" | "powerpc64" | "mips64" | "sparcv9" | "bpfeb" => "E-i64:64-i128:128",
+            "wasm32" | "arm64_32" => "p:32:32-i64:64-i128:128",
+            "riscv32" | "mipsel" => "p:32:32-i64:64",
+            "powerpc" | "mips" => "E-p:32:32-i64:64",
+            "s390x" => "E-i64:64-f128:64-v128:64",
+            "nvptx64" => "p6:32:32-i64:64-i128:128-i256:256",
+            "spirv64" | "spir64" => "i64:64-G1",
+            "amdgcn" => {
+                "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-i64:64-A5-G1-ni:7:8:9"
+            }
+            arch if (arch.starts_with("arm") || arch.starts_with("thumb"))
+                && !arch.contains("eb")
+                && !is_apple =>
+            {
+                "p:32:32-i64:64-v128:64:128-a:0:32"
+            }
+            _ => return None,
+        };
+        Self::parse(layout).ok()
+    }
+
     fn apply(&mut self, part: &str) -> Option<()> {
         let (letters, rest) =
             part.split_at(part.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(part.len()));

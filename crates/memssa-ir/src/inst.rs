@@ -12,6 +12,8 @@ pub struct InstData {
     pub(crate) detail: Detail,
     pub(crate) ordering: Option<Ordering>,
     pub(crate) align_log2: u8,
+    /// Whether the alignment is the default, which the writer then leaves to LLVM.
+    pub(crate) is_align_implied: bool,
     pub(crate) spelling: Spelling,
     pub(crate) flags: Flags,
     pub(crate) ty: Type,
@@ -56,6 +58,7 @@ impl InstData {
             detail: Detail::None,
             ordering: None,
             align_log2: 0,
+            is_align_implied: false,
             spelling: Spelling::AsRead,
             operands_end: 0,
             flags: Flags::empty(),

@@ -90,7 +90,7 @@ impl<'a> Module<'a> {
         &self.types
     }
 
-    /// The target's data layout, or LLVM's default.
+    /// The data layout: as written, or else the usual one of the triple, or else LLVM's default.
     #[inline]
     pub fn data_layout(&self) -> &DataLayout {
         &self.types.data_layout

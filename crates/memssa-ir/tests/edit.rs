@@ -39,7 +39,7 @@ fn values_are_numbered_afresh() {
             function.insert_copy(Position::After(add), add);
         },
         "define i8 @f(ptr, i8 %x) {
-           %2 = getelementptr i8, ptr %0, i64 4  %3 = load i8, ptr %2, align 1  br label %4
+           %2 = getelementptr i8, ptr %0, i64 4  %3 = load i8, ptr %2  br label %4
          4: %5 = add i8 %3, 1  %6 = add i8 %3, 1  ret i8 %5 }",
     );
 }
@@ -61,7 +61,7 @@ fn a_block_whose_address_is_taken_keeps_its_number() {
             function.remove_block(module, Block::new(1));
         },
         "@g = global ptr blockaddress(@f, %2) define void @f() {
-           %1 = alloca i8  %v.1 = alloca i8, align 1  unreachable  2: unreachable }",
+           %1 = alloca i8  %v.1 = alloca i8  unreachable  2: unreachable }",
     );
 }
 

@@ -180,6 +180,8 @@ fn layouts_follow_the_target() {
     };
     assert_eq!(sizes(""), (vec![0, 4, 16, 24, 32], 40));
     assert_eq!(sizes("E-p:16:8-i64:16-v48:16"), (vec![0, 2, 10, 12, 20], 24));
+    let module = Module::read(b"target triple = \"powerpc-unknown-linux-gnu\"").unwrap();
+    assert!(module.data_layout().is_big_endian() && module.data_layout().pointer_bits(0) == 32);
     let module =
         Module::read(b"%a = type { %b } %b = type { %a } @g = external global %a").unwrap();
     assert_eq!(module.types().layout(module[Global::new(0)].value_type), None);

@@ -20,7 +20,8 @@ impl Function {
     pub fn set_align(&mut self, inst: Inst, align: u64) {
         assert!(matches!(self[inst].opcode, Opcode::Load | Opcode::Store | Opcode::Alloca));
         if self[inst].align() != align {
-            self.change(inst).align_log2 = align.ilog2() as u8;
+            let data = self.change(inst);
+            (data.align_log2, data.is_align_implied) = (align.ilog2() as u8, false);
         }
     }
 

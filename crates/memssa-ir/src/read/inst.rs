@@ -100,10 +100,13 @@ impl Body<'_, '_> {
         if self.more() {
             self.expect_word(b"align")?;
             data.align_log2 = self.alignment()?;
-        } else if let Some(layout) = types.layout(ty) {
+        } else {
+            data.is_align_implied = true;
             let is_update = matches!(data.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
-            data.align_log2 = if is_update { layout.store_size.max(1) } else { layout.align }
-                .trailing_zeros() as u8;
+            let align = types
+                .layout(ty)
+                .map(|layout| if is_update { layout.store_size } else { layout.align });
+            data.align_log2 = align.unwrap_or(1).max(1).trailing_zeros() as u8;
         }
         Ok((pointer == Type::PTR || types.is_pointer(pointer))
             && ty != Type::VOID
@@ -230,6 +233,7 @@ impl Body<'_, '_> {
                 .layout(ty)
                 .map_or(0, |layout| layout.preferred_align.trailing_zeros() as u8)
         };
+        data.is_align_implied = align.is_none();
         data.align_log2 = align.unwrap_or_else(preferred);
         Ok(module.types.int_bits(count.ty).is_some())
     }

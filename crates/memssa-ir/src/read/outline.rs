@@ -19,6 +19,7 @@ use crate::{
 #[derive(Default)]
 struct Found<'a> {
     triple: Escaped<'a>,
+    has_data_layout: bool,
     source_filename: Escaped<'a>,
     assembly: Vec<Escaped<'a>>,
     globals: Vec<GlobalData<'a>>,
@@ -114,7 +115,13 @@ impl<'a> Found<'a> {
         let (start, string) = (p.at, p.string()?);
         if is_triple {
             self.triple = string;
-        } else {
+            if !self.has_data_layout
+                && let Some(layout) = DataLayout::of_triple(&string.to_text())
+            {
+                p.draft.get_or_insert_default().data_layout = layout;
+            }
+        } else if !string.0.is_empty() {
+            self.has_data_layout = true;
             p.draft.get_or_insert_default().data_layout = DataLayout::parse(&string.to_text())
                 .map_err(|part| {
                     p.error_since(start, format!("unknown part {part:?} in the data layout"))

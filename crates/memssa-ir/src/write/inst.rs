@@ -53,7 +53,8 @@ impl Writer<'_, '_> {
         if let Some(ordering) = data.ordering() {
             put!(out, " {ordering}");
         }
-        if matches!(opcode, Opcode::Load | Opcode::Store | Opcode::Alloca) {
+        if matches!(opcode, Opcode::Load | Opcode::Store | Opcode::Alloca) && !data.is_align_implied
+        {
             put!(out, ", align {}", data.align());
         }
         if opcode == Opcode::Alloca
