@@ -58,7 +58,7 @@ impl Function {
     pub fn debug_records(&self, module: &Module<'_>) -> Vec<DebugRecord> {
         let records = self.records.iter().filter_map(|record| {
             let mut parser = Parser::new(module, record.span.start + 1);
-            let kind = parser.eat_keyword(DebugKind::from_word)?;
+            let kind = parser.eat_keyword(DebugKind::WORDS)?;
             let mut operands = Vec::new();
             parser.expect(b'(').ok()?;
             parser

@@ -60,6 +60,7 @@ mod function;
 mod global;
 mod inst;
 mod interner;
+mod keywords;
 mod metadata;
 mod module;
 mod names;

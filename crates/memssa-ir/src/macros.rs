@@ -1,5 +1,12 @@
 //! Macros for the words of the language: declaring them and writing them.
 
+/// A reference to a table of `Keywords`, from lines like those of a `match`.
+macro_rules! keyword_table {
+    ($($($word:literal)|+ => $meaning:expr,)*) => {
+        &const { $crate::keywords::Keywords::new(&const { [$($(($crate::keywords::Word::new($word), $meaning),)+)*] }) }
+    };
+}
+
 /// An enum of keywords, with conversions from and to their spelling.
 macro_rules! keywords {
     ($(#[$meta:meta])* pub enum $name:ident { $($variant:ident = $word:literal,)* }) => {
@@ -10,13 +17,7 @@ macro_rules! keywords {
         }
 
         impl $name {
-            #[inline]
-            pub(crate) fn from_word(word: &[u8]) -> Option<Self> {
-                match word {
-                    $($word => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
+            pub(crate) const WORDS: &$crate::keywords::Keywords<Self> = keyword_table! { $($word => Self::$variant,)* };
 
             /// The word as LLVM spells it.
             pub fn as_str(self) -> &'static str {

@@ -2,6 +2,8 @@
 
 use bitflags::bitflags;
 
+use crate::keywords::Keywords;
+
 keywords! {
     /// What an instruction or constant expression does.
     ///
@@ -193,35 +195,30 @@ impl Flags {
     /// The flags that promise something of the operands, and can always be dropped.
     pub const PROMISES: Self = Self::from_bits_retain(0x7fff);
 
-    const WORDS: [(&'static str, Self); 16] = [
-        ("inbounds", Self::INBOUNDS.union(Self::NUSW)),
-        ("nusw", Self::NUSW),
-        ("nuw", Self::NUW),
-        ("nsw", Self::NSW),
-        ("nneg", Self::NNEG),
-        ("disjoint", Self::DISJOINT),
-        ("exact", Self::EXACT),
-        ("samesign", Self::SAMESIGN),
-        ("fast", Self::FAST),
-        ("reassoc", Self::REASSOC),
-        ("nnan", Self::NNAN),
-        ("ninf", Self::NINF),
-        ("nsz", Self::NSZ),
-        ("arcp", Self::ARCP),
-        ("contract", Self::CONTRACT),
-        ("afn", Self::AFN),
-    ];
-
-    #[inline]
-    pub(crate) fn from_word(word: &[u8]) -> Option<Self> {
-        Self::WORDS.iter().find(|(known, _)| known.as_bytes() == word).map(|&(_, flags)| flags)
-    }
+    pub(crate) const WORDS: &Keywords<Self> = keyword_table! {
+        b"inbounds" => Self::INBOUNDS.union(Self::NUSW),
+        b"nusw" => Self::NUSW,
+        b"nuw" => Self::NUW,
+        b"nsw" => Self::NSW,
+        b"nneg" => Self::NNEG,
+        b"disjoint" => Self::DISJOINT,
+        b"exact" => Self::EXACT,
+        b"samesign" => Self::SAMESIGN,
+        b"fast" => Self::FAST,
+        b"reassoc" => Self::REASSOC,
+        b"nnan" => Self::NNAN,
+        b"ninf" => Self::NINF,
+        b"nsz" => Self::NSZ,
+        b"arcp" => Self::ARCP,
+        b"contract" => Self::CONTRACT,
+        b"afn" => Self::AFN,
+    };
 
     /// The words that spell the promises among these flags.
     pub(crate) fn promises(mut self) -> impl Iterator<Item = &'static str> {
-        Self::WORDS.into_iter().filter_map(move |(word, flags)| {
+        Self::WORDS.iter().filter_map(move |(word, flags)| {
             self = self.contains(flags).then_some(self - flags)?;
-            Some(word)
+            str::from_utf8(word).ok()
         })
     }
 }

@@ -268,6 +268,9 @@ fn nesting_is_bounded() {
     };
     assert!(Module::read(nested(MAX_NESTING).as_bytes()).is_ok());
     assert!(refusal(&nested(100_000)).ends_with("types and constants may nest at most 256 deep"));
+    let aliases: String =
+        (0..100_000).map(|n| format!("%t{} = type [1 x %t{n}]\n", n + 1)).collect();
+    assert!(refusal(&format!("%t0 = type i8 {aliases}")).ends_with("at most 1000 bytes"));
     let sum = format!(
         "define i8 @f() {{ ret {}i8 0{} }}",
         "i8 add (i8 1, ".repeat(100_000),

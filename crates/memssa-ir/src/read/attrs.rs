@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::attr_words::{FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
 use super::parser::Parser;
 use crate::error::Result;
 use crate::{
@@ -21,7 +22,7 @@ impl<'a> Parser<'_, 'a> {
     #[inline(always)]
     pub fn param_attrs(&mut self) -> Result<ParamAttrs> {
         let (mut attrs, start) = (ParamAttrs::default(), self.at);
-        if self.eat_word(b"noundef") {
+        if self.eat_printed(b"noundef ") {
             attrs.flags = ParamFlags::NOUNDEF;
         }
         while (self.next.is_ascii_lowercase() || self.next == b'"')
@@ -34,90 +35,48 @@ impl<'a> Parser<'_, 'a> {
     /// Reads one attribute, if one comes next.
     #[inline(never)]
     fn param_attr(&mut self, attrs: &mut ParamAttrs) -> Result<bool> {
-        let word = self.word();
-        let flag = match word {
-            b"noundef" => ParamFlags::NOUNDEF,
-            b"nonnull" => ParamFlags::NONNULL,
-            b"noalias" => ParamFlags::NOALIAS,
-            b"readonly" => ParamFlags::READONLY,
-            b"readnone" => ParamFlags::READNONE,
-            b"writeonly" => ParamFlags::WRITEONLY,
-            b"returned" => ParamFlags::RETURNED,
-            b"nofree" => ParamFlags::NOFREE,
-            b"writable" => ParamFlags::WRITABLE,
-            b"dead_on_unwind" => ParamFlags::DEAD_ON_UNWIND,
-            b"dead_on_return" => ParamFlags::DEAD_ON_RETURN,
-            b"allocptr" => ParamFlags::ALLOCPTR,
-            b"allocalign" => ParamFlags::ALLOCALIGN,
-            b"immarg" => ParamFlags::IMMARG,
-            b"swifterror" => ParamFlags::SWIFTERROR,
-            b"nest" => ParamFlags::NEST,
-            b"zeroext" | b"signext" | b"noext" | b"inreg" | b"swiftself" | b"swiftasync" => {
-                ParamFlags::empty()
-            }
-            b"nocapture" => {
-                attrs.captures = Captures::NONE;
-                ParamFlags::empty()
-            }
-            b"" if self.next == b'"' => return self.string_attr().map(|_| true),
-            _ => return self.param_attr_with_argument(word, attrs),
+        if self.next == b'"' {
+            return self.string_attr().map(|_| true);
+        }
+        let word = match () {
+            () if self.eat_printed(b"align ") => Some(ParamWord::Align),
+            () if self.eat_printed(b"nonnull ") => Some(ParamWord::Flag(ParamFlags::NONNULL)),
+            () => self.eat_keyword(PARAM_WORDS),
         };
-        self.advance(word.len());
-        attrs.flags |= flag;
-        Ok(true)
-    }
-
-    #[inline(always)]
-    fn param_attr_with_argument(&mut self, word: &[u8], attrs: &mut ParamAttrs) -> Result<bool> {
-        let before = self.cursor;
-        self.advance(word.len());
+        let Some(word) = word else { return Ok(false) };
         match word {
-            b"align" => {
+            ParamWord::Flag(flag) => attrs.flags |= flag,
+            ParamWord::NoCapture => attrs.captures = Captures::NONE,
+            ParamWord::Captures => attrs.captures = self.captures()?,
+            ParamWord::Dereferenceable => {
+                attrs.dereferenceable =
+                    self.number_in_parentheses::<u64>()?.try_into().unwrap_or(u32::MAX);
+            }
+            ParamWord::Align => {
                 let has_parentheses = self.eat(b'(');
                 attrs.align_log2 = self.alignment()?;
                 if has_parentheses {
                     self.expect(b')')?;
                 }
             }
-            b"dereferenceable" => {
-                attrs.dereferenceable =
-                    self.number_in_parentheses::<u64>()?.try_into().unwrap_or(u32::MAX)
+            ParamWord::Typed(flag) => {
+                self.expect(b'(')?;
+                attrs.flags |= flag;
+                attrs.pointee = Some(self.any_type()?);
+                self.expect(b')')?;
             }
-            b"captures" => attrs.captures = self.captures()?,
-            b"sret" => self.type_attr(attrs, ParamFlags::SRET)?,
-            b"byval" => self.type_attr(attrs, ParamFlags::BYVAL)?,
-            b"byref" => self.type_attr(attrs, ParamFlags::BYREF)?,
-            b"inalloca" => self.type_attr(attrs, ParamFlags::INALLOCA)?,
-            b"preallocated" => self.type_attr(attrs, ParamFlags::PREALLOCATED)?,
-            b"elementtype" => self.type_attr(attrs, ParamFlags::ELEMENTTYPE)?,
-            b"range" => self.deferred_attr(attrs, ParamFlags::RANGE)?,
-            b"initializes" => self.deferred_attr(attrs, ParamFlags::INITIALIZES)?,
-            b"dereferenceable_or_null" => {
-                self.deferred_attr(attrs, ParamFlags::DEREFERENCEABLE_OR_NULL)?
-            }
-            b"nofpclass" => self.deferred_attr(attrs, ParamFlags::NOFPCLASS)?,
-            b"alignstack" => self.skip_group(b'(')?,
-            _ => {
-                self.cursor = before;
-                return Ok(false);
+            ParamWord::Deferred(flag) => {
+                attrs.flags |= flag;
+                self.skip_group(b'(')?;
             }
         }
         Ok(true)
     }
 
-    fn type_attr(&mut self, attrs: &mut ParamAttrs, flag: ParamFlags) -> Result<()> {
-        self.expect(b'(')?;
-        attrs.flags |= flag;
-        attrs.pointee = Some(self.any_type()?);
-        self.expect(b')')
-    }
-
-    fn deferred_attr(&mut self, attrs: &mut ParamAttrs, flag: ParamFlags) -> Result<()> {
-        attrs.flags |= flag;
-        self.skip_group(b'(')
-    }
-
     fn captures(&mut self) -> Result<Captures> {
+        if self.eat_word(b"(none)") {
+            return Ok(Captures::NONE);
+        }
         let (mut other, mut returned) = (CaptureParts::empty(), None);
         self.expect(b'(')?;
         self.list(b')', |this| {
@@ -125,15 +84,16 @@ impl<'a> Parser<'_, 'a> {
                 this.expect(b':')?;
                 returned = Some(CaptureParts::empty());
             }
-            *returned.as_mut().unwrap_or(&mut other) |=
-                this.keyword("a part of a pointer", |word| match word {
-                    b"none" => Some(CaptureParts::empty()),
-                    b"address_is_null" => Some(CaptureParts::ADDRESS_IS_NULL),
-                    b"address" => Some(CaptureParts::ADDRESS),
-                    b"read_provenance" => Some(CaptureParts::READ_PROVENANCE),
-                    b"provenance" => Some(CaptureParts::PROVENANCE),
-                    _ => None,
-                })?;
+            *returned.as_mut().unwrap_or(&mut other) |= this.keyword(
+                "a part of a pointer",
+                keyword_table! {
+                    b"none" => CaptureParts::empty(),
+                    b"address_is_null" => CaptureParts::ADDRESS_IS_NULL,
+                    b"address" => CaptureParts::ADDRESS,
+                    b"read_provenance" => CaptureParts::READ_PROVENANCE,
+                    b"provenance" => CaptureParts::PROVENANCE,
+                },
+            )?;
             Ok(())
         })?;
         Ok(Captures { other, returned: returned.unwrap_or(other) })
@@ -177,20 +137,20 @@ impl<'a> Parser<'_, 'a> {
                     }
                     _ => {}
                 },
-                b'a'..=b'z' => {
-                    let word = self.word();
-                    if let Some(flag) = fn_flag(word) {
-                        attrs.flags |= flag;
-                        self.advance(word.len());
-                    } else if let Some(effects) = old_memory_attr(word) {
-                        old_memory = old_memory & effects;
-                        self.advance(word.len());
-                    } else if self.eat_word(b"memory") {
-                        memory = Some(self.memory()?);
-                    } else if !self.fn_attr_with_argument(word, &mut attrs)? {
-                        break;
+                b'a'..=b'z' => match self.eat_keyword(FN_WORDS) {
+                    Some(FnWord::Flag(flag)) => attrs.flags |= flag,
+                    Some(FnWord::OldMemory(effects)) => old_memory = old_memory & effects,
+                    Some(FnWord::Memory) => memory = Some(self.memory()?),
+                    Some(FnWord::AllocSize) => attrs.alloc_size = self.alloc_size()?,
+                    Some(FnWord::AllocKind) => attrs.alloc_kind = self.alloc_kind()?,
+                    Some(FnWord::IgnoredWithArgument) => {
+                        if self.eat(b'=') || self.next.is_ascii_digit() {
+                            self.alignment()?;
+                        }
+                        self.skip_parentheses_if_any()?;
                     }
-                }
+                    None => break,
+                },
                 _ => break,
             }
         }
@@ -201,63 +161,48 @@ impl<'a> Parser<'_, 'a> {
         Ok(AttrGroup { attrs, sets_memory: memory.is_some() })
     }
 
-    fn fn_attr_with_argument(&mut self, word: &[u8], attrs: &mut FnAttrs) -> Result<bool> {
-        match word {
-            b"uwtable" | b"vscale_range" | b"preallocated" | b"align" | b"alignstack" => {
-                self.advance(word.len());
-                if self.eat(b'=') || self.next.is_ascii_digit() {
-                    self.alignment()?;
-                }
-                self.skip_parentheses_if_any()?;
-            }
-            b"allocsize" => {
-                self.advance(word.len());
-                self.expect(b'(')?;
-                let size = self.number::<u32>()?;
-                let count = if self.eat(b',') { Some(self.number::<u32>()?) } else { None };
-                self.expect(b')')?;
-                attrs.alloc_size =
-                    size.try_into().ok().zip(count.map(u8::try_from).transpose().ok());
-            }
-            b"allockind" => {
-                self.advance(word.len());
-                self.expect(b'(')?;
-                let start = self.at;
-                for part in self.string()?.to_text().split(',') {
-                    attrs.alloc_kind |= AllocKind::from_name(&part.to_ascii_uppercase())
-                        .ok_or_else(|| {
-                            self.error_since(start, format!("unknown kind of allocation {part:?}"))
-                        })?;
-                }
-                self.expect(b')')?;
-            }
-            _ => return Ok(false),
+    fn alloc_size(&mut self) -> Result<Option<(u8, Option<u8>)>> {
+        self.expect(b'(')?;
+        let size = self.number::<u32>()?;
+        let count = if self.eat(b',') { Some(self.number::<u32>()?) } else { None };
+        self.expect(b')')?;
+        Ok(size.try_into().ok().zip(count.map(u8::try_from).transpose().ok()))
+    }
+
+    fn alloc_kind(&mut self) -> Result<AllocKind> {
+        self.expect(b'(')?;
+        let (start, mut kind) = (self.at, AllocKind::empty());
+        for part in self.string()?.to_text().split(',') {
+            kind |= AllocKind::from_name(&part.to_ascii_uppercase()).ok_or_else(|| {
+                self.error_since(start, format!("unknown kind of allocation {part:?}"))
+            })?;
         }
-        Ok(true)
+        self.expect(b')').map(|()| kind)
     }
 
     fn memory(&mut self) -> Result<MemoryEffects> {
         let mut effects = MemoryEffects::NONE;
         self.expect(b'(')?;
         self.list(b')', |this| {
-            let kind = this.eat_keyword(|word| match word {
-                b"argmem" => Some(MemoryKind::Argument),
-                b"inaccessiblemem" => Some(MemoryKind::Inaccessible),
-                b"errnomem" => Some(MemoryKind::Errno),
-                b"target_mem0" => Some(MemoryKind::Target0),
-                b"target_mem1" => Some(MemoryKind::Target1),
-                _ => None,
+            let kind = this.eat_keyword(keyword_table! {
+                b"argmem" => MemoryKind::Argument,
+                b"inaccessiblemem" => MemoryKind::Inaccessible,
+                b"errnomem" => MemoryKind::Errno,
+                b"target_mem0" => MemoryKind::Target0,
+                b"target_mem1" => MemoryKind::Target1,
             });
             if kind.is_some() {
                 this.expect(b':')?;
             }
-            let access = this.keyword("a kind of memory or of access", |word| match word {
-                b"none" => Some(ModRef::empty()),
-                b"read" => Some(ModRef::READ),
-                b"write" => Some(ModRef::WRITE),
-                b"readwrite" => Some(ModRef::all()),
-                _ => None,
-            })?;
+            let access = this.keyword(
+                "a kind of memory or of access",
+                keyword_table! {
+                    b"none" => ModRef::empty(),
+                    b"read" => ModRef::READ,
+                    b"write" => ModRef::WRITE,
+                    b"readwrite" => ModRef::all(),
+                },
+            )?;
             effects =
                 kind.map_or(MemoryEffects::everywhere(access), |kind| effects.with(kind, access));
             Ok(())
@@ -277,61 +222,6 @@ impl<'a> Parser<'_, 'a> {
         }
         Ok(())
     }
-}
-
-fn old_memory_attr(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |kind| MemoryEffects::NONE.with(kind, ModRef::all());
-    Some(match word {
-        b"readnone" => MemoryEffects::NONE,
-        b"readonly" => MemoryEffects::everywhere(ModRef::READ),
-        b"writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
-        b"argmemonly" => only(MemoryKind::Argument),
-        b"inaccessiblememonly" => only(MemoryKind::Inaccessible),
-        b"inaccessiblemem_or_argmemonly" => {
-            only(MemoryKind::Argument) | only(MemoryKind::Inaccessible)
-        }
-        _ => return None,
-    })
-}
-
-fn fn_flag(word: &[u8]) -> Option<FnFlags> {
-    Some(match word {
-        b"nounwind" => FnFlags::NOUNWIND,
-        b"willreturn" => FnFlags::WILLRETURN,
-        b"nosync" => FnFlags::NOSYNC,
-        b"nofree" => FnFlags::NOFREE,
-        b"nocallback" => FnFlags::NOCALLBACK,
-        b"noreturn" => FnFlags::NORETURN,
-        b"norecurse" => FnFlags::NORECURSE,
-        b"returns_twice" => FnFlags::RETURNS_TWICE,
-        b"convergent" => FnFlags::CONVERGENT,
-        b"speculatable" => FnFlags::SPECULATABLE,
-        b"mustprogress" => FnFlags::MUSTPROGRESS,
-        b"builtin" => FnFlags::BUILTIN,
-        b"nobuiltin" => FnFlags::NOBUILTIN,
-        b"optnone" => FnFlags::OPTNONE,
-        b"noinline" => FnFlags::NOINLINE,
-        b"naked" => FnFlags::NAKED,
-        b"cold" => FnFlags::COLD,
-        b"nomerge" => FnFlags::NOMERGE,
-        b"noduplicate" => FnFlags::NODUPLICATE,
-        b"strictfp" => FnFlags::STRICTFP,
-        b"presplitcoroutine" => FnFlags::PRESPLITCOROUTINE,
-        b"null_pointer_is_valid" => FnFlags::NULL_POINTER_IS_VALID,
-        b"alwaysinline" | b"coro_elide_safe" | b"coro_only_destroy_when_complete" => {
-            FnFlags::empty()
-        }
-        b"disable_sanitizer_instrumentation" | b"fn_ret_thunk_extern" | b"hot" => FnFlags::empty(),
-        b"hybrid_patchable" | b"inlinehint" | b"jumptable" | b"minsize" => FnFlags::empty(),
-        b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" => FnFlags::empty(),
-        b"noimplicitfloat" | b"nonlazybind" | b"noprofile" | b"noredzone" => FnFlags::empty(),
-        b"nosanitize_bounds" | b"nosanitize_coverage" | b"optdebug" => FnFlags::empty(),
-        b"optforfuzzing" | b"optsize" | b"safestack" | b"shadowcallstack" => FnFlags::empty(),
-        b"skipprofile" | b"speculative_load_hardening" => FnFlags::empty(),
-        b"ssp" | b"sspreq" | b"sspstrong" => FnFlags::empty(),
-        _ if word.starts_with(b"sanitize_") => FnFlags::SANITIZED,
-        _ => return None,
-    })
 }
 
 impl<'a> Module<'a> {

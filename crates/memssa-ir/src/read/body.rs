@@ -1,45 +1,15 @@
-//! A function's body: its blocks, the names of its values, and its operands.
+//! A function's body: its blocks, and what all instructions have in common.
 
 use std::ops::{Deref, DerefMut};
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
-
 use super::check::Checker;
-use super::cursor::Cursor;
+use super::locals::{Locals, Operand};
 use super::parser::Parser;
-use crate::debug::{DebugUse, RecordData};
+use crate::debug::RecordData;
 use crate::error::Result;
 use crate::function::{ArgData, BlockData};
-use crate::numbered::Numbered;
 use crate::value::{MAX_HANDLES, NONE};
-use crate::{
-    Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Opcode, Span, Type, Value,
-};
-
-/// Stands for a local until the end of the body, when all are known.
-pub(super) const PENDING: Value = Value::from_bits(NONE);
-
-#[derive(Clone, Copy)]
-struct Local {
-    value: Value,
-    ty: Type,
-}
-
-#[derive(Default)]
-struct Locals<'a> {
-    numbered: Numbered<Local>,
-    named: HashMap<Name<'a>, Local>,
-    next_number: u64,
-}
-
-/// A value that has been read but has no place among the operands yet.
-#[derive(Clone, Copy)]
-pub(super) struct Operand {
-    pub value: Value,
-    pub ty: Type,
-    pub at: u32,
-}
+use crate::{Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Opcode, Span, Type};
 
 pub(super) struct Body<'m, 'a> {
     pub parser: Parser<'m, 'a>,
@@ -49,9 +19,7 @@ pub(super) struct Body<'m, 'a> {
     pub passed_comma: Option<u32>,
     pub spare_operands: Vec<Operand>,
     pub spare_types: Vec<Type>,
-    locals: Locals<'a>,
-    /// The operands that are still pending, with the type at which each is used.
-    pending: Vec<(u32, Type)>,
+    pub locals: Locals<'a>,
     checker: Checker,
 }
 
@@ -81,7 +49,6 @@ impl<'m, 'a> Body<'m, 'a> {
             spare_operands: Vec::new(),
             spare_types: Vec::new(),
             locals: Locals::default(),
-            pending: Vec::new(),
             checker: Checker::default(),
         }
     }
@@ -95,7 +62,9 @@ impl<'m, 'a> Body<'m, 'a> {
                 format!("`@{}` has no body", module[global].name),
             ));
         };
-        self.reset(global, body);
+        self.function.clear(global);
+        self.locals.reset(body.range().len());
+        self.passed_comma = None;
         self.result_type = signature.result;
         for (index, (&ty, attrs)) in signature.params.iter().zip(signature.param_attrs).enumerate()
         {
@@ -116,9 +85,7 @@ impl<'m, 'a> Body<'m, 'a> {
         }
         while self.skip_use_order()? {}
         self.expect(b'}')?;
-        if self.end != body.end as usize
-            || self.function.operands.len().max(self.function.insts.len()) >= MAX_HANDLES
-        {
+        if self.function.operands.len().max(self.function.insts.len()) >= MAX_HANDLES {
             return Err(Error::new(
                 module[global].span,
                 "this function has 2^28 instructions or operands, or more",
@@ -129,19 +96,6 @@ impl<'m, 'a> Body<'m, 'a> {
         }
         let uses_later_values = self.resolve_pending()?;
         self.checker.check(&self.function, uses_later_values)
-    }
-
-    fn reset(&mut self, global: Global, body: Span) {
-        self.function.clear(global);
-        self.pending.clear();
-        self.passed_comma = None;
-        self.locals.numbered.clear();
-        self.locals.next_number = 0;
-        // Clearing costs as much as the table is large, which a small function must not pay.
-        if self.locals.named.capacity() > body.range().len().max(512) {
-            self.locals.named = HashMap::new();
-        }
-        self.locals.named.clear();
     }
 
     fn block(&mut self) -> Result<()> {
@@ -158,8 +112,13 @@ impl<'m, 'a> Body<'m, 'a> {
             let (start, inst) = (self.at, Inst::new(self.function.insts.len()));
             let mut name = None;
             if self.next == b'%' {
-                name = Some(self.name()?);
-                self.expect(b'=')?;
+                name = Some(match self.eat_numbered() {
+                    Some(number) => Name::Number(number),
+                    None => self.name()?,
+                });
+                if !self.eat_printed(b"= ") {
+                    self.expect(b'=')?;
+                }
             }
             let operands = self.function.operands.len() as u32;
             let mut data = self.instruction()?;
@@ -202,83 +161,6 @@ impl<'m, 'a> Body<'m, 'a> {
         }
     }
 
-    #[inline(always)]
-    fn define(&mut self, name: Option<Name<'a>>, at: usize, value: Value, ty: Type) -> Result<()> {
-        match name {
-            Some(Name::Number(number)) if u64::from(number) >= self.locals.next_number => {
-                self.locals.numbered.insert(number, Local { value, ty });
-                self.locals.next_number = u64::from(number) + 1;
-                Ok(())
-            }
-            _ => self.define_otherwise(name, at, Local { value, ty }),
-        }
-    }
-
-    #[inline(never)]
-    fn define_otherwise(&mut self, name: Option<Name<'a>>, at: usize, local: Local) -> Result<()> {
-        let locals = &mut self.locals;
-        let message = match name {
-            Some(Name::Number(_)) => {
-                format!("numbers must rise: expected {} or more", locals.next_number)
-            }
-            Some(name) if !name.bytes().is_empty() => match locals.named.entry(name) {
-                Entry::Occupied(known) => format!("`%{}` is defined twice", known.key()),
-                Entry::Vacant(place) => {
-                    place.insert(local);
-                    return Ok(());
-                }
-            },
-            _ => {
-                self.function.implicit_numbers.insert(local.value, locals.next_number as u32);
-                locals.numbered.insert(locals.next_number as u32, local);
-                locals.next_number += 1;
-                return Ok(());
-            }
-        };
-        Err(Cursor::new(self.text, at).error(message))
-    }
-
-    /// Passes a `%name`, and gives what it stands for if that is known yet.
-    #[inline(always)]
-    fn local(&mut self) -> Result<Option<Local>> {
-        if self.second().is_ascii_digit() {
-            let number = self.number_after(1)?;
-            Ok(self.locals.numbered.get(number))
-        } else {
-            self.named_local()
-        }
-    }
-
-    #[inline(never)]
-    fn named_local(&mut self) -> Result<Option<Local>> {
-        let name = self.name()?;
-        Ok(self.locals.named.get(&name).copied())
-    }
-
-    /// A value whose type has been read.
-    #[inline(always)]
-    pub fn value(&mut self, ty: Type) -> Result<Operand> {
-        let at = self.at as u32;
-        let value = if self.next == b'%' {
-            match self.local()? {
-                Some(local) if local.ty == ty => local.value,
-                _ => PENDING,
-            }
-        } else {
-            self.constant(ty)?
-        };
-        Ok(Operand { value, ty, at })
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, Operand { value, ty, at }: Operand) {
-        if value == PENDING {
-            self.pending.push((self.function.operands.len() as u32, ty));
-        }
-        self.function.operands.push(value);
-        self.function.operand_at.push(at);
-    }
-
     /// Reads a value of type `ty` as the next operand.
     #[inline(never)]
     pub fn operand(&mut self, ty: Type) -> Result<()> {
@@ -294,19 +176,6 @@ impl<'m, 'a> Body<'m, 'a> {
         let operand = self.value(ty)?;
         self.push(operand);
         Ok(ty)
-    }
-
-    /// `label %name`.
-    #[inline(always)]
-    pub fn label_value(&mut self) -> Result<Operand> {
-        self.expect_word(b"label")?;
-        if self.next != b'%' {
-            return Err(self.expected("the name of a block"));
-        }
-        // Most labels lie ahead, so looking now would be wasted.
-        let at = self.at as u32;
-        self.name()?;
-        Ok(Operand { value: PENDING, ty: Type::LABEL, at })
     }
 
     #[inline(never)]
@@ -333,20 +202,14 @@ impl<'m, 'a> Body<'m, 'a> {
 
     fn skip_metadata_value(&mut self) -> Result<()> {
         self.ty()?;
-        if self.next != b'%' {
-            return self.skip_value();
-        }
-        let at = self.at as u32;
-        let value = self.local()?.map_or(PENDING, |local| local.value);
-        self.function.debug_uses.push(DebugUse { at, value });
-        Ok(())
+        if self.next == b'%' { self.debug_use() } else { self.skip_value() }
     }
 
     #[inline(never)]
     fn debug_record(&mut self) -> Result<()> {
         let start = self.cursor;
         self.advance(1);
-        self.eat_keyword(DebugKind::from_word)
+        self.eat_keyword(DebugKind::WORDS)
             .ok_or_else(|| start.expected("a known kind of debug record"))?;
         self.expect(b'(')?;
         self.list(b')', Self::skip_metadata)?;
@@ -365,49 +228,5 @@ impl<'m, 'a> Body<'m, 'a> {
             more = self.eat(b',');
         }
         self.expect(close)
-    }
-
-    /// The local named at `at`, now that all are known.
-    #[inline(always)]
-    fn resolve(&mut self, at: u32, ty: Option<Type>) -> Result<Value> {
-        self.at = at as usize;
-        match self.local()? {
-            Some(local) if ty.is_none_or(|ty| ty == local.ty) => Ok(local.value),
-            found => Err(self.unresolved(at as usize, found, ty.unwrap_or(Type::VOID))),
-        }
-    }
-
-    #[cold]
-    fn unresolved(&self, at: usize, found: Option<Local>, used: Type) -> Error {
-        let name = self.module.slice(self.since(at)).escape_ascii();
-        let show = |ty| self.module.display_type(ty);
-        let message = match found {
-            Some(local) => {
-                format!("`{name}` has type `{}`, but is used as `{}`", show(local.ty), show(used))
-            }
-            None if used == Type::LABEL => format!("undefined label `{name}`"),
-            None => format!("undefined value `{name}`"),
-        };
-        self.error_since(at, message)
-    }
-
-    /// Resolves all forward references, and tells whether any but a phi's names an instruction.
-    fn resolve_pending(&mut self) -> Result<bool> {
-        let mut uses_later_values = false;
-        for index in 0..self.pending.len() {
-            let (slot, ty) = self.pending[index];
-            let value = self.resolve(self.function.operand_at[slot as usize], Some(ty))?;
-            self.function.operands[slot as usize] = value;
-            if ty != Type::LABEL && !uses_later_values {
-                let user = self.function.insts.partition_point(|inst| inst.operands.end <= slot);
-                uses_later_values = self.function.insts[user].opcode != Opcode::Phi;
-            }
-        }
-        for index in 0..self.function.debug_uses.len() {
-            if let DebugUse { at, value: PENDING } = self.function.debug_uses[index] {
-                self.function.debug_uses[index].value = self.resolve(at, None)?;
-            }
-        }
-        Ok(uses_later_values)
     }
 }

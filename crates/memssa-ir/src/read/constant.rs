@@ -3,6 +3,7 @@
 use super::parser::Parser;
 use super::scan::{byte, decimal, is_word_byte};
 use crate::error::Result;
+use crate::keywords::Word;
 use crate::{
     Constant, Flags, Global, Module, Name, Opcode, Predicate, Span, Type, TypeKind, Value, float,
 };
@@ -16,7 +17,8 @@ impl<'a> Parser<'_, 'a> {
             && let Some((magnitude, end)) = decimal(self.text, self.at + usize::from(negative))
             && !is_word_byte(byte(self.text, end))
         {
-            let spare = [63, 56, 48, 32, 0][slot as usize];
+            static SPARE_BITS: [u8; 5] = [63, 56, 48, 32, 0];
+            let spare = SPARE_BITS[slot as usize];
             let value = (if negative { magnitude.wrapping_neg() } else { magnitude } as i64)
                 << spare
                 >> spare;
@@ -103,8 +105,9 @@ impl<'a> Parser<'_, 'a> {
                     })
                 }
                 word => {
-                    let opcode =
-                        Opcode::from_word(word).ok_or_else(|| start.expected("a value"))?;
+                    let opcode = Opcode::WORDS
+                        .get(Word::new(word))
+                        .ok_or_else(|| start.expected("a value"))?;
                     Some(self.expression(opcode, ty)?)
                         .filter(|&value| module.constant_type(value) == Some(ty))
                 }
@@ -173,7 +176,7 @@ impl<'a> Parser<'_, 'a> {
     pub fn expression(&mut self, opcode: Opcode, expected: Type) -> Result<Value> {
         let (module, start) = (self.module, self.end - opcode.as_str().len());
         let flags = self.flags();
-        let predicate = self.eat_keyword(Predicate::from_word);
+        let predicate = self.eat_keyword(Predicate::WORDS);
         if self.eat_word(b"inrange") {
             self.skip_group(b'(')?;
         }
@@ -225,27 +228,21 @@ impl<'a> Parser<'_, 'a> {
     /// Any words that promise something of an operation's operands.
     #[inline(always)]
     pub fn flags(&mut self) -> Flags {
-        let may_be_flag = match self.next {
-            b'i' => self.second() == b'n',
-            next => matches!(next, b'a'..=b'f' | b'n' | b'r' | b's'),
-        };
-        if may_be_flag { self.flags_proper() } else { Flags::empty() }
+        if self.at_common_type() { Flags::empty() } else { self.flags_proper() }
     }
 
     #[inline(never)]
     fn flags_proper(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        if self.eat_word(b"inbounds") {
+        if self.eat_printed(b"inbounds ") {
             flags = Flags::INBOUNDS | Flags::NUSW;
         }
-        if self.eat_word(b"nuw") {
+        if self.eat_printed(b"nuw ") {
             flags |= Flags::NUW;
         }
-        if self.eat_word(b"nsw") {
-            flags |= Flags::NSW;
-        }
-        while self.common_type().is_none()
-            && let Some(flag) = self.eat_keyword(Flags::from_word)
+        while self.next.is_ascii_lowercase()
+            && !self.at_common_type()
+            && let Some(flag) = self.eat_keyword(Flags::WORDS)
         {
             flags |= flag;
         }

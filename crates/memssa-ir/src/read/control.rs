@@ -1,6 +1,7 @@
 //! The grammar of calls, terminators and exception pads.
 
-use super::body::{Body, Operand};
+use super::body::Body;
+use super::locals::Operand;
 use crate::call::{BundleData, CallData};
 use crate::error::Result;
 use crate::inst::Extra;
@@ -123,7 +124,7 @@ impl Body<'_, '_> {
         }
         let (at, value) = (self.at as u32, Value::metadata(self.function.metadata_at.len()));
         self.function.metadata_at.push(at);
-        self.push(Operand { value, ty, at });
+        self.push(Operand::known(value, ty, at));
         self.skip_metadata()
     }
 
@@ -139,7 +140,7 @@ impl Body<'_, '_> {
         let first_attrs = self.function.call_attrs.len() as u32;
         let mut result_attrs =
             crate::ParamAttrs { span: Span::new(self.at, self.at), ..Default::default() };
-        if self.common_type().is_none() {
+        if !self.at_common_type() {
             if !self.eat_word(b"fastcc") && !self.at_word(b"noundef") {
                 data.flags |= self.flags();
                 self.skip_calling_convention()?;
@@ -207,7 +208,7 @@ impl Body<'_, '_> {
             }
             (None, name) => return Err(self.undefined_global(start, &name)),
         };
-        Ok(Operand { value, ty, at: start as u32 })
+        Ok(Operand::known(value, ty, start as u32))
     }
 
     fn bundle(&mut self, first_operand: u32) -> Result<()> {

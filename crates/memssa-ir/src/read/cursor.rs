@@ -4,8 +4,12 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::scan::{byte, comment_end, decimal, group_end, is_word_byte, window, word_end};
+use super::scan::{
+    TRIVIA, byte, comment_end, decimal, group_end, is, is_word_byte, short_decimal, spaces_end,
+    window, word, word_before_space, word_end,
+};
 use crate::error::Result;
+use crate::keywords::{Keywords, Word};
 use crate::{Error, Escaped, Name, Opcode, Span};
 
 #[derive(Clone, Copy)]
@@ -32,28 +36,48 @@ impl<'a> Cursor<'a> {
     pub fn advance_to(&mut self, end: usize) {
         let [first, second] = window(self.text, end);
         self.end = end;
-        self.at = end + usize::from(first == b' ');
-        self.next = if first == b' ' { second } else { first };
-        if self.next <= b' ' || self.next == b';' || self.next == b'/' {
-            self.skip_trivia();
+        if first == b' ' && !is(second, TRIVIA) {
+            (self.at, self.next) = (end + 1, second);
+        } else if !is(first, TRIVIA) {
+            (self.at, self.next) = (end, first);
+        } else {
+            self.skip_line_break();
+        }
+    }
+
+    /// Passes `printed`, if just that comes next with a token right after it. This is a short cut
+    /// through tokens spaced as LLVM prints them, for callers that also take the long way.
+    #[inline(always)]
+    pub fn eat_printed<const N: usize>(&mut self, printed: &[u8; N]) -> bool {
+        let Some((found, &[next, ..])) =
+            self.text.get(self.at..).and_then(<[u8]>::split_first_chunk)
+        else {
+            return false;
+        };
+        let matches = found == printed && !is(next, TRIVIA);
+        if matches {
+            self.end = self.at + printed.trim_ascii_end().len();
+            (self.at, self.next) = (self.at + N, next);
+        }
+        matches
+    }
+
+    #[inline(never)]
+    fn skip_line_break(&mut self) {
+        match self.text.get(self.end..) {
+            Some(&[b'\n', b' ', b' ', next, ..]) if !is(next, TRIVIA) => {
+                (self.at, self.next) = (self.end + 3, next)
+            }
+            _ => self.skip_trivia(),
         }
     }
 
     #[inline(never)]
     fn skip_trivia(&mut self) {
-        let mut at = self.at;
-        if let [b'\n', b' ', b' ', next @ (b'%' | b'a'..)] = window(self.text, at) {
-            (self.at, self.next) = (at + 3, next);
-            return;
-        }
+        let mut at = self.end;
         loop {
             match byte(self.text, at) {
-                b' ' => {
-                    at += ((u128::from_le_bytes(window(self.text, at))
-                        ^ u128::from_le_bytes([b' '; 16]))
-                    .trailing_zeros()
-                        / 8) as usize
-                }
+                b' ' => at = spaces_end(self.text, at),
                 b'\n' | b'\r' | b'\t' => at += 1,
                 b';' | b'/' => match comment_end(self.text, at) {
                     Some(end) => at = end,
@@ -123,18 +147,18 @@ impl<'a> Cursor<'a> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word)) }
     }
 
-    /// Passes the next word if `decode` knows it.
+    /// Passes the next word if it is one of `known`.
     #[inline(always)]
-    pub fn eat_keyword<T>(&mut self, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
-        let word = self.word();
-        let keyword = decode(word)?;
-        self.advance(word.len());
-        Some(keyword)
+    pub fn eat_keyword<T: Copy>(&mut self, known: &Keywords<T>) -> Option<T> {
+        let word = word(self.text, self.at);
+        let meaning = known.get(word)?;
+        self.advance(word.text.len());
+        Some(meaning)
     }
 
     #[inline(always)]
-    pub fn keyword<T>(&mut self, what: &str, decode: impl FnOnce(&[u8]) -> Option<T>) -> Result<T> {
-        self.eat_keyword(decode).ok_or_else(|| self.expected(what))
+    pub fn keyword<T: Copy>(&mut self, what: &str, known: &Keywords<T>) -> Result<T> {
+        self.eat_keyword(known).ok_or_else(|| self.expected(what))
     }
 
     /// An unsigned number that stands `skip` bytes into the next token.
@@ -163,6 +187,18 @@ impl<'a> Cursor<'a> {
     /// An alignment in bytes, as its logarithm.
     #[inline(always)]
     pub fn alignment(&mut self) -> Result<u8> {
+        match self.next {
+            // These digits end in as many zero bits as their values do.
+            bytes @ (b'1' | b'2' | b'4' | b'8') if !self.second().is_ascii_digit() => {
+                self.advance(1);
+                Ok(bytes.trailing_zeros() as u8)
+            }
+            _ => self.any_alignment(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_alignment(&mut self) -> Result<u8> {
         let start = self.at;
         match self.number::<u64>()? {
             bytes if bytes.is_power_of_two() && bytes <= 1 << 32 => {
@@ -188,8 +224,16 @@ impl<'a> Cursor<'a> {
         self.string_after(0)
     }
 
-    /// The name after a `%`, `@` or `$`.
+    /// Passes a `%` with a number of usual length after it, if that comes next.
     #[inline(always)]
+    pub fn eat_numbered(&mut self) -> Option<u32> {
+        let (number, length) = short_decimal(window(self.text, self.at + 1))?;
+        self.advance(1 + length);
+        Some(number)
+    }
+
+    /// The name after a `%`, `@` or `$`.
+    #[inline]
     pub fn name(&mut self) -> Result<Name<'a>> {
         match self.second() {
             b'0'..=b'9' => self.number_after(1).map(Name::Number),
@@ -215,6 +259,15 @@ impl<'a> Cursor<'a> {
         }
         self.advance_to(end);
         &self.text[start..end]
+    }
+
+    /// Passes a word of `known`, if one comes next with a space after it: a short cut.
+    #[inline(always)]
+    pub fn eat_printed_keyword<T: Copy>(&mut self, known: &Keywords<T>) -> Option<T> {
+        let word = word_before_space(self.text, self.at)?;
+        let meaning = known.get(word)?;
+        self.advance(word.text.len());
+        Some(meaning)
     }
 
     /// A block's label with its colon, if one comes next.
@@ -295,7 +348,7 @@ impl<'a> Cursor<'a> {
                 self.string().map(drop)
             }
             b"blockaddress" | b"splat" | b"ptrauth" => self.skip_group(b'('),
-            word if Opcode::from_word(word).is_some() => {
+            word if Opcode::WORDS.get(Word::new(word)).is_some() => {
                 while self.next.is_ascii_lowercase() {
                     if self.literal() == b"inrange" {
                         self.skip_group(b'(')?;

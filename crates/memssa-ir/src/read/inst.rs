@@ -1,8 +1,10 @@
 //! The grammar of instructions that compute or access memory.
 
-use super::body::{Body, Operand};
+use super::body::Body;
+use super::locals::Operand;
 use crate::error::Result;
 use crate::inst::{Detail, Extra};
+use crate::keywords::Keywords;
 use crate::value::NONE;
 use crate::{Error, Flags, InstData, Opcode, Ordering, Predicate, RmwOp, Type, TypeKind, Value};
 
@@ -11,15 +13,12 @@ impl Body<'_, '_> {
     #[inline(always)]
     pub fn instruction(&mut self) -> Result<InstData> {
         let start = self.at;
-        let word = self.word();
-        let mut data = InstData::new(Opcode::Call, Type::VOID);
-        match Opcode::from_word(word) {
-            Some(opcode) if super::scan::byte(self.text, start + word.len()) != b':' => {
-                data.opcode = opcode;
-                self.advance(word.len());
-            }
-            _ => data.flags = self.tail_call()?,
-        }
+        let (opcode, flags) = match self.eat_printed_keyword(Opcode::WORDS) {
+            Some(opcode) => (opcode, Flags::empty()),
+            None if self.eat_printed(b"tail call ") => (Opcode::Call, Flags::TAIL),
+            None => self.any_opcode()?,
+        };
+        let mut data = InstData { flags, ..InstData::new(opcode, Type::VOID) };
         let is_valid = match data.opcode {
             Opcode::Load | Opcode::Store => self.load_or_store(&mut data)?,
             Opcode::GetElementPtr => self.get_element_ptr(&mut data)?,
@@ -44,18 +43,21 @@ impl Body<'_, '_> {
         )
     }
 
-    /// `tail call` and its kin, which are all that may stand here if no opcode does.
-    fn tail_call(&mut self) -> Result<Flags> {
+    /// The opcode, and the kind of tail call if one is written before it.
+    #[inline(never)]
+    fn any_opcode(&mut self) -> Result<(Opcode, Flags)> {
+        const TAILS: &Keywords<Flags> = keyword_table! {
+            b"tail" => Flags::TAIL,
+            b"musttail" => Flags::MUSTTAIL,
+            b"notail" => Flags::NOTAIL,
+        };
         if self.next == b'}' || { self.cursor }.label().is_some() {
             return Err(self.error("the block before this has no terminator"));
         }
-        let flag = self.keyword("a known instruction", |word| match word {
-            b"tail" => Some(Flags::TAIL),
-            b"musttail" => Some(Flags::MUSTTAIL),
-            b"notail" => Some(Flags::NOTAIL),
-            _ => None,
-        })?;
-        self.expect_word(b"call").map(|()| flag)
+        match self.eat_keyword(TAILS) {
+            Some(tail) => self.expect_word(b"call").map(|()| (Opcode::Call, tail)),
+            None => Ok((self.keyword("a known instruction", Opcode::WORDS)?, Flags::empty())),
+        }
     }
 
     /// Passes a comma, and tells whether anything but attachments follows it.
@@ -97,8 +99,9 @@ impl Body<'_, '_> {
     #[inline(always)]
     fn finish_access(&mut self, data: &mut InstData, pointer: Type, ty: Type) -> Result<bool> {
         let types = &self.module.types;
-        if self.more() {
-            self.expect_word(b"align")?;
+        if self.eat_printed(b", align ")
+            || self.more() && self.expect_word(b"align").map(|()| true)?
+        {
             data.align_log2 = self.alignment()?;
         } else {
             data.is_align_implied = true;
@@ -124,7 +127,7 @@ impl Body<'_, '_> {
             };
             self.expect(b')')?;
         }
-        data.ordering = Some(self.keyword("an ordering", Ordering::from_word)?);
+        data.ordering = Some(self.keyword("an ordering", Ordering::WORDS)?);
         Ok(())
     }
 
@@ -171,11 +174,11 @@ impl Body<'_, '_> {
 
     #[inline(always)]
     fn compare(&mut self, data: &mut InstData) -> Result<bool> {
-        let predicate = match self.eat_keyword(Predicate::from_word) {
+        let predicate = match self.eat_printed_keyword(Predicate::WORDS) {
             Some(predicate) => predicate,
             None => {
                 data.flags = self.flags();
-                self.keyword("a predicate", Predicate::from_word)?
+                self.keyword("a predicate", Predicate::WORDS)?
             }
         };
         data.detail = Detail::Predicate(predicate);
@@ -214,7 +217,7 @@ impl Body<'_, '_> {
         data.flags.set(Flags::SWIFTERROR, self.eat_word(b"swifterror"));
         let ty = self.ty()?;
         (data.ty, data.extra) = (Type::PTR, Extra(ty.to_bits()));
-        let mut count = Operand { value: module.int(Type::I32, 1), ty: Type::I32, at: NONE };
+        let mut count = Operand::known(module.int(Type::I32, 1), Type::I32, NONE);
         let mut align = None;
         while self.more() {
             if self.eat_word(b"align") {
@@ -290,7 +293,7 @@ impl Body<'_, '_> {
         loop {
             let index = self.number::<u32>()?;
             let value: Value = module.int(Type::I64, index.into());
-            self.push(Operand { value, ty: Type::I64, at: NONE });
+            self.push(Operand::known(value, Type::I64, NONE));
             member = member.and_then(|ty| match *module.types.kind(ty) {
                 TypeKind::Array { element, len } => (u64::from(index) < len).then_some(element),
                 TypeKind::Struct { ref fields, .. } => fields.get(index as usize).copied(),
@@ -307,7 +310,7 @@ impl Body<'_, '_> {
         data.flags.set(Flags::VOLATILE, self.eat_word(b"volatile"));
         let is_exchange = data.opcode == Opcode::CmpXchg;
         if !is_exchange {
-            data.detail = Detail::Rmw(self.keyword("a known operation", RmwOp::from_word)?);
+            data.detail = Detail::Rmw(self.keyword("a known operation", RmwOp::WORDS)?);
         }
         let (pointer, ty) = (self.typed_operand()?, self.next_typed_operand()?);
         data.ty = ty;
@@ -316,7 +319,7 @@ impl Body<'_, '_> {
         }
         self.scope_and_ordering(data)?;
         if is_exchange {
-            data.detail = Detail::OnFailure(self.keyword("an ordering", Ordering::from_word)?);
+            data.detail = Detail::OnFailure(self.keyword("an ordering", Ordering::WORDS)?);
             data.ty = self
                 .module
                 .types

@@ -5,26 +5,36 @@ use std::sync::PoisonError;
 use hashbrown::{HashMap, HashSet};
 
 use super::parser::Parser;
-use super::scan::window;
+use super::scan::{byte, word};
 use crate::debug::DebugUse;
 use crate::error::Result;
-use crate::{Attachment, Metadata, MetadataKind, Module, Node, NodeData};
+use crate::keywords::Word;
+use crate::{Attachment, Escaped, Metadata, MetadataKind, Module, Node, NodeData};
 
 impl<'a> Parser<'_, 'a> {
     /// `!kind !node`. The outline cannot resolve the node yet, and reads it again later.
     #[inline(always)]
     pub fn attachment(&mut self) -> Result<Attachment> {
         let at = self.at as u32;
-        let (kind, length) = match window::<8>(self.text, self.at) {
-            [b'!', b'd', b'b', b'g', b' ', b'!', ..] => (Some(MetadataKind::Dbg), 5),
-            [b'!', b't', b'b', b'a', b'a', b' ', b'!', _] => (Some(MetadataKind::Tbaa), 6),
-            [b'!', ..] => (MetadataKind::from_word(self.metadata_name()), 0),
-            _ => return Err(self.expected("`!` and a kind of metadata")),
+        let kind = match () {
+            () if self.eat_printed(b"!dbg ") => Some(MetadataKind::Dbg),
+            () if self.eat_printed(b"!tbaa ") => Some(MetadataKind::Tbaa),
+            () => self.attachment_kind()?,
         };
-        if length > 0 {
-            self.at += length;
-        }
         Ok(Attachment { kind, node: self.node()?, at })
+    }
+
+    #[inline(never)]
+    fn attachment_kind(&mut self) -> Result<Option<MetadataKind>> {
+        if self.next != b'!' {
+            return Err(self.expected("`!` and a kind of metadata"));
+        }
+        let name = word(self.text, self.at + 1);
+        if byte(self.text, self.at + 1 + name.text.len()) == b'\\' {
+            return Ok(MetadataKind::WORDS.get(Word::new(&Escaped(self.metadata_name()).bytes())));
+        }
+        self.advance(1 + name.text.len());
+        Ok(MetadataKind::WORDS.get(name))
     }
 
     /// A reference to a node, or a node spelled in place.

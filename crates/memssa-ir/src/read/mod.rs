@@ -1,5 +1,6 @@
 //! The reader: an outline of the module, then one body at a time.
 
+mod attr_words;
 mod attrs;
 mod body;
 mod check;
@@ -7,6 +8,7 @@ mod constant;
 mod control;
 mod cursor;
 mod inst;
+mod locals;
 mod metadata;
 mod outline;
 mod parser;
@@ -61,7 +63,7 @@ impl<'a> Module<'a> {
 
     /// A reader of this module's function bodies.
     pub fn reader(&self) -> FunctionReader<'_, 'a> {
-        FunctionReader(body::Body::new(Parser::new(self, self.text.len() as u32)))
+        FunctionReader(body::Body::new(Parser::with_cache(self, self.text.len() as u32)))
     }
 
     /// The initialiser of a variable, or what an alias or ifunc refers to. It is decoded once, and

@@ -9,6 +9,7 @@ use super::attrs::AttrGroup;
 use super::constant::for_each_mention;
 use super::parser::Parser;
 use crate::error::Result;
+use crate::keywords::Keywords;
 use crate::numbered::Numbered;
 use crate::{
     Attachment, DataLayout, Error, Escaped, FnAttrs, Global, GlobalData, GlobalFlags, GlobalKind,
@@ -40,8 +41,10 @@ struct Found<'a> {
 
 pub(super) fn read(module: &mut Module<'_>) -> Result<()> {
     let mut found = Found::default();
-    let mut parser =
-        Parser::new(module, if module.text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+    let mut parser = Parser::with_cache(
+        module,
+        if module.text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 },
+    );
     parser.draft = Some(Box::default());
     while parser.at < parser.text.len() {
         found.entity(&mut parser)?;
@@ -156,6 +159,13 @@ impl<'a> Found<'a> {
         p.expect_word(b"type")?;
         let body = if p.eat_word(b"opaque") { Some(TypeKind::Opaque) } else { p.struct_body()? };
         let alias = if body.is_none() { Some(p.any_type()?) } else { None };
+        // Such a name is expanded wherever it is used, so chains of them could nest without bound.
+        if alias.is_some_and(|alias| p.module.display_type(alias).to_string().len() > 1000) {
+            return Err(Error::new(
+                span,
+                "a name for a type that is no struct may stand for at most 1000 bytes",
+            ));
+        }
         let types = &p.module.types;
         let known = p.draft.get_or_insert_default().type_names.entry(name);
         let ty = *known.or_insert_with(|| alias.unwrap_or_else(|| types.declare_struct(span)));
@@ -171,10 +181,10 @@ impl<'a> Found<'a> {
 
     /// A new global with the words that lead its definition, and whether they make it a declaration.
     fn global(&self, p: &mut Parser<'_, 'a>, kind: GlobalKind) -> Result<(GlobalData<'a>, bool)> {
-        let linkage = p.eat_keyword(Linkage::from_word);
+        let linkage = p.eat_keyword(Linkage::WORDS);
         let mut flags = GlobalFlags::empty();
         flags.set(GlobalFlags::DSO_LOCAL, linkage.is_some_and(Linkage::is_local));
-        while let Some(flag) = p.eat_keyword(global_flag) {
+        while let Some(flag) = p.eat_keyword(GLOBAL_FLAGS) {
             flags |= flag;
             p.skip_parentheses_if_any()?;
         }
@@ -227,20 +237,23 @@ impl<'a> Found<'a> {
         data.ty = p.module.types.pointer(p.address_space()?.unwrap_or(0));
         data.flags.set(GlobalFlags::EXTERNALLY_INITIALIZED, p.eat_word(b"externally_initialized"));
         data.flags.set(GlobalFlags::CONSTANT, p.at_word(b"constant"));
-        data.kind = p.keyword("`global`, `constant`, `alias` or `ifunc`", |word| match word {
-            b"global" | b"constant" => Some(GlobalKind::Variable),
-            b"alias" => Some(GlobalKind::Alias),
-            b"ifunc" => Some(GlobalKind::IFunc),
-            _ => None,
-        })?;
+        data.kind = p.keyword(
+            "`global`, `constant`, `alias` or `ifunc`",
+            keyword_table! {
+                b"global" | b"constant" => GlobalKind::Variable,
+                b"alias" => GlobalKind::Alias,
+                b"ifunc" => GlobalKind::IFunc,
+            },
+        )?;
         data.value_type = p.any_type()?;
         if data.kind != GlobalKind::Variable {
             p.expect(b',')?;
-            match Opcode::from_word(p.word()) {
+            let mut ahead = p.cursor;
+            match ahead.eat_keyword(Opcode::WORDS) {
                 Some(opcode) => self.untyped_aliases.push((
                     Global::new(self.globals.len()),
                     opcode,
-                    (p.at + p.word().len()) as u32,
+                    ahead.end as u32,
                 )),
                 None => data.ty = p.any_type()?,
             }
@@ -320,7 +333,7 @@ impl<'a> Found<'a> {
         data.params.end = self.param_attrs.len() as u32;
         data.value_type =
             p.module.types.intern(TypeKind::Function { result, params: params.into(), variadic });
-        data.flags |= p.eat_keyword(global_flag).unwrap_or_default();
+        data.flags |= p.eat_keyword(GLOBAL_FLAGS).unwrap_or_default();
         data.ty =
             p.module.types.pointer(p.address_space()?.unwrap_or(p.data_layout().program_space));
         data.attrs = p.fn_attrs()?;
@@ -385,16 +398,13 @@ impl<'a> Found<'a> {
     }
 }
 
-fn global_flag(word: &[u8]) -> Option<GlobalFlags> {
-    Some(match word {
-        b"dso_local" | b"hidden" | b"protected" => GlobalFlags::DSO_LOCAL,
-        b"thread_local" => GlobalFlags::THREAD_LOCAL,
-        b"unnamed_addr" => GlobalFlags::UNNAMED_ADDR,
-        b"local_unnamed_addr" => GlobalFlags::LOCAL_UNNAMED_ADDR,
-        b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => GlobalFlags::empty(),
-        _ => return None,
-    })
-}
+const GLOBAL_FLAGS: &Keywords<GlobalFlags> = keyword_table! {
+    b"dso_local" | b"hidden" | b"protected" => GlobalFlags::DSO_LOCAL,
+    b"thread_local" => GlobalFlags::THREAD_LOCAL,
+    b"unnamed_addr" => GlobalFlags::UNNAMED_ADDR,
+    b"local_unnamed_addr" => GlobalFlags::LOCAL_UNNAMED_ADDR,
+    b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => GlobalFlags::empty(),
+};
 
 impl Parser<'_, '_> {
     /// Passes a `uselistorder` directive, if one comes next.

@@ -6,15 +6,33 @@ use hashbrown::HashMap;
 
 use super::MAX_NESTING;
 use super::cursor::Cursor;
-use super::scan::{is_word_byte, window};
+use super::scan::{TRIVIA, TYPE_SUFFIX, is, is_word_byte, window};
 use crate::error::Result;
-use crate::{DataLayout, Module, Name, Type, TypeKind};
+use crate::keywords::{Keywords, Word};
+use crate::{DataLayout, Module, Name, Type, TypeKind, Types};
+
+const NAMED_TYPES: &Keywords<fn(&Types) -> Type> = keyword_table! {
+    b"float" => |_| Type::FLOAT,
+    b"double" => |_| Type::DOUBLE,
+    b"label" => |_| Type::LABEL,
+    b"metadata" => |_| Type::METADATA,
+    b"token" => |_| Type::TOKEN,
+    b"half" => |types| types.intern(TypeKind::Float(16)),
+    b"x86_fp80" => |types| types.intern(TypeKind::Float(80)),
+    b"fp128" => |types| types.intern(TypeKind::Float(128)),
+    b"bfloat" => |types| types.intern(TypeKind::BFloat),
+    b"ppc_fp128" => |types| types.intern(TypeKind::PpcFp128),
+    b"x86_mmx" => |types| types.intern(TypeKind::Vector { element: Type::I64, len: 1, scalable: false }),
+};
 
 pub(crate) struct Parser<'m, 'a> {
     pub cursor: Cursor<'a>,
     pub module: &'m Module<'a>,
     /// What the outline has learnt but not yet put in the module.
     pub draft: Option<Box<Draft<'a>>>,
+    /// Bracketed types as they were spelled before, by a hash of their first bytes. It is empty in
+    /// a parser that reads too little to gain from it.
+    spelled: Vec<Option<(&'a [u8], Type)>>,
     depth: usize,
 }
 
@@ -43,7 +61,18 @@ impl DerefMut for Parser<'_, '_> {
 impl<'m, 'a> Parser<'m, 'a> {
     #[inline]
     pub fn new(module: &'m Module<'a>, at: u32) -> Self {
-        Self { cursor: Cursor::new(module.text, at as usize), module, draft: None, depth: 0 }
+        Self {
+            cursor: Cursor::new(module.text, at as usize),
+            module,
+            draft: None,
+            spelled: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// A parser that will read a lot.
+    pub fn with_cache(module: &'m Module<'a>, at: u32) -> Self {
+        Self { spelled: vec![None; 256], ..Self::new(module, at) }
     }
 
     pub fn data_layout(&self) -> &DataLayout {
@@ -104,52 +133,65 @@ impl<'m, 'a> Parser<'m, 'a> {
         Ok(Some(space))
     }
 
-    /// The most common types, if one comes next, with the length of its name.
+    /// One of the most common types, if its name comes next, with the length of that name and the
+    /// two bytes after it.
     #[inline(always)]
-    pub fn common_type(&self) -> Option<(Type, usize)> {
-        const fn entry(name: &[u8; 4], ty: Type) -> (u32, u32, Type) {
-            let length = if name[2] == 0 {
-                2
-            } else if name[3] == 0 {
-                3
-            } else {
-                4
-            };
-            (u32::from_le_bytes(*name), length, ty)
+    fn common_type(&self) -> Option<(Type, usize, [u8; 2])> {
+        const fn entry(name: &[u8], ty: Type) -> (u32, u32, u32, Type) {
+            let bits = 8 * name.len() as u32;
+            (Word::new(name).head as u32, u32::MAX >> (32 - bits), bits, ty)
         }
-        // The low bits of the second letter tell these apart, but for `i16` from `i1`.
-        static BY_SECOND_LETTER: [(u32, u32, Type); 16] = {
-            let mut table = [entry(b"ptr\0", Type::PTR); 16];
-            table[1] = entry(b"i1\0\0", Type::I1);
-            table[3] = entry(b"i32\0", Type::I32);
-            table[6] = entry(b"i64\0", Type::I64);
-            table[8] = entry(b"i8\0\0", Type::I8);
+        // The low bits of the second letter tell these apart.
+        static BY_SECOND_LETTER: [(u32, u32, u32, Type); 16] = {
+            let mut table = [entry(b"ptr", Type::PTR); 16];
+            table[1] = entry(b"i1", Type::I1);
+            table[3] = entry(b"i32", Type::I32);
+            table[6] = entry(b"i64", Type::I64);
+            table[8] = entry(b"i8", Type::I8);
             table[15] = entry(b"void", Type::VOID);
             table
         };
         let bytes = u64::from_le_bytes(window(self.text, self.at));
-        let (name, length, ty) = BY_SECOND_LETTER[(bytes >> 8) as usize % 16];
-        let after = bytes >> (8 * length);
-        (bytes ^ after << (8 * length) == u64::from(name) && !is_word_byte(after as u8))
-            .then_some((ty, length as usize))
+        let (name, mask, bits, ty) = BY_SECOND_LETTER[(bytes >> 8) as usize % 16];
+        (bytes as u32 & mask == name).then_some((
+            ty,
+            bits as usize / 8,
+            ((bytes >> bits) as u16).to_le_bytes(),
+        ))
+    }
+
+    /// Whether a type comes next. This may miss one that is rare.
+    #[inline(always)]
+    pub fn at_common_type(&self) -> bool {
+        self.common_type().is_some_and(|(_, _, [after, _])| !is_word_byte(after))
     }
 
     #[inline(always)]
     pub fn ty(&mut self) -> Result<Type> {
+        if let Some((ty, length, [first, second])) = self.common_type() {
+            let end = self.at + length;
+            if first == b' ' && !is(second, TRIVIA | TYPE_SUFFIX) {
+                (self.end, self.at, self.next) = (end, end + 1, second);
+                return Ok(ty);
+            } else if first == b',' {
+                (self.end, self.at, self.next) = (end, end, first);
+                return Ok(ty);
+            }
+        }
+        self.any_type()
+    }
+
+    /// As [`Self::ty`], without the short cut and out of line.
+    #[inline(never)]
+    pub fn any_type(&mut self) -> Result<Type> {
         let ty = match self.common_type() {
-            Some((ty, length)) => {
+            Some((ty, length, [after, _])) if !is_word_byte(after) => {
                 self.advance(length);
                 ty
             }
-            None => self.base_type()?,
+            _ => self.base_type()?,
         };
-        if matches!(self.next, b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
-    }
-
-    /// Out of line, for the many places where speed matters less than the size of the code.
-    #[inline(never)]
-    pub fn any_type(&mut self) -> Result<Type> {
-        self.ty()
+        if is(self.next, TYPE_SUFFIX) { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
     #[inline(never)]
@@ -187,7 +229,7 @@ impl<'m, 'a> Parser<'m, 'a> {
         Err(self.too_deep())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn base_type(&mut self) -> Result<Type> {
         let types = &self.module.types;
         let (start, next) = (self.at, self.next);
@@ -199,41 +241,37 @@ impl<'m, 'a> Parser<'m, 'a> {
                     _ => Err(self.error_since(start, "an integer has from 1 to 2^23 bits")),
                 };
             }
-            b'[' => {
-                self.advance(1);
-                let len = self.number()?;
-                TypeKind::Array { element: self.element_type(b']')?, len }
-            }
-            b'{' | b'<' => match self.struct_body()? {
-                Some(body) => body,
-                None => self.vector_type()?,
-            },
+            b'[' | b'{' | b'<' => return self.bracketed_type(),
             _ if self.eat_word(b"target") => self.target_type()?,
-            _ => {
-                return self.keyword("a type", |word| {
-                    Some(match word {
-                        b"float" => Type::FLOAT,
-                        b"double" => Type::DOUBLE,
-                        b"label" => Type::LABEL,
-                        b"metadata" => Type::METADATA,
-                        b"token" => Type::TOKEN,
-                        b"half" => types.intern(TypeKind::Float(16)),
-                        b"x86_fp80" => types.intern(TypeKind::Float(80)),
-                        b"fp128" => types.intern(TypeKind::Float(128)),
-                        b"bfloat" => types.intern(TypeKind::BFloat),
-                        b"ppc_fp128" => types.intern(TypeKind::PpcFp128),
-                        b"x86_amx" => types.intern(TypeKind::Target(word.into())),
-                        b"x86_mmx" => types.intern(TypeKind::Vector {
-                            element: Type::I64,
-                            len: 1,
-                            scalable: false,
-                        }),
-                        _ => return None,
-                    })
-                });
-            }
+            _ if self.eat_word(b"x86_amx") => TypeKind::Target(b"x86_amx"[..].into()),
+            _ => return self.keyword("a type", NAMED_TYPES).map(|make| make(types)),
         };
         Ok(types.intern(kind))
+    }
+
+    fn bracketed_type(&mut self) -> Result<Type> {
+        let start = self.at;
+        let hash = u64::from_le_bytes(window(self.text, start)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = (hash >> 56) as usize;
+        // Further in, a type from the cache could pass the limit on nesting unnoticed.
+        if let Some(&Some((spelling, ty))) = self.spelled.get(slot)
+            && self.depth == 0
+            && self.text[start..].starts_with(spelling)
+        {
+            self.advance(spelling.len());
+            return Ok(ty);
+        }
+        let kind = if self.eat(b'[') {
+            let len = self.number()?;
+            TypeKind::Array { element: self.element_type(b']')?, len }
+        } else {
+            self.struct_body()?.map_or_else(|| self.vector_type(), Ok)?
+        };
+        let (spelling, ty) = (self.module.slice(self.since(start)), self.module.types.intern(kind));
+        if let Some(entry) = self.spelled.get_mut(slot) {
+            *entry = Some((spelling, ty));
+        }
+        Ok(ty)
     }
 
     /// The parameters of `target(...)`, which are kept in a canonical spelling.

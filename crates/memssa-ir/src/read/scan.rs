@@ -2,6 +2,8 @@
 
 use wide::u8x16;
 
+use crate::keywords::Word;
+
 #[inline(always)]
 pub(crate) fn byte(text: &[u8], at: usize) -> u8 {
     text.get(at).copied().unwrap_or(0)
@@ -14,26 +16,71 @@ pub(crate) fn window<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
     fn padded<const N: usize>(text: &[u8], at: usize) -> [u8; N] {
         std::array::from_fn(|index| byte(text, at + index))
     }
+    // Offsets fit 32 bits; saying so spares a check for overflow.
+    let at = at as u32 as usize;
     match text.get(at..at.wrapping_add(N)).and_then(<[u8]>::first_chunk) {
         Some(bytes) => *bytes,
         None => padded(text, at),
     }
 }
 
-/// Whether `byte` can be part of a keyword or of a name without quotes.
+/// A byte that can be part of a keyword, or of a name without quotes.
+const WORD: u8 = 1;
+/// A byte that starts white space or a comment.
+pub(crate) const TRIVIA: u8 = 2;
+/// A byte that may start `*`, `(...)` or `addrspace` after a type.
+pub(crate) const TYPE_SUFFIX: u8 = 4;
+
+/// Whether `byte` is in any of `classes`.
 #[inline(always)]
-pub(crate) fn is_word_byte(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
+pub(crate) fn is(byte: u8, classes: u8) -> bool {
+    static CLASSES: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], 0u8);
         while byte < 128 {
-            table[byte as usize] =
-                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'$');
+            table[byte as usize] = match byte {
+                b'a' => WORD | TYPE_SUFFIX,
+                b'b'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'-' | b'$' => WORD,
+                b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => TRIVIA,
+                b'*' | b'(' => TYPE_SUFFIX,
+                _ => 0,
+            };
             byte += 1;
         }
         table
     };
-    TABLE[usize::from(byte)]
+    CLASSES[usize::from(byte)] & classes != 0
+}
+
+#[inline(always)]
+pub(crate) fn is_word_byte(byte: u8) -> bool {
+    is(byte, WORD)
+}
+
+/// Masks that keep the first so many bytes.
+static MASKS: [u128; 17] = {
+    let (mut masks, mut length) = ([u128::MAX; 17], 0);
+    while length < 16 {
+        masks[length] = (1 << (8 * length)) - 1;
+        length += 1;
+    }
+    masks
+};
+
+/// The run of word bytes that starts at `at`.
+#[inline(always)]
+pub(crate) fn word(text: &[u8], at: usize) -> Word<'_> {
+    let word = &text[at..word_end(text, at)];
+    Word { text: word, head: u128::from_le_bytes(window(text, at)) & MASKS[word.len().min(16)] }
+}
+
+/// Whatever stands between `at` and the next space, if that is near. It is quicker to find than a word.
+#[inline(always)]
+pub(crate) fn word_before_space(text: &[u8], at: usize) -> Option<Word<'_>> {
+    let bytes: &[u8; 16] = text.get(at..)?.first_chunk()?;
+    let length =
+        u8x16::new(*bytes).cmp_eq(u8x16::splat(b' ')).move_mask().trailing_zeros() as usize;
+    (length < 16)
+        .then(|| Word { text: &bytes[..length], head: u128::from_le_bytes(*bytes) & MASKS[length] })
 }
 
 /// The end of the run of word bytes that starts at `at`.
@@ -58,21 +105,50 @@ pub(crate) fn word_end(text: &[u8], mut at: usize) -> usize {
     }
 }
 
-/// The decimal number at `at` and its end, unless there is none or it overflows.
+/// The end of the run of spaces that starts at `at`, or a point on the way there.
 #[inline(always)]
-pub(crate) fn decimal(text: &[u8], at: usize) -> Option<(u64, usize)> {
+pub(crate) fn spaces_end(text: &[u8], at: usize) -> usize {
+    at + (!matches(&window(text, at), b" ")).trailing_zeros() as usize
+}
+
+/// A bit for each byte of `block`, set if the byte is one of `wanted`.
+#[inline(always)]
+fn matches<const N: usize>(block: &[u8; 64], wanted: &[u8; N]) -> u64 {
+    let mut hits = 0;
+    for (index, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+        let mut found = u8x16::splat(0);
+        for &one in wanted {
+            found |= u8x16::new(bytes).cmp_eq(u8x16::splat(one));
+        }
+        hits |= (found.move_mask() as u64) << (16 * index);
+    }
+    hits
+}
+
+/// The number of one to seven digits that `bytes` starts with, and its length.
+#[inline(always)]
+pub(crate) fn short_decimal(bytes: [u8; 8]) -> Option<(u32, usize)> {
     const EACH: u64 = u64::MAX / 255;
-    let digits = u64::from_le_bytes(window(text, at)) ^ (EACH * u64::from(b'0'));
+    let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
     let others = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
     let length = others.trailing_zeros() / 8;
     if !(1..8).contains(&length) {
-        return long_decimal(text, at);
+        return None;
     }
     // Neighbouring digits are combined into pairs, fours and eights, by one multiplication each.
     let ones = digits << (64 - 8 * length);
     let pairs = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, at + length as usize))
+    Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length as usize))
+}
+
+/// The decimal number at `at` and its end, unless there is none or it overflows.
+#[inline(always)]
+pub(crate) fn decimal(text: &[u8], at: usize) -> Option<(u64, usize)> {
+    match short_decimal(window(text, at)) {
+        Some((number, length)) => Some((number.into(), at + length)),
+        None => long_decimal(text, at),
+    }
 }
 
 #[inline(never)]
@@ -85,13 +161,24 @@ fn long_decimal(text: &[u8], start: usize) -> Option<(u64, usize)> {
     (at > start).then_some((value, at))
 }
 
+/// The next line break from `at`, or the end of the text. Most comments are too short for `memchr`.
+#[inline(always)]
+fn line_end(text: &[u8], mut at: usize) -> usize {
+    while at < text.len() {
+        let bytes = u8x16::new(window(text, at));
+        match (bytes.cmp_eq(u8x16::splat(b'\n')) | bytes.cmp_eq(u8x16::splat(b'\r'))).move_mask() {
+            0 => at += 16,
+            breaks => return at + breaks.trailing_zeros() as usize,
+        }
+    }
+    text.len()
+}
+
 /// The end of the comment that starts at `at`, if a whole one does.
-#[inline]
+#[inline(always)]
 pub(crate) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
     match text.get(at..)? {
-        [b';', rest @ ..] => {
-            Some(at + 1 + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()))
-        }
+        [b';', ..] => Some(line_end(text, at)),
         [b'/', b'*', rest @ ..] => Some(at + 4 + memchr::memmem::find(rest, b"*/")?),
         _ => None,
     }
@@ -101,17 +188,10 @@ pub(crate) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
 pub(crate) fn group_end(text: &[u8], start: usize) -> Option<usize> {
     let open = byte(text, start);
     let close = if open == b'(' { b')' } else { open + 2 };
-    let wanted = [open, close, b'"', b';', b'/'].map(u8x16::splat);
+    let wanted = [open, close, b'"', b';', b'/'];
     let (mut at, mut depth, mut in_string) = (start, 0usize, false);
     'blocks: while at < text.len() {
-        let block: [u8; 64] = window(text, at);
-        let mut hits = 0;
-        for (index, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
-            let bytes = u8x16::new(*bytes);
-            let found =
-                wanted.iter().fold(u8x16::splat(0), |found, &one| found | bytes.cmp_eq(one));
-            hits |= (found.move_mask() as u64) << (16 * index);
-        }
+        let mut hits = matches(&window(text, at), &wanted);
         while hits != 0 {
             let hit = at + hits.trailing_zeros() as usize;
             hits &= hits - 1;
@@ -127,7 +207,7 @@ pub(crate) fn group_end(text: &[u8], start: usize) -> Option<usize> {
                 _ => depth -= 1,
             }
         }
-        at += block.len();
+        at += 64;
     }
     None
 }
