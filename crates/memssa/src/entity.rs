@@ -96,6 +96,22 @@ impl<K: Entity, V> Table<K, V> {
         self.items.resize(len, value);
     }
 
+    /// Lengthens the table to at least `len`.
+    pub fn grow_to(&mut self, len: usize, value: V)
+    where
+        V: Clone,
+    {
+        self.items.resize(len.max(self.items.len()), value);
+    }
+
+    pub fn as_slice(&self) -> &[V] {
+        &self.items
+    }
+
+    pub fn as_mut_slice(&mut self) -> &mut [V] {
+        &mut self.items
+    }
+
     #[inline]
     pub fn push(&mut self, value: V) -> K {
         let key = K::at(self.items.len());

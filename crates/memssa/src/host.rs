@@ -96,6 +96,18 @@ pub trait Host {
         effects.role()
     }
 
+    /// The instructions of `block` before `inst`, nearest first. The updater reads only a few, so
+    /// override this and the next method if they can be had without going through the block.
+    fn instructions_before(&self, inst: Inst, block: Block) -> impl Iterator<Item = Inst> {
+        let before = self.instructions(block).take_while(|&other| other != inst);
+        before.collect::<alloc::vec::Vec<_>>().into_iter().rev()
+    }
+
+    /// The instructions of `block` after `inst`, in order.
+    fn instructions_after(&self, inst: Inst, block: Block) -> impl Iterator<Item = Inst> {
+        self.instructions(block).skip_while(move |&other| other != inst).skip(1)
+    }
+
     /// How `value`, which is used as an address, is made.
     fn pointer(&self, _value: Value) -> Pointer {
         Pointer::Opaque

@@ -14,6 +14,7 @@ mod ssa;
 mod summary;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
+mod update;
 mod values;
 
 pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
@@ -21,4 +22,5 @@ pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use host::{Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value};
 pub use ssa::MemorySsa;
 pub use summary::Summaries;
+pub use update::{Edit, Updater};
 pub use values::{Escape, Integer, NoWrap, Object, Offset, Origin, Pointer, Term};

@@ -2,6 +2,7 @@
 
 use crate::graph::{Builder, Graph, Level, Placement, VerifyError};
 use crate::host::Host;
+use crate::update::{Batch, Repair};
 
 /// Memory SSA for one function: the graph, and what the walker has learnt about it.
 ///
@@ -10,6 +11,20 @@ use crate::host::Host;
 pub struct MemorySsa {
     pub(crate) graph: Graph,
     builder: Builder,
+    pub(crate) cache: Cache,
+    pub(crate) repair: Repair,
+    pub(crate) batch: Batch,
+}
+
+/// What the walker has learnt.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cache;
+
+impl Cache {
+    pub fn clear(&mut self) {}
+    pub fn removing(&mut self, _: &Graph, _: crate::Inst) {}
+    pub fn inserted(&mut self, _: &impl Host, _: &Graph, _: crate::Inst) {}
+    pub fn reordered(&mut self, _: &Graph, _: crate::Access, _: u64) {}
 }
 
 impl MemorySsa {
@@ -32,6 +47,7 @@ impl MemorySsa {
     /// Handles from before mean nothing afterwards.
     pub fn rebuild(&mut self, host: &impl Host) {
         self.builder.build(&mut self.graph, host);
+        self.repair.forget();
     }
 
     /// The defs, uses and phis.

@@ -1,6 +1,11 @@
 //! The dominator tree, by the semi-NCA method.
 
+mod repair;
+
 use alloc::vec::Vec;
+use core::ops::Range;
+
+pub(crate) use repair::Rehung;
 
 use super::FlowGraph;
 use super::forest::Forest;
@@ -9,8 +14,8 @@ use crate::host::Block;
 
 /// The dominator tree of the reachable blocks.
 ///
-/// Children are ordered by depth-first preorder of the flow graph. An unreachable block dominates
-/// nothing and is dominated by nothing, not even itself.
+/// Until the flow is edited, children are ordered by depth-first preorder of the flow graph. An
+/// unreachable block dominates nothing and is dominated by nothing, not even itself.
 #[derive(Clone, Debug, Default)]
 pub struct Dominators {
     pub(crate) tree: Forest<Block>,
@@ -41,16 +46,16 @@ struct Node {
 const UNSEEN: u32 = u32::MAX;
 
 impl Search {
-    fn number(&mut self, graph: &FlowGraph) {
+    fn number(&mut self, graph: &FlowGraph, root: Block, may_enter: impl Fn(Block) -> bool) {
         self.numbers.reset(graph.bound(), UNSEEN);
         self.nodes.clear();
-        self.discover(graph.entry(), 0);
+        self.discover(root, 0);
         while let Some((number, taken)) = self.stack.last_mut() {
             let number = *number;
             match graph.successors(self.nodes[number as usize].block).get(*taken as usize) {
                 Some(&next) => {
                     *taken += 1;
-                    if self.numbers[next] == UNSEEN {
+                    if self.numbers[next] == UNSEEN && may_enter(next) {
                         self.discover(next, number);
                     }
                 }
@@ -109,30 +114,41 @@ impl Dominators {
 
     /// The same as [`new`](Self::new), keeping the buffers.
     pub fn rebuild(&mut self, graph: &FlowGraph) {
-        self.search.number(graph);
+        self.search.number(graph, graph.entry(), |_| true);
         self.search.find_semidominators(graph);
-        let Search { numbers, nodes, .. } = &mut self.search;
-
         self.tree.reset(graph.bound());
+        self.hang(|_, _| {});
+        self.subtrees.reset(graph.bound(), Run::default());
+        self.preorder.resize(self.search.nodes.len(), graph.entry());
+        self.lay_out(0);
+    }
+
+    /// Hangs the blocks of the search under its root. `moved` hears of each former parent.
+    fn hang(&mut self, mut moved: impl FnMut(Block, Option<Block>)) {
+        let Search { numbers, nodes, .. } = &mut self.search;
         for number in 1..nodes.len() {
             let Node { block, parent, semi, .. } = nodes[number];
-            let idom =
-                self.tree.nearest(nodes[parent as usize].block, |above| numbers[above] <= semi);
-            let idom = idom.unwrap_or(graph.entry());
+            let is_high_enough = |above| numbers[above] <= semi || numbers[above] == UNSEEN;
+            let idom = self.tree.nearest(nodes[parent as usize].block, is_high_enough);
+            let idom = idom.unwrap_or(nodes[0].block);
+            if self.tree.parent(block) != Some(idom) {
+                moved(block, self.tree.parent(block));
+            }
             self.tree.attach(block, idom);
             nodes[number].parent = numbers[idom];
         }
+    }
 
+    /// Puts the blocks of the search into the preorder, from position `first` on.
+    fn lay_out(&mut self, first: u32) {
+        let nodes = &mut self.search.nodes;
         // `least` now counts a subtree's blocks, and `ancestor` is its next free position.
         nodes.iter_mut().for_each(|node| node.least = 1);
         for number in (1..nodes.len()).rev() {
             let Node { parent, least: size, .. } = nodes[number];
             nodes[parent as usize].least += size;
         }
-        self.subtrees.reset(graph.bound(), Run::default());
-        self.preorder.clear();
-        self.preorder.resize(nodes.len(), graph.entry());
-        nodes[0].ancestor = 0;
+        nodes[0].ancestor = first;
         for number in 0..nodes.len() {
             let Node { block, parent, least: size, .. } = nodes[number];
             let start = nodes[parent as usize].ancestor;
@@ -197,6 +213,12 @@ impl Dominators {
     #[must_use]
     pub fn position(&self, block: Block) -> usize {
         self.subtrees[block].start as usize
+    }
+
+    /// Where the blocks that `block` dominates stand in the preorder.
+    #[inline]
+    pub(crate) fn span(&self, block: Block) -> Range<usize> {
+        self.subtrees[block].range()
     }
 
     /// The blocks that `block` dominates, in preorder.

@@ -17,6 +17,10 @@ struct Node<K> {
     depth: u32,
 }
 
+impl<K> Node<K> {
+    const ROOT: Self = Self { parent: None, jump: None, depth: 0 };
+}
+
 impl<K> Default for Forest<K> {
     fn default() -> Self {
         Self { nodes: Table::default() }
@@ -26,7 +30,17 @@ impl<K> Default for Forest<K> {
 impl<K: Entity> Forest<K> {
     /// Makes `len` roots.
     pub fn reset(&mut self, len: usize) {
-        self.nodes.reset(len, Node { parent: None, jump: None, depth: 0 });
+        self.nodes.reset(len, Node::ROOT);
+    }
+
+    /// Adds roots until there are `len` nodes.
+    pub fn grow_to(&mut self, len: usize) {
+        self.nodes.grow_to(len, Node::ROOT);
+    }
+
+    /// Makes a root of `node`. Its children must be hung anew.
+    pub fn detach(&mut self, node: K) {
+        self.nodes[node] = Node::ROOT;
     }
 
     /// Hangs `node` under `parent`, whose own place must be final.

@@ -1,6 +1,10 @@
 //! Blocks and edges, in flat tables.
 
+mod edit;
+
 use alloc::vec::Vec;
+
+pub(crate) use edit::{Changes, Edge};
 
 use crate::entity::{Run, Table};
 use crate::host::Block;
@@ -11,12 +15,15 @@ pub struct FlowGraph {
     layout: Vec<Block>,
     edges: Table<Block, Edges>,
     pool: Vec<Block>,
+    /// How much of the pool edits have left unused.
+    waste: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Edges {
     successors: Run,
     predecessors: Run,
+    is_present: bool,
 }
 
 impl FlowGraph {
@@ -44,7 +51,9 @@ impl FlowGraph {
         let highest = self.layout.iter().max().expect("a function has an entry block");
         self.edges.reset(highest.index() + 1, Edges::default());
         self.pool.clear();
+        self.waste = 0;
         for &block in &self.layout {
+            self.edges[block].is_present = true;
             self.edges[block].successors = Run::append(&mut self.pool, successors(block));
         }
 
@@ -102,7 +111,7 @@ impl FlowGraph {
         self.layout[0]
     }
 
-    /// The blocks in layout order.
+    /// The blocks in layout order. Those that an updater was told of come last.
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + Clone {
         self.layout.iter().copied()
     }

@@ -15,8 +15,10 @@ use core::cell::OnceCell;
 pub(crate) use components::{Components, Explore};
 pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
+pub(crate) use dominators::Rehung;
 pub use frontier::Frontier;
 pub use graph::FlowGraph;
+pub(crate) use graph::{Changes, Edge};
 pub(crate) use regions::{Ranks, Regions};
 
 use crate::host::Host;

@@ -60,7 +60,7 @@ impl Builder {
         if edges.bound() < 2 {
             return Vec::new();
         }
-        let has_def = |&block: &Block| graph.lists[block].last_def != graph.lists[block].phi;
+        let has_def = |&block: &Block| graph.has_def(block);
         let mut blocks =
             self.frontier.iterated(edges, dominators, edges.blocks().filter(has_def)).to_vec();
         if graph.placement == Placement::Pruned {

@@ -11,6 +11,7 @@ use core::fmt;
 
 pub(crate) use build::Builder;
 pub use build::Placement;
+pub(crate) use links::SpareSlots;
 pub use verify::{Level, VerifyError};
 
 use crate::entity::{Run, Table, entity};

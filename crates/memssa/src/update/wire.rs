@@ -1,0 +1,191 @@
+//! Carrying states of memory from their owners to their users, once the joins are known.
+//!
+//! Under [`Placement::Pruned`] a join gets its phi when something asks for its state, and loses it
+//! when no def or use depends on it.
+
+use smallvec::SmallVec;
+
+use super::Repair;
+use super::territory::Walk;
+use crate::graph::{Access, Graph, Kind, Placement, Slot};
+use crate::host::Block;
+
+/// A phi with more operands than this is kept sorted, and searched by halving.
+const WIDE: usize = 16;
+
+impl Repair {
+    pub(super) fn wire(&mut self, graph: &mut Graph) {
+        let mut stale = core::mem::take(&mut self.stale);
+        stale.retain(|&block| {
+            graph.flow.dominators.is_reachable(block) && self.territories.fence(graph, block)
+        });
+        stale.drain(..).for_each(|block| self.wire_territory(graph, block));
+        self.stale = stale;
+        self.territories.lift_fences();
+        while let Some(block) = self.unentered.pop() {
+            self.enter(graph, block, Self::state_above);
+        }
+        while let Some(block) = self.unfilled.pop() {
+            self.fill_phi(graph, block);
+        }
+    }
+
+    fn wire_territory(&mut self, graph: &mut Graph, top: Block) {
+        self.enter(graph, top, Self::state_above);
+        let mut known = None;
+        let mut state = |repair: &mut Self, graph: &mut Graph, _| {
+            *known.get_or_insert_with(|| repair.state_after(graph, top))
+        };
+        self.leave(graph, top, &mut state);
+        let mut walk = Walk::below(graph, top);
+        while let Some(block) = self.territories.next_user(graph, &mut walk) {
+            self.enter(graph, block, &mut state);
+            if self.territories.is_owner(graph, block) || self.territories.is_fence(block) {
+                walk.skip(graph, block);
+            } else {
+                self.leave(graph, block, &mut state);
+            }
+        }
+    }
+
+    /// Gives the first accesses of `block` its phi, or else the state `above` it.
+    #[inline]
+    fn enter(
+        &mut self,
+        graph: &mut Graph,
+        block: Block,
+        above: impl FnOnce(&mut Self, &mut Graph, Block) -> Access,
+    ) {
+        let Some(first) = graph.first_after_phi(block) else { return };
+        let is_join = self.territories.is_join(block);
+        let state = if is_join { self.phi(graph, block) } else { above(self, graph, block) };
+        if graph.defining_access(first) != state {
+            self.rebase(graph, Some(first), state);
+        }
+    }
+
+    /// Gives the `state` at the end of `block` to the phis of its successors.
+    #[inline]
+    fn leave(
+        &mut self,
+        graph: &mut Graph,
+        block: Block,
+        mut state: impl FnMut(&mut Self, &mut Graph, Block) -> Access,
+    ) {
+        for edge in 0..graph.flow.graph.successors(block).len() {
+            let next = graph.flow.graph.successors(block)[edge];
+            let Some(phi) = graph.phi(next) else { continue };
+            let mut slots = graph.nodes[phi].operands.range();
+            let is_wide = slots.len() > WIDE;
+            if is_wide && self.sorted.get(next).is_none() {
+                self.empty_phi(graph, next);
+                continue;
+            } else if is_wide {
+                let operands = &graph.operands.as_slice()[slots.clone()];
+                slots.start += operands.partition_point(|operand| operand.from < block);
+            }
+            for slot in slots.map(Slot::new) {
+                if graph.operands[slot].from == block {
+                    let state = state(self, graph, block);
+                    // Repeats of an edge agree, so one that is right speaks for all.
+                    if graph.operands[slot].def == state {
+                        break;
+                    }
+                    self.relink(graph, slot, state);
+                } else if is_wide {
+                    break;
+                }
+            }
+        }
+    }
+
+    fn state_above(&mut self, graph: &mut Graph, block: Block) -> Access {
+        let above = graph.flow.dominators.parent(block);
+        above.map_or(Access::LIVE_ON_ENTRY, |above| self.state_after(graph, above))
+    }
+
+    fn state_after(&mut self, graph: &mut Graph, block: Block) -> Access {
+        if !graph.flow.dominators.is_reachable(block) {
+            return Access::LIVE_ON_ENTRY;
+        }
+        match self.territories.owner(graph, block) {
+            Some(owner) => graph.lists[owner].last_def.unwrap_or_else(|| self.phi(graph, owner)),
+            None => Access::LIVE_ON_ENTRY,
+        }
+    }
+
+    /// The phi of a join, which is made if it is missing.
+    #[inline]
+    pub(super) fn phi(&mut self, graph: &mut Graph, join: Block) -> Access {
+        graph.phi(join).unwrap_or_else(|| {
+            self.unfilled.push(join);
+            graph.create_phi(join)
+        })
+    }
+
+    /// Has the operands of the phi of `block`, if it has one, worked out afresh.
+    pub(super) fn empty_phi(&mut self, graph: &mut Graph, block: Block) {
+        if let Some(phi) = graph.phi(block) {
+            self.release_operands(graph, phi);
+            self.unfilled.push(block);
+        }
+    }
+
+    fn fill_phi(&mut self, graph: &mut Graph, block: Block) {
+        let is_empty = |&phi: &Access| graph.nodes[phi].operands.is_empty();
+        let Some(phi) = graph.phi(block).filter(is_empty) else { return };
+        let mut sources = SmallVec::<[Block; WIDE]>::from(graph.flow.graph.predecessors(block));
+        sources.sort_unstable();
+        self.sorted.mark(block);
+        self.spare.reserve(graph, phi, sources.len());
+        for source in sources {
+            let state = self.state_after(graph, source);
+            graph.push_operand(phi, source, state);
+            self.territories.note_user(graph, source);
+        }
+    }
+
+    pub(super) fn remove_phi(&mut self, graph: &mut Graph, block: Block) {
+        if let Some(phi) = graph.phi(block) {
+            self.release_operands(graph, phi);
+            graph.unlist(phi);
+        }
+    }
+
+    /// Removes the phis on which no def or use depends any longer.
+    pub(super) fn prune(&mut self, graph: &mut Graph) {
+        self.support.forget();
+        while let Some(orphan) = self.orphans.pop() {
+            let is_needed = self.support.holds(orphan, |block, phis| {
+                graph.phi(block).into_iter().flat_map(|phi| graph.users(phi)).any(|user| {
+                    phis.push(graph.block(user));
+                    graph.kind(user) != Kind::Phi
+                })
+            });
+            while !is_needed && let Some(fallen) = self.support.next_fallen() {
+                self.remove_phi(graph, fallen);
+            }
+        }
+    }
+
+    /// Points an operand at another def.
+    #[inline]
+    pub(super) fn relink(&mut self, graph: &mut Graph, slot: Slot, def: Access) {
+        self.unlink(graph, slot);
+        graph.link(slot, def);
+    }
+
+    #[inline]
+    fn unlink(&mut self, graph: &mut Graph, slot: Slot) {
+        let def = graph.unlink(slot);
+        if graph.placement == Placement::Pruned && graph.nodes[def].kind == Kind::Phi {
+            self.orphans.extend(graph.nodes[def].block);
+        }
+    }
+
+    #[inline]
+    pub(super) fn release_operands(&mut self, graph: &mut Graph, user: Access) {
+        graph.nodes[user].operands.range().for_each(|slot| self.unlink(graph, Slot::new(slot)));
+        self.spare.release(graph, user);
+    }
+}
