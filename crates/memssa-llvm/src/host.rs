@@ -179,6 +179,18 @@ impl Host for FunctionHost<'_, '_> {
     }
 
     #[inline]
+    fn instructions_before(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
+        let previous = |&inst: &ir::Inst| self.function.prev_inst(inst);
+        std::iter::successors(previous(&ir_inst(inst)), previous).map(inst_id)
+    }
+
+    #[inline]
+    fn instructions_after(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
+        let next = |&inst: &ir::Inst| self.function.next_inst(inst);
+        std::iter::successors(next(&ir_inst(inst)), next).map(inst_id)
+    }
+
+    #[inline]
     fn role(&self, inst: Inst) -> Option<Role> {
         self.role_of(ir_inst(inst))
     }
