@@ -9,6 +9,12 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 const RECENT: usize = 4096;
 
+/// Widens a stored hash. A `HashTable` takes the place from its low bits and a tag from its high ones.
+#[inline]
+pub(crate) fn spread(hash: u32) -> u64 {
+    u64::from(hash.wrapping_mul(0x9e37_79b9)) << 32 | u64::from(hash)
+}
+
 pub(crate) struct Interner<T> {
     items: boxcar::Vec<T>,
     hasher: DefaultHashBuilder,
@@ -48,7 +54,6 @@ impl<T: Hash + Eq> Interner<T> {
         if self.items.get(guess as usize) == Some(&item) {
             return guess;
         }
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut indices = self.indices.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = indices.entry(
             spread(hash),

@@ -179,3 +179,42 @@ fn any_edit_drops_all_use_orders() {
         "define void @f() { call void @g() ret void } define void @g() { ret void }",
     );
 }
+
+#[test]
+fn a_new_operand_is_kept_apart_from_its_type() {
+    check(
+        "define void @f(ptr %p) { call void @f(ptr%p) ret void }",
+        |_, function| function.replace_all_uses(Arg::new(0).into(), Value::NULL),
+        "define void @f(ptr %p) { call void @f(ptr null) ret void }",
+    );
+}
+
+/// Any step that cost the size of the function or of the phi would keep this from finishing.
+#[test]
+fn edits_stay_local_in_a_huge_function() {
+    const COUNT: usize = 100_000;
+    let cases: String = (0..COUNT).map(|n| format!("i32 {n}, label %b{n}\n")).collect();
+    let blocks: String =
+        (0..COUNT).map(|n| format!("b{n}: load i8, ptr %p br label %join\n")).collect();
+    let text = format!(
+        "define void @f(ptr %p) {{ switch i32 0, label %b0 [{cases}] {blocks} join: ret void }}"
+    );
+    let written = rewrite(text.as_bytes(), |module, function| {
+        let join = Block::new(COUNT + 1);
+        let phi = function.insert(Position::Start(join), NewInst::phi(Type::I8));
+        for block in (1..=COUNT).map(Block::new) {
+            function.add_incoming(phi, function.first_inst(block).unwrap().into(), block);
+        }
+        for block in (1..=COUNT).map(Block::new) {
+            let load = function.first_inst(block).unwrap();
+            let store = NewInst::store(module.int(Type::I8, 1), Arg::new(0).into(), 1);
+            function.insert(Position::End(join), store);
+            function.move_to(load, Position::End(function.entry()));
+            let middle = function.split_edge(block, 0).unwrap();
+            assert_eq!(function.merge_into_predecessor(module, middle), Some(block));
+            function.split_edge(function.entry(), block.index()).unwrap();
+        }
+    });
+    rewrite(&written.unwrap(), |_, function| assert_eq!(function.inst_count(), 4 * COUNT + 3))
+        .unwrap();
+}

@@ -1,10 +1,8 @@
 //! The names of a function's values and blocks, and references to those that lie ahead.
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
-
 use super::body::Body;
 use super::cursor::Cursor;
+use super::named::Named;
 use crate::debug::DebugUse;
 use crate::error::Result;
 use crate::numbered::Numbered;
@@ -31,7 +29,7 @@ struct Pending {
 #[derive(Default)]
 pub(super) struct Locals<'a> {
     numbered: Numbered<Local>,
-    named: HashMap<Name<'a>, Local>,
+    named: Named<'a, Local>,
     next_number: u64,
     pending: Vec<Pending>,
 }
@@ -59,11 +57,7 @@ impl Locals<'_> {
         self.pending.clear();
         self.numbered.clear();
         self.next_number = 0;
-        // Clearing costs as much as the table is large, which a small function must not pay.
-        if self.named.capacity() > body_len.max(512) {
-            self.named = HashMap::new();
-        }
-        self.named.clear();
+        self.named.reset(body_len);
     }
 }
 
@@ -94,12 +88,9 @@ impl<'a> Body<'_, 'a> {
             Some(Name::Number(_)) => {
                 format!("numbers must rise: expected {} or more", locals.next_number)
             }
-            Some(name) if !name.bytes().is_empty() => match locals.named.entry(name) {
-                Entry::Occupied(known) => format!("`%{}` is defined twice", known.key()),
-                Entry::Vacant(place) => {
-                    place.insert(local);
-                    return Ok(());
-                }
+            Some(Name::Text(name)) if !name.is_empty() => match locals.named.insert(name, local) {
+                Ok(()) => return Ok(()),
+                Err(name) => format!("`%{}` is defined twice", Name::Text(name)),
             },
             _ if locals.next_number >= NONE.into() => "there is no number left for this".into(),
             _ => {
@@ -125,7 +116,7 @@ impl<'a> Body<'_, 'a> {
     fn any_local(&mut self) -> Result<Option<Local>> {
         Ok(match self.name()? {
             Name::Number(number) => self.locals.numbered.get(number),
-            name => self.locals.named.get(&name).copied(),
+            Name::Text(name) => self.locals.named.get(&name),
         })
     }
 

@@ -10,6 +10,7 @@ mod cursor;
 mod inst;
 mod locals;
 mod metadata;
+mod named;
 mod outline;
 mod parser;
 mod scan;
@@ -18,6 +19,7 @@ pub(crate) use attrs::AttrGroup;
 pub(crate) use cursor::Cursor;
 pub(crate) use metadata::UniqueNodes;
 pub(crate) use parser::Parser;
+pub(crate) use scan::is_word_byte;
 
 use crate::{Error, Function, Global, GlobalKind, Module, Span, Value};
 

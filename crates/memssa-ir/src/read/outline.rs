@@ -394,7 +394,10 @@ impl<'a> Found<'a> {
             let aliasee = Parser::new(module, at).expression(opcode, Type::PTR)?;
             module.globals[alias.index()].ty = module.constant_type(aliasee).unwrap_or(Type::PTR);
         }
-        Ok(())
+        match module.globals.iter().find(|data| !module.types.is_pointer(data.ty)) {
+            Some(data) => Err(Error::new(data.span, "an alias must refer to a pointer")),
+            None => Ok(()),
+        }
     }
 }
 

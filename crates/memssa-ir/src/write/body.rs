@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::edit::Edits;
 use crate::inst::Spelling;
 use crate::module::part;
-use crate::read::{Cursor, Parser};
+use crate::read::{Cursor, Parser, is_word_byte};
 use crate::value::NONE;
 use crate::{Block, Function, Inst, Module, Name, ParamAttrs, Span, Type, Value, ValueKind};
 
@@ -187,6 +187,10 @@ impl<'w, 'a> Writer<'w, 'a> {
         let mut copied = span.start;
         for (at, splice) in splices {
             out.extend(self.module.slice(Span { start: copied, end: at }));
+            // In `ptr%p`, only the `%` parts the type from the value.
+            if out.last().is_some_and(|&last| is_word_byte(last)) {
+                out.push(b' ');
+            }
             copied = match splice {
                 Splice::Attrs(attrs) => self.attrs(out, attrs),
                 Splice::Value(value) => {
