@@ -1,5 +1,6 @@
 //! The dominator tree, by the semi-NCA method.
 
+mod redo;
 mod repair;
 
 use alloc::vec::Vec;
@@ -23,6 +24,7 @@ pub struct Dominators {
     subtrees: Table<Block, Run>,
     preorder: Vec<Block>,
     search: Search,
+    scope: redo::Scope,
 }
 
 /// The depth-first spanning tree, with blocks named by their preorder number.
@@ -46,16 +48,16 @@ struct Node {
 const UNSEEN: u32 = u32::MAX;
 
 impl Search {
-    fn number(&mut self, graph: &FlowGraph, root: Block, may_enter: impl Fn(Block) -> bool) {
+    fn number(&mut self, graph: &FlowGraph, root: Block, may_take: impl Fn(Block, Block) -> bool) {
         self.numbers.reset(graph.bound(), UNSEEN);
         self.nodes.clear();
         self.discover(root, 0);
         while let Some((number, taken)) = self.stack.last_mut() {
-            let number = *number;
-            match graph.successors(self.nodes[number as usize].block).get(*taken as usize) {
+            let (number, block) = (*number, self.nodes[*number as usize].block);
+            match graph.successors(block).get(*taken as usize) {
                 Some(&next) => {
                     *taken += 1;
-                    if self.numbers[next] == UNSEEN && may_enter(next) {
+                    if self.numbers[next] == UNSEEN && may_take(block, next) {
                         self.discover(next, number);
                     }
                 }
@@ -114,12 +116,13 @@ impl Dominators {
 
     /// The same as [`new`](Self::new), keeping the buffers.
     pub fn rebuild(&mut self, graph: &FlowGraph) {
-        self.search.number(graph, graph.entry(), |_| true);
+        self.search.number(graph, graph.entry(), |_, _| true);
         self.search.find_semidominators(graph);
         self.tree.reset(graph.bound());
         self.hang(|_, _| {});
         self.subtrees.reset(graph.bound(), Run::default());
         self.preorder.resize(self.search.nodes.len(), graph.entry());
+        self.search.nodes.iter_mut().for_each(|node| node.least = 1);
         self.lay_out(0);
     }
 
@@ -139,11 +142,11 @@ impl Dominators {
         }
     }
 
-    /// Puts the blocks of the search into the preorder, from position `first` on.
+    /// Puts the blocks of the search into the preorder, from position `first` on. Each takes as
+    /// many positions as its `least` says.
     fn lay_out(&mut self, first: u32) {
         let nodes = &mut self.search.nodes;
         // `least` now counts a subtree's blocks, and `ancestor` is its next free position.
-        nodes.iter_mut().for_each(|node| node.least = 1);
         for number in (1..nodes.len()).rev() {
             let Node { parent, least: size, .. } = nodes[number];
             nodes[parent as usize].least += size;

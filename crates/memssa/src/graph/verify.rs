@@ -122,7 +122,9 @@ impl Graph {
         let (ours, fresh) = (&self.flow.dominators, Flow::new(host).dominators);
         host.blocks().try_for_each(|block| {
             let same = ours.parent(block) == fresh.parent(block)
-                && ours.is_reachable(block) == fresh.is_reachable(block)
+                && ours.depth(block) == fresh.depth(block)
+                && ours.subtree(block).len() == fresh.subtree(block).len()
+                && ours.subtree(block).first() == fresh.subtree(block).first()
                 && ours.parent(block).is_none_or(|above| ours.strictly_dominates(above, block));
             require(same, VerifyError::Dominator(block))
         })

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::Updater;
 use crate::entity::Memo;
-use crate::flow::{Changes, Rehung};
+use crate::flow::Changes;
 use crate::graph::{Kind, List};
 use crate::host::{Block, Host, Inst};
 
@@ -44,7 +44,6 @@ pub(crate) struct Batch {
     contents: Vec<(Block, Kind)>,
     successors: Vec<Block>,
     changes: Changes,
-    rehung: Vec<Rehung>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +100,7 @@ impl<H: Host> Updater<'_, H> {
             self.cache.clear();
             self.read_edges();
             self.read_contents();
-            self.repair_flow();
+            self.repair.follow_flow(self.graph, &self.batch.changes);
         }
 
         let mut contents = core::mem::take(&mut self.batch.contents);
@@ -227,44 +226,6 @@ impl<H: Host> Updater<'_, H> {
                 self.send(inst, None);
             }
             self.batch.contents.extend(self.kind(inst).map(|kind| (block, kind)));
-        }
-    }
-
-    /// Repairs the dominators, and notes the blocks at which the new edges and the new tree can
-    /// make a difference.
-    fn repair_flow(&mut self) {
-        let (graph, repair) = (&mut *self.graph, &mut *self.repair);
-        let Batch { changes, rehung, .. } = &mut *self.batch;
-        if changes.is_empty() {
-            return;
-        }
-        graph.flow.dominators.repair(&graph.flow.graph, changes, rehung);
-        graph.flow.forget_derived();
-        repair.territories.flow_changed(graph);
-
-        let edges = changes.added.iter().chain(&changes.removed);
-        let mut targets: Vec<_> = edges.map(|edge| edge.to).collect();
-        for Rehung { block, was_reachable } in rehung.drain(..) {
-            if graph.flow.dominators.is_reachable(block) {
-                repair.question(graph, block);
-                repair.disturbed.push(block);
-                repair.stale.push(block);
-            } else {
-                repair.territories.set_join(graph, block, false);
-                repair.remove_phi(graph, block);
-            }
-            if graph.flow.dominators.is_reachable(block) != was_reachable {
-                repair.rechain(graph, block);
-                targets.extend(graph.flow.graph.successors(block));
-            }
-        }
-        targets.sort_unstable();
-        targets.dedup();
-        for target in targets {
-            if graph.flow.dominators.is_reachable(target) {
-                repair.question(graph, target);
-                repair.empty_phi(graph, target);
-            }
         }
     }
 }

@@ -43,6 +43,22 @@ impl Repair {
         self.undecided.push((graph.flow.dominators.depth(block), block));
     }
 
+    /// Questions the `target` of an edge that brings the state of `owner`, unless that bears out
+    /// its standing. If a nearer owner turns up, it asks for itself.
+    #[inline]
+    pub(super) fn question_target(&mut self, graph: &Graph, owner: Option<Block>, target: Block) {
+        let dominators = &graph.flow.dominators;
+        let feeder = owner.filter(|&owner| dominators.depth(owner) >= dominators.depth(target));
+        let is_borne_out = if self.territories.is_join(target) {
+            feeder.is_some_and(|feeder| graph.has_def(feeder))
+        } else {
+            feeder.is_none()
+        };
+        if !is_borne_out {
+            self.question(graph, target);
+        }
+    }
+
     fn set_join(&mut self, graph: &mut Graph, block: Block, join: bool) {
         if self.territories.is_join(block) == join {
             return;
@@ -66,9 +82,9 @@ impl Repair {
     /// it answer for the rest.
     fn question_frontier(&mut self, graph: &Graph, top: Block) {
         let dominators = &graph.flow.dominators;
-        let (depth, has_def) = (dominators.depth(top), graph.has_def(top));
+        let (depth, owner) = (dominators.depth(top), self.territories.owner(graph, top));
         // An owner goes through fences: it may be the answer to a question that one has had denied.
-        let stops_at_fences = !self.territories.is_owner(graph, top);
+        let stops_at_fences = owner != Some(top);
         let (mut walk, mut found) = (Walk::below(graph, top), Some(top));
         while let Some(block) = found {
             let is_border = self.territories.is_owner(graph, block)
@@ -77,10 +93,8 @@ impl Repair {
                 walk.skip(graph, block);
             } else {
                 for &next in graph.flow.graph.successors(block) {
-                    if dominators.depth(next) <= depth
-                        && !(has_def && self.territories.is_join(next))
-                    {
-                        self.question(graph, next);
+                    if dominators.depth(next) <= depth {
+                        self.question_target(graph, owner, next);
                     }
                 }
             }

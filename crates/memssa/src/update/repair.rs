@@ -11,6 +11,7 @@ use alloc::vec::Vec;
 use super::support::Support;
 use super::territory::Territories;
 use crate::entity::Memo;
+use crate::flow::{Changes, Edge, Rehung};
 use crate::graph::{Graph, SpareSlots};
 use crate::host::Block;
 
@@ -18,6 +19,7 @@ use crate::host::Block;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Repair {
     is_ready: bool,
+    rehung: Vec<(Block, Rehung)>,
     pub(super) territories: Territories,
     pub(super) support: Support,
     pub(super) spare: SpareSlots,
@@ -50,6 +52,63 @@ impl Repair {
             self.territories.read(graph);
             self.spare.reset(graph);
             self.sorted.clear();
+        }
+    }
+
+    /// Repairs the dominators, and notes where the new edges and the new tree can make a difference.
+    pub(super) fn follow_flow(&mut self, graph: &mut Graph, changes: &Changes) {
+        if changes.is_empty() {
+            return;
+        }
+        let mut rehung = core::mem::take(&mut self.rehung);
+        graph.flow.dominators.repair(&graph.flow.graph, changes, &mut rehung);
+        graph.flow.forget_derived();
+        self.territories.flow_changed(graph);
+        rehung.drain(..).for_each(|(block, how)| self.follow_block(graph, block, how));
+        self.rehung = rehung;
+
+        for &Edge { to, from } in &changes.added {
+            self.empty_phi(graph, to);
+            if graph.flow.dominators.is_reachable(from) && !self.territories.is_join(to) {
+                let owner = self.territories.owner(graph, from);
+                self.question_target(graph, owner, to);
+            }
+        }
+        for &Edge { to, .. } in &changes.removed {
+            self.lose_edge(graph, to);
+        }
+    }
+
+    fn follow_block(&mut self, graph: &mut Graph, block: Block, how: Rehung) {
+        match how {
+            Rehung::Moved | Rehung::Reached => {
+                self.question(graph, block);
+                self.disturbed.push(block);
+                self.stale.push(block);
+            }
+            Rehung::Lost => {
+                self.territories.set_join(graph, block, false);
+                self.remove_phi(graph, block);
+            }
+            Rehung::MergedInto(heir) => {
+                let noted = self.disturbed.iter_mut().chain(&mut self.stale);
+                noted.filter(|noted| **noted == block).for_each(|noted| *noted = heir);
+            }
+        }
+        if matches!(how, Rehung::Reached | Rehung::Lost) {
+            self.rechain(graph, block);
+        }
+        if how == Rehung::Lost {
+            for edge in 0..graph.flow.graph.successors(block).len() {
+                self.lose_edge(graph, graph.flow.graph.successors(block)[edge]);
+            }
+        }
+    }
+
+    fn lose_edge(&mut self, graph: &mut Graph, target: Block) {
+        if graph.flow.dominators.is_reachable(target) && self.territories.is_join(target) {
+            self.question(graph, target);
+            self.empty_phi(graph, target);
         }
     }
 

@@ -125,7 +125,7 @@ impl Repair {
 
     /// Has the operands of the phi of `block`, if it has one, worked out afresh.
     pub(super) fn empty_phi(&mut self, graph: &mut Graph, block: Block) {
-        if let Some(phi) = graph.phi(block) {
+        if let Some(phi) = graph.phi(block).filter(|&phi| !graph.nodes[phi].operands.is_empty()) {
             self.release_operands(graph, phi);
             self.unfilled.push(block);
         }

@@ -75,23 +75,8 @@ impl FlowGraph {
             "an edge leads to the entry block"
         );
 
-        let mut sources = Vec::new();
-        for lost in removed.chunk_by(|a, b| a.to == b.to) {
-            let Edges { predecessors, .. } = self.edges[lost[0].to];
-            sources.clear();
-            sources.extend(&self.pool[predecessors.range()]);
-            sources.sort_unstable();
-            let mut gone = lost.iter().peekable();
-            sources.retain(|&source| gone.next_if(|edge| edge.from == source).is_none());
-            self.edges[lost[0].to].predecessors = self.store(predecessors, &sources);
-        }
-        for won in added.chunk_by(|a, b| a.to == b.to) {
-            let Edges { predecessors, .. } = self.edges[won[0].to];
-            sources.clear();
-            sources.extend(&self.pool[predecessors.range()]);
-            sources.extend(won.iter().map(|edge| edge.from));
-            self.edges[won[0].to].predecessors = self.store(predecessors, &sources);
-        }
+        removed.chunk_by(|a, b| a.to == b.to).for_each(|lost| self.drop_predecessors(lost));
+        added.chunk_by(|a, b| a.to == b.to).for_each(|won| self.add_predecessors(won));
 
         for &block in old_blocks.iter() {
             assert!(block != self.entry(), "the entry block has been removed");
@@ -106,6 +91,31 @@ impl FlowGraph {
         if self.waste > self.pool.len() / 2 + self.edges.len() {
             self.compact();
         }
+    }
+
+    /// Takes the sorted edges `lost`, which have one target, from its predecessors.
+    fn drop_predecessors(&mut self, lost: &[Edge]) {
+        let run = &mut self.edges[lost[0].to].predecessors;
+        let sources = &mut self.pool[run.range()];
+        if lost.len() > 1 {
+            sources.sort_unstable();
+        }
+        let (mut gone, mut kept) = (lost.iter().peekable(), 0);
+        for at in 0..sources.len() {
+            sources[kept] = sources[at];
+            kept += usize::from(gone.next_if(|edge| edge.from == sources[at]).is_none());
+        }
+        run.end -= lost.len() as u32;
+        self.waste += lost.len();
+    }
+
+    fn add_predecessors(&mut self, won: &[Edge]) {
+        let run = &mut self.edges[won[0].to].predecessors;
+        let start = self.pool.len();
+        self.pool.extend_from_within(run.range());
+        self.pool.extend(won.iter().map(|edge| edge.from));
+        self.waste += run.range().len();
+        *run = Run::new(start, self.pool.len());
     }
 
     /// Writes `blocks` over `old` if they fit, and otherwise at the end of the pool.
@@ -134,6 +144,9 @@ impl FlowGraph {
 
 /// Drops the edges that two sorted lists have in common.
 fn cancel(added: &mut Vec<Edge>, removed: &mut Vec<Edge>) {
+    if !added.iter().any(|edge| removed.binary_search(edge).is_ok()) {
+        return;
+    }
     let mut candidates = core::mem::take(removed).into_iter().peekable();
     added.retain(|edge| {
         removed.extend(core::iter::from_fn(|| candidates.next_if(|other| other < edge)));
