@@ -112,12 +112,17 @@ fn is_fed(
 ) -> bool {
     let dominators = &graph.flow.dominators;
     let depth = dominators.depth(block);
-    // That leaves out the immediate dominator and the unreachable.
-    let sources = graph.flow.graph.predecessors(block).iter();
-    for &source in sources.filter(|&&source| dominators.depth(source) >= depth) {
-        match territories.owner(graph, source) {
+    let sources = graph.flow.graph.predecessors(block);
+    let first = sources.len().min(*territories.feeder(block) as usize);
+    // The filter leaves out the immediate dominator and the unreachable.
+    let edges = (first..sources.len()).chain(0..first);
+    for edge in edges.filter(|&edge| dominators.depth(sources[edge]) >= depth) {
+        match territories.owner(graph, sources[edge]) {
             Some(owner) if dominators.depth(owner) < depth => {}
-            Some(owner) if dominators.depth(owner) > depth || graph.has_def(owner) => return true,
+            Some(owner) if dominators.depth(owner) > depth || graph.has_def(owner) => {
+                *territories.feeder(block) = edge as u32;
+                return true;
+            }
             sibling => ring.extend(sibling),
         }
     }

@@ -16,7 +16,7 @@ use crate::host::Block;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Territories {
-    flags: Table<Block, Flags>,
+    standings: Table<Block, Standing>,
     fences: Vec<Block>,
     /// Over the preorder backwards: how early the subtree of an owner ends.
     owners: Floors,
@@ -27,10 +27,12 @@ pub(super) struct Territories {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Flags {
+struct Standing {
     join: bool,
     /// The block gets a walk of its own, so those from above may stop at it.
     fence: bool,
+    /// The position among the predecessors of the last that was found to feed the join.
+    feeder: u32,
 }
 
 /// The blocks that are left of a walk through a territory.
@@ -67,17 +69,17 @@ impl Territories {
     /// Reads the joins off a graph that is in order.
     pub fn read(&mut self, graph: &Graph) {
         let edges = &graph.flow.graph;
-        self.flags.reset(edges.bound(), Flags::default());
+        self.standings.reset(edges.bound(), Standing::default());
         match graph.placement {
             Placement::Minimal => {
                 edges
                     .blocks()
-                    .for_each(|block| self.flags[block].join = graph.phi(block).is_some());
+                    .for_each(|block| self.standings[block].join = graph.phi(block).is_some());
             }
             Placement::Pruned => {
                 let defining = edges.blocks().filter(|&block| graph.has_def(block));
                 for &join in Frontier::default().iterated(edges, &graph.flow.dominators, defining) {
-                    self.flags[join].join = true;
+                    self.standings[join].join = true;
                 }
             }
         }
@@ -85,7 +87,7 @@ impl Territories {
     }
 
     pub fn flow_changed(&mut self, graph: &Graph) {
-        self.flags.grow_to(graph.flow.graph.bound(), Flags::default());
+        self.standings.grow_to(graph.flow.graph.bound(), Standing::default());
         for floors in [&mut self.owners, &mut self.exits, &mut self.users] {
             floors.reset(graph.flow.dominators.preorder().len());
         }
@@ -107,29 +109,36 @@ impl Territories {
 
     #[inline]
     pub fn is_join(&self, block: Block) -> bool {
-        self.flags[block].join
+        self.standings[block].join
     }
 
     pub fn set_join(&mut self, graph: &Graph, block: Block, join: bool) {
-        self.flags[block].join = join;
+        self.standings[block].join = join;
         if join {
             self.note_owner(graph, block);
         }
     }
 
+    /// Where to start looking for an edge that feeds `join`, so that its defs can be removed one
+    /// by one without a search over all the edges each time.
+    #[inline]
+    pub fn feeder(&mut self, join: Block) -> &mut u32 {
+        &mut self.standings[join].feeder
+    }
+
     #[inline]
     pub fn is_owner(&self, graph: &Graph, block: Block) -> bool {
-        self.flags[block].join || graph.has_def(block)
+        self.standings[block].join || graph.has_def(block)
     }
 
     #[inline]
     pub fn is_fence(&self, block: Block) -> bool {
-        self.flags[block].fence
+        self.standings[block].fence
     }
 
     /// Makes a fence of a reachable `block`, and tells whether it was none.
     pub fn fence(&mut self, graph: &Graph, block: Block) -> bool {
-        let is_new = !core::mem::replace(&mut self.flags[block].fence, true);
+        let is_new = !core::mem::replace(&mut self.standings[block].fence, true);
         if is_new {
             self.fences.push(block);
             self.exits.lower(graph.flow.dominators.position(block));
@@ -139,7 +148,7 @@ impl Territories {
     }
 
     pub fn lift_fences(&mut self) {
-        self.fences.drain(..).for_each(|block| self.flags[block].fence = false);
+        self.fences.drain(..).for_each(|block| self.standings[block].fence = false);
     }
 
     /// The nearest owner among a reachable `block` and its dominators.
@@ -157,7 +166,7 @@ impl Territories {
         let last = preorder.len() - 1;
         let key = |at: usize| {
             let block = preorder[last - at];
-            let is_owner = self.flags[block].join || graph.has_def(block);
+            let is_owner = self.standings[block].join || graph.has_def(block);
             if is_owner { !(dominators.span(block).end as u32) } else { u32::MAX }
         };
         let found = self.owners.first(last - position..last + 1, !(position as u32 + 1), key)?;
@@ -168,7 +177,7 @@ impl Territories {
     #[inline]
     pub fn next_exit(&mut self, graph: &Graph, walk: &mut Walk, depth: u32) -> Option<Block> {
         walk.next(graph, &mut self.exits, depth, |block| {
-            let Flags { join, fence } = self.flags[block];
+            let Standing { join, fence, .. } = self.standings[block];
             if join || fence || graph.has_def(block) {
                 return 0;
             }
@@ -181,7 +190,7 @@ impl Territories {
     #[inline]
     pub fn next_user(&mut self, graph: &Graph, walk: &mut Walk) -> Option<Block> {
         walk.next(graph, &mut self.users, 0, |block| {
-            let Flags { join, fence } = self.flags[block];
+            let Standing { join, fence, .. } = self.standings[block];
             let has_phi = |&next: &Block| graph.phi(next).is_some();
             let is_user = graph.lists[block].first.is_some()
                 || graph.flow.graph.successors(block).iter().any(has_phi);

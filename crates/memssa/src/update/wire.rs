@@ -157,10 +157,18 @@ impl Repair {
         self.support.forget();
         while let Some(orphan) = self.orphans.pop() {
             let is_needed = self.support.holds(orphan, |block, phis| {
-                graph.phi(block).into_iter().flat_map(|phi| graph.users(phi)).any(|user| {
+                let Some(phi) = graph.phi(block) else { return false };
+                let real_user = graph.user_slots(phi).find(|&slot| {
+                    let user = graph.operands[slot].user;
                     phis.push(graph.block(user));
                     graph.kind(user) != Kind::Phi
-                })
+                });
+                // At the front of the list, the next search finds it at once.
+                if let Some(slot) = real_user {
+                    graph.unlink(slot);
+                    graph.link(slot, phi);
+                }
+                real_user.is_some()
             });
             while !is_needed && let Some(fallen) = self.support.next_fallen() {
                 self.remove_phi(graph, fallen);
