@@ -1,6 +1,7 @@
 //! The commands, one to a module.
 
 mod print;
+mod scop;
 mod stats;
 mod verify;
 
@@ -12,6 +13,8 @@ pub enum Command {
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are
     Stats(stats::Args),
+    /// Show which loop nests are static control parts, and their statements, accesses and scalars
+    Scop(scop::Args),
 }
 
 impl Command {
@@ -20,6 +23,7 @@ impl Command {
             Self::Print(args) => print::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Stats(args) => stats::run(args),
+            Self::Scop(args) => scop::run(args),
         }
     }
 }

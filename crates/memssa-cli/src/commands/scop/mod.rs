@@ -1,0 +1,162 @@
+//! `memssa scop`.
+
+mod places;
+mod report;
+mod text;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use memssa_ir::Function;
+use memssa_llvm::Rules;
+use memssa_scop::{Analysis, Options};
+
+use self::places::Places;
+use self::report::FunctionReport;
+use crate::input::Input;
+use crate::output::Output;
+use crate::phases::{Phase, Phases};
+use crate::program::{self, Program};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// LLVM IR, as text or bitcode; `-` is standard input
+    file: PathBuf,
+    /// Only this function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Keep regions with too little to optimise, such as a single loop or none
+    #[arg(long)]
+    unprofitable: bool,
+    /// Hoist invariant loads, so that bounds, subscripts and base pointers may depend on them
+    #[arg(long)]
+    hoist_loads: bool,
+    /// How blocks are cut into statements
+    #[arg(long, value_enum, default_value_t = Granularity::ScalarIndep)]
+    granularity: Granularity,
+    /// What to do to each SCoP before it is shown, in order and between commas
+    #[arg(long, value_enum, value_delimiter = ',')]
+    steps: Vec<Step>,
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// The number of threads [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// End standard error with the seconds spent reading, analysing and writing
+    #[arg(long)]
+    time_phases: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Granularity {
+    /// One statement for each block
+    Bb,
+    /// As many as can be made without a scalar crossing between them
+    ScalarIndep,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Step {
+    /// Recompute scalars in the statements that read them
+    Optree,
+    /// Sweep away what no effect depends on
+    Simplify,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Loops, statements, subscripts, scalar dependences, dead items and rejections
+    Text,
+    /// One record a line, to compare with Polly's
+    Records,
+    /// All that `text` and `records` show, as an array of functions
+    Json,
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        let granularity = match self.granularity {
+            Granularity::Bb => memssa_scop::Granularity::Block,
+            Granularity::ScalarIndep => memssa_scop::Granularity::ScalarIndependent,
+        };
+        Options { unprofitable: self.unprofitable, hoist_loads: self.hoist_loads, granularity }
+    }
+
+    /// The output for one function, which is empty if it has nothing to show.
+    fn show<'t>(
+        &self,
+        program: &Program<'_, 't>,
+        places: &Places<'_, 't>,
+        function: &Function,
+    ) -> (String, Phases) {
+        let mut phases = Phases::start();
+        let analysis = Analysis::new(&program.context, function);
+        let mut found = analysis.find(self.options());
+        for scop in found.scops_mut() {
+            for step in &self.steps {
+                match step {
+                    Step::Optree => _ = scop.forward_operand_trees(),
+                    Step::Simplify => _ = scop.sweep(),
+                }
+            }
+        }
+        phases.finish(Phase::Analyse);
+        let report = || FunctionReport::new(places, function, &analysis, &found);
+        let shown = match self.format {
+            Format::Records => Some(analysis.records(&found)),
+            Format::Text => report().map(|report| text::render(&report)),
+            Format::Json => {
+                report().map(|report| serde_json::to_string(&report).expect("a report has no maps"))
+            }
+        };
+        phases.finish(Phase::Write);
+        (shown.unwrap_or_default(), phases)
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut phases = Phases::start();
+    let input = Input::open(&args.file)?;
+    let module = input.module()?;
+    let rules = Rules::all() - Rules::SLOTS - Rules::SUMMARIES;
+    let program = Program::read(
+        &input,
+        &module,
+        &program::Options { function: args.function.clone(), rules, jobs: args.jobs },
+    )?;
+    let places = Places::new(input.name(), &module);
+    phases.finish(Phase::Read);
+
+    let [before, between, after, nothing] = match args.format {
+        Format::Text => ["", "\n", "", "no loops and no SCoPs\n"],
+        Format::Records => [""; 4],
+        Format::Json => ["[\n", ",\n", "\n]\n", "[]\n"],
+    };
+    let mut output = Output::stdout();
+    let mut is_first = true;
+    program.workers.for_each(
+        program.selected(),
+        || (),
+        |(), function| args.show(&program, &places, function),
+        |(text, own)| {
+            phases.add_share(&own);
+            if !text.is_empty() {
+                output.write(
+                    if std::mem::take(&mut is_first) { before } else { between }.as_bytes(),
+                )?;
+            }
+            output.write(text.as_bytes())
+        },
+    )?;
+    output.write(if is_first { nothing } else { after }.as_bytes())?;
+    output.finish()?;
+    phases.finish_shared();
+    if args.time_phases {
+        eprintln!("{phases}");
+    }
+    // The process ends here, and freeing would only delay that.
+    std::mem::forget(program);
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! Where instructions and loops stand: in the source if there is debug information, or else in the IR.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use memssa_ir::{Function, Inst, Metadata, MetadataKind, Module, Node};
+use memssa_scop::{Analysis, Loop};
+
+#[derive(serde::Serialize)]
+pub struct Place {
+    file: String,
+    line: u64,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+pub struct Places<'m, 'a> {
+    pub module: &'m Module<'a>,
+    name: &'m str,
+    line_ends: OnceLock<Vec<usize>>,
+}
+
+impl<'m, 'a> Places<'m, 'a> {
+    pub fn new(name: &'m str, module: &'m Module<'a>) -> Self {
+        Self { module, name, line_ends: OnceLock::new() }
+    }
+
+    /// The place of a `DILocation`.
+    fn decode(&self, node: Node) -> Option<Place> {
+        let field = |node, name| Some(self.module.node(node)?.field(name));
+        let line = field(node, "line")?.as_int(self.module).filter(|&line| line > 0)?;
+        let file = field(field(node, "scope")?.as_node()?, "file")?.as_node()?;
+        Some(Place { file: field(file, "filename")?.as_string()?.to_text(), line: line as u64 })
+    }
+
+    fn in_source(&self, function: &Function, inst: Inst) -> Option<Place> {
+        self.decode(function.attachment(inst, MetadataKind::Dbg)?)
+    }
+
+    fn in_text(&self, offset: u32) -> Place {
+        let ends =
+            self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', self.module.text()).collect());
+        Place {
+            file: self.name.into(),
+            line: ends.partition_point(|&end| end < offset as usize) as u64 + 1,
+        }
+    }
+
+    /// The first of `insts` that has a place in the source, or else the place of the first in the IR.
+    pub fn of_first(
+        &self,
+        function: &Function,
+        mut insts: impl Iterator<Item = Inst> + Clone,
+    ) -> Option<Place> {
+        let in_source = insts.clone().find_map(|inst| self.in_source(function, inst));
+        in_source.or_else(|| Some(self.in_text(function[insts.next()?].span().start)))
+    }
+
+    pub fn of_loop(&self, function: &Function, analysis: &Analysis<'_, '_>, of: Loop) -> Place {
+        let header = analysis.header(of);
+        let latches =
+            || analysis.latches(of).iter().filter_map(|&latch| function.terminator(latch));
+        let stated = latches().find_map(|latch| {
+            let properties = self.module.node(function.attachment(latch, MetadataKind::Loop)?)?;
+            properties
+                .operands
+                .into_iter()
+                .filter_map(Metadata::as_node)
+                .find_map(|node| self.decode(node))
+        });
+        let nearby = || {
+            latches().chain(function.insts(header)).find_map(|inst| self.in_source(function, inst))
+        };
+        stated.or_else(nearby).unwrap_or_else(|| self.in_text(function.label_span(header).start))
+    }
+}

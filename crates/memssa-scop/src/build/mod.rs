@@ -1,0 +1,99 @@
+//! Turns a valid region into a SCoP, or dismisses it.
+
+mod accesses;
+mod hoist;
+mod statements;
+
+use hashbrown::HashMap;
+use memssa_ir::{Block, Value};
+
+use crate::body::Body;
+use crate::detect::{Candidate, Checked};
+use crate::domains::Domains;
+use crate::{Expr, Reason, Rejection, Scop, StatementId};
+
+/// An overlap check compares no more arrays than this, and the extent of each depends on no more parameters.
+const MAX_CHECKED_ARRAYS: usize = 20;
+const MAX_CHECKED_PARAMETERS: usize = 8;
+
+struct Builder<'b, 'a, 't> {
+    candidate: &'b Candidate<'a, 't>,
+    body: &'a Body<'a, 't>,
+    scop: Scop<'a, 't>,
+    /// The first and the last statement of each block.
+    spans: HashMap<Block, (StatementId, StatementId)>,
+}
+
+pub(crate) fn build<'a, 't>(candidate: &Candidate<'a, 't>) -> Result<Scop<'a, 't>, Rejection> {
+    // Growing does not look at the shape.
+    candidate.check_shape()?;
+    let mut domains = Domains::new(candidate)?;
+    let body = &candidate.area.evolution.body;
+    if !candidate.options.hoist_loads {
+        let needed = candidate.required.iter().find(|&&load| domains.runs(body.block_of(load)));
+        Reason::NeedsHoisting.unless(needed.is_none(), needed.copied())?;
+    }
+    domains.check_possible()?;
+
+    let scop = Scop::new(candidate.area, candidate.required.clone());
+    let mut builder = Builder { candidate, body, scop, spans: HashMap::new() };
+    builder.add_statements();
+    builder.add_accesses();
+    let mut scop = builder.scop;
+    scop.retain_statements(|scop, id| {
+        domains.runs(scop[id].entry) && !scop[id].accesses.is_empty()
+    });
+
+    let depths = scop.statements().iter().map(|&id| scop.area.loops_around(scop[id].scope).count());
+    Reason::Unprofitable
+        .unless(candidate.options.unprofitable || depths.sum::<usize>() > 1, None)?;
+
+    for access in scop.accesses() {
+        domains.assume_in_bounds(&scop, access)?;
+    }
+    check_arrays(&scop, candidate, &mut domains)?;
+    if candidate.options.hoist_loads {
+        hoist::hoist_loads(&mut scop, &mut domains)?;
+    }
+    scop.delete_statements_without_writes();
+    Reason::NoEffect.unless(!scop.statements().is_empty(), None)?;
+    domains.check_possible_for(scop.statements().iter().map(|&id| scop[id].entry))?;
+    Ok(scop)
+}
+
+fn check_arrays(
+    scop: &Scop<'_, '_>,
+    candidate: &Candidate<'_, '_>,
+    domains: &mut Domains<'_, '_>,
+) -> Checked {
+    let arrays =
+        || scop.accesses().filter_map(|id| Some((scop[id].element.as_ref()?, scop[id].inst?, id)));
+    let mut shapes = HashMap::<Value, &[Expr]>::new();
+    let mut units = HashMap::new();
+    for (element, inst, _) in arrays() {
+        let known = shapes.entry(element.base).or_default();
+        Reason::Shapes
+            .unless(known.ends_with(&element.sizes) || element.sizes.ends_with(known), inst)?;
+        if candidate.shapes.contains_key(&inst) {
+            Reason::Shapes
+                .unless(*units.entry(element.base).or_insert(element.unit) == element.unit, inst)?;
+        }
+        *known = std::cmp::max_by_key(*known, &element.sizes, |sizes| sizes.len());
+    }
+    if shapes.len() <= MAX_CHECKED_ARRAYS && domains.parameter_count() <= MAX_CHECKED_PARAMETERS {
+        return Ok(());
+    }
+    let (accesses, ids): (Vec<_>, Vec<_>) =
+        arrays().map(|(element, inst, id)| ((element.base, inst), id)).unzip();
+    scop.body
+        .alias_groups(&accesses)
+        .iter()
+        .filter(|group| group.iter().any(|&at| scop[ids[at]].is_write()))
+        .try_for_each(|group| {
+            let bases: hashbrown::HashSet<_> = group.iter().map(|&at| accesses[at].0).collect();
+            let is_simple = group
+                .iter()
+                .all(|&at| domains.parameters_of(scop, ids[at]) <= MAX_CHECKED_PARAMETERS);
+            Reason::TooComplex.unless(bases.len() <= MAX_CHECKED_ARRAYS && is_simple, None)
+        })
+}
