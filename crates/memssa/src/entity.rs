@@ -196,6 +196,10 @@ impl<K: Entity, V: Copy> Memo<K, V> {
     pub fn set(&mut self, key: K, value: V) {
         *self.slots.entry(key) = (self.epoch, Some(value));
     }
+
+    pub fn remove(&mut self, key: K) {
+        self.slots.entry(key).1 = None;
+    }
 }
 
 impl<K: Entity> Memo<K, ()> {

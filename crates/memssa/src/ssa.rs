@@ -1,8 +1,10 @@
 //! The one object that a compiler keeps for a function.
 
-use crate::graph::{Builder, Graph, Level, Placement, VerifyError};
+use crate::alias::Context;
+use crate::graph::{Builder, Graph, Kind, Level, Placement, VerifyError};
 use crate::host::Host;
 use crate::update::{Batch, Repair};
+use crate::walk::{Cache, CachingWalker, Counters, Effort, Walker};
 
 /// Memory SSA for one function: the graph, and what the walker has learnt about it.
 ///
@@ -14,17 +16,6 @@ pub struct MemorySsa {
     pub(crate) cache: Cache,
     pub(crate) repair: Repair,
     pub(crate) batch: Batch,
-}
-
-/// What the walker has learnt.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Cache;
-
-impl Cache {
-    pub fn clear(&mut self) {}
-    pub fn removing(&mut self, _: &Graph, _: crate::Inst) {}
-    pub fn inserted(&mut self, _: &impl Host, _: &Graph, _: crate::Inst) {}
-    pub fn reordered(&mut self, _: &Graph, _: crate::Access, _: u64) {}
 }
 
 impl MemorySsa {
@@ -48,6 +39,8 @@ impl MemorySsa {
     pub fn rebuild(&mut self, host: &impl Host) {
         self.builder.build(&mut self.graph, host);
         self.repair.forget();
+        self.cache.clear();
+        self.cache.counters = Counters::default();
     }
 
     /// The defs, uses and phis.
@@ -57,11 +50,41 @@ impl MemorySsa {
         &self.graph
     }
 
+    /// The walker, which keeps its answers here until an edit outdates them.
+    #[inline]
+    pub fn walker<'a, H: Host>(&'a mut self, host: &'a H) -> CachingWalker<'a, H> {
+        CachingWalker { cx: Context { host, graph: &self.graph }, cache: &mut self.cache }
+    }
+
+    /// Works out the clobber of every use now, so that the walker has them in its cache.
+    pub fn optimize_uses(&mut self, host: &impl Host) {
+        let mut walker = self.walker(host);
+        let graph = walker.graph();
+        for access in graph.all().filter(|&access| matches!(graph.kind(access), Kind::Use(_))) {
+            walker.clobber(access);
+        }
+    }
+
+    /// How much the walker has been asked since the graph was built.
+    #[must_use]
+    pub fn counters(&self) -> Counters {
+        self.cache.counters
+    }
+
     /// Checks that the graph is the one that `host` calls for.
     ///
     /// # Errors
     /// The first fault found.
     pub fn verify(&self, host: &impl Host, level: Level) -> Result<(), VerifyError> {
-        self.graph.verify(host, level)
+        self.graph.verify(host, level)?;
+        if level == Level::Cheap {
+            return Ok(());
+        }
+        let cache = &mut Cache::with_effort(Effort::Plain);
+        let mut plain = CachingWalker { cx: Context { host, graph: &self.graph }, cache };
+        let is_wrong = |&access: &_| {
+            self.cache.answers.get(access).is_some_and(|known| known != plain.clobber(access))
+        };
+        self.graph.all().find(is_wrong).map_or(Ok(()), |access| Err(VerifyError::Clobber(access)))
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use dominators::Rehung;
 pub use frontier::Frontier;
 pub use graph::FlowGraph;
 pub(crate) use graph::{Changes, Edge};
-pub(crate) use regions::{Ranks, Regions};
+pub(crate) use regions::Regions;
 
 use crate::host::Host;
 

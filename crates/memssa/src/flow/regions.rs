@@ -14,7 +14,7 @@ use crate::entity::{Memo, Run, Table};
 use crate::host::Block;
 
 /// An interval of ranks.
-pub(crate) type Ranks = Run;
+type Ranks = Run;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Regions {
@@ -103,6 +103,11 @@ impl Regions {
             }
         }
         regions
+    }
+
+    /// The reachable blocks by rank.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
     }
 
     /// The place of a reachable block in the order.

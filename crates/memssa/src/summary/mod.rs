@@ -1,5 +1,336 @@
 //! What functions do, as their callers see it.
+//!
+//! Each function is reduced to [`Facts`] on its own, so that a compiler can do them in parallel.
+//! [`Summaries::solve`] then works out which globals never escape, and what each function touches
+//! through the functions that it calls.
+
+mod facts;
+mod sets;
+mod solve;
+
+use alloc::vec::Vec;
+use core::ops::{BitAnd, BitOr};
+
+use smallvec::SmallVec;
+
+pub use facts::{Facts, Summariser};
+pub(crate) use sets::{Globals, Held, Sets};
+pub use solve::SymbolInfo;
+
+use crate::alias::address::{Addresses, Function, Source};
+use crate::alias::spread::Bytes;
+use crate::effects::{Callee, Effects, Mode, Spaces, Target};
+use crate::entity::Table;
+use crate::host::{Host, Symbol, Value};
+use crate::values::{Object, Origin};
 
 /// What is known about the functions and globals of a module.
 #[derive(Clone, Debug, Default)]
-pub struct Summaries {}
+pub struct Summaries {
+    symbols: Table<Symbol, Known>,
+    pub(crate) sets: Sets,
+    /// The spaces that globals lie in.
+    spaces: Option<Spaces>,
+    /// The globals that outside code can touch by calling back, or from another thread.
+    callbacks: [Globals; 3],
+}
+
+#[derive(Clone, Debug, Default)]
+struct Known {
+    summary: Summary,
+    /// Code that we cannot see may use its address.
+    is_exposed: bool,
+    /// What it holds points to allocations that nothing else reaches.
+    owns: bool,
+    /// The symbols that it can hold pointers to, if it holds no others.
+    holds: Option<Vec<Symbol>>,
+}
+
+/// Reads, writes on a path that returns, and writes on other paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Touch(u8);
+
+impl Touch {
+    const NONE: Self = Self(0);
+    const READ: Self = Self(1);
+    const WRITE: Self = Self(2);
+    const LEAVING: Self = Self(4);
+    const ALL: Self = Self(7);
+    /// The order of the arrays that have an entry for each.
+    const EACH: [Self; 3] = [Self::READ, Self::WRITE, Self::LEAVING];
+
+    fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// A write that the caller never lives to see still touches memory, like a read.
+    pub(crate) fn mode(self, catches: bool) -> Mode {
+        let leaving = if catches { Mode::WRITE } else { Mode::READ };
+        let modes = Self::EACH.into_iter().zip([Mode::READ, Mode::WRITE, leaving]);
+        modes.filter(|&(touch, _)| self.has(touch)).fold(Mode::NONE, |all, (_, mode)| all | mode)
+    }
+
+    /// The same, with every write counted as `writes`.
+    fn writing_as(self, writes: Self) -> Self {
+        (self & Self::READ)
+            | if self.has(Self::WRITE | Self::LEAVING) { writes } else { Self::NONE }
+    }
+}
+
+impl From<Mode> for Touch {
+    fn from(mode: Mode) -> Self {
+        Self(u8::from(mode.reads()) | if mode.writes() { 6 } else { 0 })
+    }
+}
+
+impl BitOr for Touch {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Touch {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+/// Bytes that a function touches through one parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    position: u32,
+    touch: Touch,
+    bytes: Bytes,
+    /// The bytes lie in one object with the parameter.
+    in_bounds: bool,
+}
+
+/// What a call of one function may do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Summary {
+    /// Sorted.
+    spans: Vec<Span>,
+    /// The parameters that are followed to every use, one bit each.
+    tracked: u64,
+    shared: [Spaces; 3],
+    /// The spaces that it may release and acquire, whatever a call declares.
+    orders: [Spaces; 2],
+    globals: [Globals; 3],
+    /// What it may do by way of outside code.
+    outside: Touch,
+    /// What it does to fresh memory that it returns.
+    result: Touch,
+}
+
+impl Summary {
+    const NOTHING: Self = Self {
+        spans: Vec::new(),
+        tracked: u64::MAX,
+        shared: [Spaces::NONE; 3],
+        orders: [Spaces::NONE; 2],
+        globals: [Globals::NONE; 3],
+        outside: Touch::NONE,
+        result: Touch::NONE,
+    };
+
+    pub(crate) fn captures(&self, position: u32) -> bool {
+        self.tracked.checked_shr(position).is_none_or(|bits| bits & 1 == 0)
+    }
+
+    /// What the function does through a parameter that a call declares to be used on `bytes`.
+    fn through(&self, position: u32, declared: Touch, bytes: Bytes) -> impl Iterator<Item = Span> {
+        let shared =
+            Touch::EACH.into_iter().zip(self.shared).filter(|&(_, spaces)| spaces != Spaces::NONE);
+        let lost = shared.fold(Touch::NONE, |all, (touch, _)| all | touch) & declared;
+        let lost = if self.captures(position) { lost } else { Touch::NONE };
+        let first = self.spans.partition_point(|span| span.position < position);
+        let spans = self.spans[first..].iter().take_while(move |span| span.position == position);
+        // A span says nothing new if the whole argument is touched in the same way.
+        let spans = spans
+            .map(move |span| Span { touch: Touch(span.touch.0 & declared.0 & !lost.0), ..*span });
+        spans
+            .chain([Span { position, touch: lost, bytes, in_bounds: false }])
+            .filter(|span| span.touch != Touch::NONE)
+    }
+}
+
+impl Default for Summary {
+    /// The summary of a function that nothing is known about.
+    fn default() -> Self {
+        Self { tracked: 0, shared: [Spaces::ALL; 3], outside: Touch::ALL, ..Self::NOTHING }
+    }
+}
+
+/// Something that a call touches.
+pub(crate) enum Part {
+    /// These bytes from a pointer, and whether they lie in one object with it.
+    Argument(Value, Bytes, bool),
+    Result,
+    Shared,
+    Globals(Globals),
+}
+
+/// The functions that a call may reach: by name, or as whatever a global holds.
+pub(crate) type Targets = SmallVec<[Held; 2]>;
+
+pub(crate) fn targets<H: Host>(
+    function: &Function<H>,
+    addresses: &mut Addresses,
+    callee: Callee,
+) -> Option<Targets> {
+    let pointer = match callee {
+        Callee::Direct(symbol) => return Some([Held::Itself(symbol)].into_iter().collect()),
+        Callee::Indirect(pointer) => addresses.get(function, pointer),
+    };
+    let mut targets = Targets::new();
+    for candidate in addresses.candidates(pointer.base)? {
+        match addresses.bases[candidate.root].source {
+            Source::Object(Object { origin: Origin::Global(symbol), .. }) => {
+                targets.push(Held::Itself(symbol))
+            }
+            Source::Loaded(symbol) => targets.push(Held::Through(symbol)),
+            Source::Object(Object { origin: Origin::Nowhere, .. }) => {}
+            _ => return None,
+        }
+    }
+    (!targets.is_empty()).then_some(targets)
+}
+
+/// The spaces of shared memory that a call declares to read, to write, and to write.
+fn declared_spaces(effects: &Effects) -> [Spaces; 3] {
+    Touch::EACH.map(|touch| {
+        let declared = effects.list.iter().filter(|effect| Touch::from(effect.mode).has(touch));
+        declared.fold(Spaces::NONE, |all, effect| match effect.target {
+            Target::Shared(spaces) | Target::All(spaces) => all | spaces,
+            Target::Location(_) => all,
+        })
+    })
+}
+
+impl Summaries {
+    /// Whether code that the summaries do not cover may use the address of `symbol`.
+    #[inline]
+    #[must_use]
+    pub fn is_exposed(&self, symbol: Symbol) -> bool {
+        self.symbols.get(symbol).is_none_or(|known| known.is_exposed)
+    }
+
+    /// Whether the pointers in `symbol` lead to allocations that nothing else reaches.
+    #[inline]
+    pub(crate) fn owns(&self, symbol: Symbol) -> bool {
+        self.symbols.get(symbol).is_some_and(|known| known.owns)
+    }
+
+    fn callees(&self, targets: &[Held]) -> Option<SmallVec<[Symbol; 2]>> {
+        let mut callees = SmallVec::new();
+        for &target in targets {
+            match target {
+                Held::Itself(symbol) => callees.push(self.symbols.get(symbol).map(|_| symbol)?),
+                Held::Through(symbol) => {
+                    callees.extend_from_slice(self.symbols.get(symbol)?.holds.as_ref()?)
+                }
+            }
+        }
+        Some(callees)
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, targets: &[Held]) -> Option<SmallVec<[&Summary; 2]>> {
+        Some(
+            self.callees(targets)?
+                .into_iter()
+                .map(|callee| &self.symbols[callee].summary)
+                .collect(),
+        )
+    }
+
+    fn hold_globals(&self, spaces: Spaces) -> Option<Spaces> {
+        self.spaces.map(|ours| ours & spaces).filter(|&common| common != Spaces::NONE)
+    }
+
+    /// Reports the globals that outside code may touch, if it may `touch` these spaces.
+    pub(crate) fn callbacks(
+        &self,
+        spaces: Spaces,
+        touch: Touch,
+        mut report: impl FnMut(Globals, Spaces, Touch),
+    ) {
+        let Some(spaces) = self.hold_globals(spaces) else { return };
+        let touch =
+            if touch.has(Touch::WRITE) { touch & (Touch::READ | Touch::WRITE) } else { touch };
+        for (kind, globals) in Touch::EACH.into_iter().zip(self.callbacks) {
+            if touch.has(kind) && globals != Globals::NONE {
+                report(globals, spaces, kind);
+            }
+        }
+    }
+
+    /// Reports what a call with these declared `effects` does if it reaches `callee`.
+    #[inline]
+    pub(crate) fn apply(
+        &self,
+        callee: &Summary,
+        effects: &Effects,
+        mut report: impl FnMut(Part, Spaces, Touch),
+    ) {
+        for effect in &effects.list {
+            if let (Some(position), Target::Location(location)) = (effect.argument, effect.target) {
+                for span in callee.through(position, effect.mode.into(), location.bytes()) {
+                    report(
+                        Part::Argument(location.pointer, span.bytes, span.in_bounds),
+                        location.spaces,
+                        span.touch,
+                    );
+                }
+            }
+        }
+        let Reach { shared, globals, outside } = self.reach(callee, declared_spaces(effects));
+        for (index, touch) in Touch::EACH.into_iter().enumerate() {
+            // One item serves all the ways in which the same spaces are touched.
+            let same =
+                Touch::EACH.into_iter().zip(shared).filter(|&(_, spaces)| spaces == shared[index]);
+            if shared[index] != Spaces::NONE && !shared[..index].contains(&shared[index]) {
+                report(
+                    Part::Shared,
+                    shared[index],
+                    same.fold(touch, |all, (other, _)| all | other),
+                );
+            }
+            if let Some(spaces) = self.spaces.filter(|_| globals[index] != Globals::NONE) {
+                report(Part::Globals(globals[index]), spaces, touch);
+            }
+        }
+        self.callbacks(Spaces::ALL, outside, |globals, spaces, touch| {
+            report(Part::Globals(globals), spaces, touch)
+        });
+        if callee.result != Touch::NONE {
+            report(Part::Result, Spaces::ALL, callee.result);
+        }
+    }
+
+    /// What `callee` does beyond its arguments, within the spaces that a call declares.
+    #[inline]
+    fn reach(&self, callee: &Summary, declared: [Spaces; 3]) -> Reach {
+        let mut reach =
+            Reach { shared: [Spaces::NONE; 3], globals: [Globals::NONE; 3], outside: Touch::NONE };
+        for (index, touch) in Touch::EACH.into_iter().enumerate() {
+            let ordered = callee.orders[index.min(1)];
+            reach.shared[index] = callee.shared[index] & (declared[index] | ordered);
+            if self.hold_globals(declared[index] | ordered).is_some() {
+                reach.globals[index] = callee.globals[index];
+                reach.outside = reach.outside | (callee.outside & touch);
+            }
+        }
+        reach
+    }
+}
+
+struct Reach {
+    shared: [Spaces; 3],
+    globals: [Globals; 3],
+    outside: Touch,
+}

@@ -18,7 +18,8 @@ pub(crate) use repair::Repair;
 
 use crate::graph::{Access, Graph, Kind};
 use crate::host::{Block, Host, Inst, Role};
-use crate::ssa::{Cache, MemorySsa};
+use crate::ssa::MemorySsa;
+use crate::walk::Cache;
 
 /// Tells a [`MemorySsa`] what has changed in its function.
 ///
@@ -159,7 +160,7 @@ impl<H: Host> Updater<'_, H> {
             Some(kind) => self.put(kind, block, self.access_before(inst, block)),
             None => self.drop_access(inst),
         }
-        self.cache.inserted(self.host, self.graph, inst);
+        self.cache.inserted(self.host, self.graph, inst, block);
     }
 
     #[inline]

@@ -1,0 +1,374 @@
+//! What one function does by itself, and what it hands to the functions that it calls.
+
+use alloc::vec::Vec;
+
+use super::{Held, Targets, Touch, declared_spaces, targets};
+use crate::alias::address::{Addresses, Base, Function, Source};
+use crate::alias::spread::{Bytes, Spread};
+use crate::effects::{Effects, Location, Spaces, Target};
+use crate::entity::{Memo, Run};
+use crate::flow::FlowGraph;
+use crate::host::{Block, Host, Symbol, Value};
+use crate::values::{Escape, Object, Origin};
+
+/// The part of a function's body that its callers care about. It does not depend on any other body.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Reads and writes of the function's own instructions.
+    pub(super) touches: Vec<Use>,
+    pub(super) shared: [Option<Spaces>; 3],
+    pub(super) orders: [Option<Spaces>; 2],
+    /// What the function lets outside code do, and in which spaces.
+    pub(super) outside: Vec<(Touch, Spaces)>,
+    pub(super) calls: Vec<CallSite>,
+    /// What the calls declare about their arguments.
+    pub(super) arguments: Vec<(u32, Use)>,
+    /// The parameters that escape, one bit each.
+    pub(super) captured: u64,
+    /// Parameters that escape if a callee captures them: which, to whom, and as which argument.
+    pub(super) passed: Vec<(u32, Targets, u32)>,
+    pub(super) notes: Vec<(Symbol, Note)>,
+    /// The host could not say where pointers go.
+    pub(super) leaks_all: bool,
+}
+
+/// Whose memory a pointer leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Owner {
+    Parameter(u32),
+    Global(Held),
+    /// A fresh allocation that the function returns.
+    Result,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Use {
+    pub owner: Owner,
+    pub touch: Touch,
+    pub spaces: Spaces,
+    /// The least and greatest distance of the pointer from the owner's start.
+    pub offsets: (i64, i64),
+    pub in_bounds: bool,
+    /// Counted from the pointer.
+    pub bytes: Bytes,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct CallSite {
+    pub targets: Option<Targets>,
+    pub declared: [Spaces; 3],
+    pub arguments: Run,
+    /// How the callee's writes count here, if they do not keep their kind.
+    pub writes: Option<Touch>,
+}
+
+/// Something that a function does with a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Note {
+    /// Lets its address escape.
+    Exposes,
+    /// Puts a pointer to something other than its own allocation into it, or copies one out unseen.
+    Shares,
+    /// Puts a pointer to this symbol into it.
+    Puts(Symbol),
+    /// Puts something that is not a symbol into it.
+    PutsOther,
+}
+
+/// Where an allocation goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    Returned,
+    StoredIn(Symbol),
+    Lost,
+}
+
+/// Reduces functions to their [`Facts`], reusing its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Summariser {
+    addresses: Addresses,
+    fates: Memo<Base, Fate>,
+    leaked: Memo<Base, ()>,
+    graph: FlowGraph,
+    returning: Memo<Block, ()>,
+    stack: Vec<Block>,
+    facts: Facts,
+}
+
+impl Summariser {
+    /// The facts of one function. The host's own summaries play no part.
+    pub fn facts<H: Host>(&mut self, host: &H) -> Facts {
+        let function = Function { host, dominators: None };
+        self.addresses.clear();
+        self.fates.clear();
+        self.leaked.clear();
+        let (mut returns_twice, mut all_return) = (false, true);
+        for block in host.blocks() {
+            for inst in host.instructions(block) {
+                host.escapes(inst, |escape| {
+                    returns_twice |= matches!(escape, Escape::ReturnsTwice);
+                    self.note_escape(&function, block, escape);
+                });
+            }
+            all_return &=
+                self.stack.last() == Some(&block) || host.successors(block).next().is_some();
+        }
+        let all_return = all_return || returns_twice || self.facts.leaks_all;
+        if !all_return {
+            self.find_returning(host);
+        }
+        self.stack.clear();
+
+        for block in host.blocks() {
+            let writes = if all_return || self.returning.get(block).is_some() {
+                Touch::WRITE
+            } else {
+                Touch::LEAVING
+            };
+            for inst in host.instructions(block).filter(|&inst| host.role(inst).is_some()) {
+                let mut effects = Effects::default();
+                host.effects(inst, &mut effects);
+                self.note_effects(&function, &effects, writes, returns_twice);
+            }
+        }
+        self.facts.notes.sort_unstable();
+        self.facts.notes.dedup();
+        core::mem::take(&mut self.facts)
+    }
+
+    /// Marks the blocks that lead to those on the stack.
+    fn find_returning(&mut self, host: &impl Host) {
+        self.graph.rebuild(host.blocks(), |block| host.successors(block));
+        self.returning.clear();
+        while let Some(block) = self.stack.pop() {
+            if self.returning.mark(block) {
+                self.stack.extend(self.graph.predecessors(block));
+            }
+        }
+    }
+
+    /// The roots of `value`. Those of a choice with too many are all taken to escape.
+    #[inline]
+    fn each_root<H: Host>(
+        &mut self,
+        function: &Function<H>,
+        value: Value,
+        mut each: impl FnMut(&mut Self, Base, Spread, bool),
+    ) {
+        let address = self.addresses.get(function, value);
+        let spread = self.addresses.spread(address);
+        if self.addresses.choice(address.base).is_none() {
+            return each(self, address.base, spread, address.in_bounds);
+        }
+        let Some(candidates) = self.addresses.candidates(address.base) else {
+            for root in self.addresses.all_roots(address.base, |base| self.leaked.mark(base)) {
+                self.escape(root, Fate::Lost);
+            }
+            return each(self, Base::UNKNOWN, Spread::ANY, false);
+        };
+        for candidate in candidates.collect::<smallvec::SmallVec<[_; 4]>>() {
+            each(self, candidate.root, candidate.spread.plus(spread).wrapping(address.bits), false);
+        }
+    }
+
+    #[inline]
+    fn note_escape<H: Host>(&mut self, function: &Function<H>, block: Block, escape: Escape) {
+        let (value, fate) = match escape {
+            Escape::Everything => return self.facts.leaks_all = true,
+            Escape::ReturnsTwice => return,
+            Escape::Returned(value) => {
+                self.stack.push(block);
+                let Some(value) = value else { return };
+                (value, Fate::Returned)
+            }
+            Escape::Stored { value, to } => {
+                let base = self.addresses.get(function, to).base;
+                (value, self.symbol(base).map_or(Fate::Lost, Fate::StoredIn))
+            }
+            Escape::Leaked(value) | Escape::Readable(value) | Escape::Passed { value, .. } => {
+                (value, Fate::Lost)
+            }
+        };
+        self.each_root(function, value, |this, root, _, _| {
+            if let (Escape::Passed { callee, position, .. }, Some(Owner::Parameter(own))) =
+                (escape, this.owner(root))
+                && let Some(targets) = targets(function, &mut this.addresses, callee)
+            {
+                return this.facts.passed.push((own, targets, position));
+            }
+            this.escape(root, fate);
+        });
+    }
+
+    fn escape(&mut self, root: Base, fate: Fate) {
+        let notes = &mut self.facts.notes;
+        match self.addresses.bases[root].source {
+            Source::Object(Object { origin, .. }) => match origin {
+                Origin::Global(symbol) => notes.push((symbol, Note::Exposes)),
+                Origin::Parameter(own) | Origin::Exclusive(own) => {
+                    self.facts.captured |= 1u64.checked_shl(own).unwrap_or(0);
+                }
+                Origin::Heap => {
+                    let earlier = self.fates.get(root).unwrap_or(fate);
+                    self.fates.set(root, if earlier == fate { fate } else { Fate::Lost });
+                    for stored in [earlier, fate] {
+                        if let (Fate::StoredIn(symbol), true) = (stored, earlier != fate) {
+                            notes.push((symbol, Note::Shares));
+                        }
+                    }
+                }
+                Origin::Stack | Origin::Nowhere => {}
+            },
+            Source::Loaded(symbol) if fate != Fate::StoredIn(symbol) => {
+                notes.push((symbol, Note::Shares))
+            }
+            _ => {}
+        }
+    }
+
+    fn symbol(&self, root: Base) -> Option<Symbol> {
+        match self.addresses.bases[root].source {
+            Source::Object(Object { origin: Origin::Global(symbol), .. }) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    /// `None` for memory that no caller can see.
+    #[inline]
+    fn owner(&self, root: Base) -> Option<Owner> {
+        match self.addresses.bases[root].source {
+            Source::Object(Object { origin, constant, .. }) => match origin {
+                Origin::Parameter(own) | Origin::Exclusive(own) => Some(Owner::Parameter(own)),
+                Origin::Global(symbol) => {
+                    (!constant).then_some(Owner::Global(Held::Itself(symbol)))
+                }
+                Origin::Heap => self.fates.get(root).map(|fate| match fate {
+                    Fate::Returned => Owner::Result,
+                    Fate::StoredIn(symbol) => Owner::Global(Held::Through(symbol)),
+                    Fate::Lost => Owner::Unknown,
+                }),
+                Origin::Stack | Origin::Nowhere => None,
+            },
+            Source::Loaded(symbol) => Some(Owner::Global(Held::Through(symbol))),
+            Source::Opaque | Source::Choice(_) => Some(Owner::Unknown),
+        }
+    }
+
+    #[inline]
+    fn note_effects<H: Host>(
+        &mut self,
+        function: &Function<H>,
+        effects: &Effects,
+        writes: Touch,
+        returns_twice: bool,
+    ) {
+        let first_argument = self.facts.arguments.len();
+        for effect in &effects.list {
+            let touch = Touch::from(effect.mode);
+            match (effect.target, effect.argument.filter(|_| effects.call.is_some())) {
+                (Target::Location(location), argument) => {
+                    let touch = if argument.is_some() { touch } else { touch.writing_as(writes) };
+                    self.note_location(
+                        function,
+                        &location,
+                        (touch, argument),
+                        effects.moves_pointer,
+                    );
+                }
+                (Target::Shared(_), _) if effects.call.is_some() => {}
+                (Target::Shared(spaces), _) => self.note_outside(touch.writing_as(writes), spaces),
+                (Target::All(spaces), _) => {
+                    self.facts.leaks_all = true;
+                    self.note_outside(touch.writing_as(writes), spaces);
+                }
+            }
+        }
+        for (index, spaces) in [effects.releases, effects.acquires].into_iter().enumerate() {
+            let Some(spaces) = spaces else { continue };
+            self.note_outside([Touch::READ, writes][index], spaces);
+            widen(&mut self.facts.orders[index], spaces);
+        }
+        if let Some(call) = effects.call {
+            let is_forced = call.catches || returns_twice || writes == Touch::LEAVING;
+            self.facts.calls.push(CallSite {
+                targets: targets(function, &mut self.addresses, call.callee),
+                declared: declared_spaces(effects),
+                arguments: Run::new(first_argument, self.facts.arguments.len()),
+                writes: is_forced.then_some(writes),
+            });
+        }
+    }
+
+    fn note_outside(&mut self, touch: Touch, spaces: Spaces) {
+        self.note_shared(touch, spaces);
+        if !self.facts.outside.contains(&(touch, spaces)) {
+            self.facts.outside.push((touch, spaces));
+        }
+    }
+
+    #[inline]
+    fn note_shared(&mut self, touch: Touch, spaces: Spaces) {
+        for (kind, shared) in Touch::EACH.into_iter().zip(&mut self.facts.shared) {
+            if touch.has(kind) {
+                widen(shared, spaces);
+            }
+        }
+    }
+
+    #[inline]
+    fn note_location<H: Host>(
+        &mut self,
+        function: &Function<H>,
+        location: &Location,
+        (touch, argument): (Touch, Option<u32>),
+        moved: Option<Value>,
+    ) {
+        self.each_root(function, location.pointer, |this, root, spread, in_bounds| {
+            let Some(owner) = this.owner(root) else { return };
+            if let Owner::Global(Held::Itself(symbol)) = owner {
+                this.note_contents(function, symbol, touch, moved);
+            }
+            let (spaces, bytes) = (location.spaces, location.bytes());
+            let used =
+                Use { owner, touch, spaces, offsets: (spread.min, spread.max), in_bounds, bytes };
+            match argument {
+                Some(position) => this.facts.arguments.push((position, used)),
+                None if owner == Owner::Unknown => this.note_shared(touch, spaces),
+                None if this.facts.touches.last() == Some(&used) => {}
+                None => this.facts.touches.push(used),
+            }
+        });
+    }
+
+    /// Follows the pointers that go into and out of a global.
+    fn note_contents<H: Host>(
+        &mut self,
+        function: &Function<H>,
+        global: Symbol,
+        touch: Touch,
+        moved: Option<Value>,
+    ) {
+        let writes = touch != Touch::READ;
+        let Some(pointer) = moved else {
+            self.facts.notes.push((global, Note::Shares));
+            return self.facts.notes.extend(writes.then_some((global, Note::PutsOther)));
+        };
+        self.each_root(function, pointer, |this, root, _, _| {
+            let (shares, puts) = match this.addresses.bases[root].source {
+                Source::Object(Object { origin: Origin::Nowhere, .. }) => (false, None),
+                Source::Loaded(symbol) if symbol == global => (false, None),
+                Source::Object(Object { origin: Origin::Global(symbol), .. }) => {
+                    (true, Some(Note::Puts(symbol)))
+                }
+                _ => (this.fates.get(root) != Some(Fate::StoredIn(global)), Some(Note::PutsOther)),
+            };
+            let notes = shares.then_some(Note::Shares).into_iter().chain(puts.filter(|_| writes));
+            this.facts.notes.extend(notes.map(|note| (global, note)));
+        });
+    }
+}
+
+fn widen(all: &mut Option<Spaces>, spaces: Spaces) {
+    *all = Some(all.map_or(spaces, |all| all | spaces));
+}

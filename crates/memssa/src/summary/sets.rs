@@ -1,0 +1,124 @@
+//! Sets of globals. Equal sets are stored once.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+
+use crate::entity::{Table, entity};
+use crate::host::Symbol;
+
+entity! {
+    /// A set of globals.
+    pub(crate) Globals, "globals"
+}
+
+impl Globals {
+    pub(crate) const NONE: Self = Self::new(0);
+    /// Stands for any set that would be too large.
+    const EVERY: Self = Self::new(1);
+}
+
+impl Default for Globals {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+/// A symbol, or what the pointers in it lead to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Held {
+    Itself(Symbol),
+    Through(Symbol),
+}
+
+/// This bounds the space per function, which a long chain of calls would otherwise square.
+const MAX_MEMBERS: usize = 1024;
+
+#[derive(Clone, Debug, Default)]
+struct Set {
+    members: Box<[Held]>,
+    has_exposed: bool,
+    has_held: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sets {
+    sets: Table<Globals, Set>,
+    by_members: HashMap<Box<[Held]>, Globals>,
+    unions: HashMap<(Globals, Globals), Globals>,
+}
+
+impl Default for Sets {
+    fn default() -> Self {
+        let mut sets = Table::default();
+        sets.push(Set::default());
+        sets.push(Set { has_exposed: true, has_held: true, ..Set::default() });
+        Self { sets, by_members: HashMap::new(), unions: HashMap::new() }
+    }
+}
+
+impl Sets {
+    pub(super) fn intern(&mut self, mut members: Vec<Held>, has_exposed: bool) -> Globals {
+        members.sort();
+        members.dedup();
+        match members.len() {
+            0 => Globals::NONE,
+            1..=MAX_MEMBERS => {
+                *self.by_members.entry(members.into()).or_insert_with_key(|members| {
+                    let has_held = matches!(members.last(), Some(Held::Through(_)));
+                    self.sets.push(Set { members: members.clone(), has_exposed, has_held })
+                })
+            }
+            _ => Globals::EVERY,
+        }
+    }
+
+    #[inline]
+    pub(super) fn union(&mut self, first: Globals, second: Globals) -> Globals {
+        let (first, second) = (first.min(second), first.max(second));
+        if first == Globals::NONE || first == second {
+            return second;
+        }
+        if first == Globals::EVERY {
+            return first;
+        }
+        if let Some(&known) = self.unions.get(&(first, second)) {
+            return known;
+        }
+        let (ours, theirs) = (&self.sets[first], &self.sets[second]);
+        let members = [&*ours.members, &*theirs.members].concat();
+        let union = self.intern(members, ours.has_exposed || theirs.has_exposed);
+        self.unions.insert((first, second), union);
+        union
+    }
+
+    #[inline]
+    pub fn contains(&self, set: Globals, member: Held) -> bool {
+        set == Globals::EVERY || self.sets[set].members.binary_search(&member).is_ok()
+    }
+
+    pub fn meet(&self, first: Globals, second: Globals) -> bool {
+        let (first, second) = (first.min(second), first.max(second));
+        first == Globals::EVERY
+            || self.sets[first].members.iter().any(|&member| self.contains(second, member))
+    }
+
+    /// Whether an opaque pointer can lead to a member.
+    #[inline]
+    pub fn has_exposed(&self, set: Globals) -> bool {
+        self.sets[set].has_exposed
+    }
+
+    /// Whether a member is an allocation that a global holds.
+    #[inline]
+    pub fn has_held(&self, set: Globals) -> bool {
+        self.sets[set].has_held
+    }
+
+    /// The members, if there are at most `limit`.
+    pub fn few(&self, set: Globals, limit: usize) -> Option<impl Iterator<Item = Held>> {
+        let members = &self.sets[set].members;
+        (set != Globals::EVERY && members.len() <= limit).then(|| members.iter().copied())
+    }
+}

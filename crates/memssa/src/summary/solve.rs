@@ -1,0 +1,410 @@
+//! From the facts of all functions to their summaries, bottom-up over the call graph.
+
+use alloc::vec::Vec;
+
+use super::facts::{CallSite, Facts, Note, Owner, Use};
+use super::{Globals, Held, Known, Span, Summaries, Summary, Touch};
+use crate::alias::spread::{Bytes, Spread};
+use crate::effects::Spaces;
+use crate::entity::{Memo, Table};
+use crate::flow::{Components, Explore};
+use crate::host::Symbol;
+
+/// What a host knows about a global variable or function. The default assumes the worst.
+#[derive(Clone, Debug)]
+pub struct SymbolInfo {
+    /// The facts of its body. Every body in the module must be given, even a replaceable one.
+    pub facts: Option<Facts>,
+    /// Another body may run in place of this one.
+    pub replaceable: bool,
+    /// The parameters that the body describes as [`Origin::Parameter`](crate::Origin::Parameter) or
+    /// [`Origin::Exclusive`](crate::Origin::Exclusive), one bit each. Other arguments escape.
+    pub pointer_parameters: u64,
+    /// Other modules can name it, or something outside a function's body takes its address.
+    pub exposed: bool,
+    /// It is a function without a body that neither calls back nor synchronises with other threads.
+    pub self_contained: bool,
+    /// The symbols that a variable starts with pointers to, if it starts with no other pointer.
+    pub initial_pointers: Option<Vec<Symbol>>,
+    /// The spaces that a variable, and the allocations that it holds, lie in.
+    pub spaces: Spaces,
+}
+
+impl Default for SymbolInfo {
+    fn default() -> Self {
+        Self {
+            facts: None,
+            replaceable: true,
+            pointer_parameters: 0,
+            exposed: true,
+            self_contained: false,
+            initial_pointers: None,
+            spaces: Spaces::MAIN,
+        }
+    }
+}
+
+/// The spans of one kind through one parameter are merged down to this many.
+const MAX_SPANS: usize = 12;
+/// Spans that still grow after this many rounds of a recursion cover the whole object.
+const PATIENCE: u32 = 3;
+
+impl Summaries {
+    /// Solves a module, given each of its symbols in the order of their numbers.
+    pub fn solve(symbols: impl IntoIterator<Item = SymbolInfo>) -> Self {
+        let mut solver = Solver::default();
+        for info in symbols {
+            let summaries = &mut solver.summaries;
+            summaries.spaces = Some(summaries.spaces.map_or(info.spaces, |all| all | info.spaces));
+            let outside = if info.self_contained { Touch::NONE } else { Touch::ALL };
+            summaries.symbols.push(Known {
+                summary: Summary { outside, ..Summary::default() },
+                is_exposed: info.exposed || info.facts.is_some() && info.replaceable,
+                owns: info.initial_pointers.as_ref().is_some_and(Vec::is_empty),
+                holds: info.initial_pointers.clone(),
+            });
+            solver.infos.push(info);
+        }
+        solver.follow_globals();
+
+        let mut components = Components::default();
+        let bodies: Vec<_> =
+            solver.infos.keys().filter(|&symbol| solver.infos[symbol].facts.is_some()).collect();
+        solver.bodies.reset(solver.infos.len(), None);
+        for &function in &bodies {
+            components.visit(function, &mut solver);
+        }
+
+        // Outside code may catch what a callback throws, so all writes count.
+        let (mut summaries, bodies) = (solver.summaries, solver.bodies);
+        let [mut read, mut written] = [Globals::NONE; 2];
+        for symbol in bodies.keys().filter(|&symbol| summaries.symbols[symbol].is_exposed) {
+            let [reads, writes, leaving] = bodies[symbol].unwrap_or_default();
+            read = summaries.sets.union(read, reads);
+            written = [writes, leaving]
+                .into_iter()
+                .fold(written, |all, set| summaries.sets.union(all, set));
+        }
+        summaries.callbacks = [read, written, written];
+        summaries
+    }
+}
+
+#[derive(Default)]
+struct Solver {
+    infos: Table<Symbol, SymbolInfo>,
+    summaries: Summaries,
+    /// The globals that each body touches, even if another may replace it.
+    bodies: Table<Symbol, Option<[Globals; 3]>>,
+    /// Members of the component at hand, with their positions in it.
+    members: Memo<Symbol, u32>,
+}
+
+impl Solver {
+    /// Finds the globals whose address never escapes, and what they hold.
+    fn follow_globals(&mut self) {
+        let symbols = &mut self.summaries.symbols;
+        let bodies = self.infos.keys().filter_map(|symbol| self.infos[symbol].facts.as_ref());
+        let mut leaks_all = false;
+        for facts in bodies {
+            leaks_all |= facts.leaks_all;
+            let mut apply = |symbol, note| {
+                let known: &mut Known = symbols.entry(symbol);
+                match note {
+                    Note::Exposes => known.is_exposed = true,
+                    Note::Shares => known.owns = false,
+                    Note::Puts(held) => known.holds.iter_mut().for_each(|holds| holds.push(held)),
+                    Note::PutsOther => known.holds = None,
+                }
+            };
+            facts.notes.iter().for_each(|&(symbol, note)| apply(symbol, note));
+            // A parameter may be any exposed memory, so whatever can become one is exposed.
+            for call in &facts.calls {
+                let is_leaf = |target: &Held| {
+                    matches!(*target, Held::Itself(callee)
+                    if self.infos.get(callee).is_some_and(|info| info.facts.is_none()
+                        && (info.self_contained || !call.declared[1].meets(info.spaces))))
+                };
+                let is_leaf =
+                    call.targets.as_ref().is_some_and(|targets| targets.iter().all(is_leaf));
+                for (_, used) in facts.arguments[call.arguments.range()].iter().filter(|_| !is_leaf)
+                {
+                    match used.owner {
+                        Owner::Global(Held::Itself(symbol)) => apply(symbol, Note::Exposes),
+                        Owner::Global(Held::Through(symbol)) => apply(symbol, Note::Shares),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        for symbol in symbols.keys() {
+            let known = &mut symbols[symbol];
+            known.is_exposed |= leaks_all || self.infos.get(symbol).is_none();
+            if known.is_exposed {
+                (known.owns, known.holds) = (false, None);
+            }
+            known.holds.iter_mut().for_each(|holds| {
+                holds.sort_unstable();
+                holds.dedup();
+            });
+        }
+    }
+
+    fn callees(&self, function: Symbol) -> impl Iterator<Item = Symbol> {
+        let facts = self.infos[function].facts.iter();
+        let targets = facts.flat_map(|facts| {
+            let called = facts.calls.iter().filter_map(|call| call.targets.as_ref());
+            called.chain(facts.passed.iter().map(|passed| &passed.1))
+        });
+        let callees = targets.filter_map(|targets| self.summaries.callees(targets)).flatten();
+        callees.filter(|&callee| {
+            self.infos.get(callee).is_some_and(|info| info.facts.is_some() && !info.replaceable)
+        })
+    }
+
+    /// The summary of `function`, given the present ones of its callees.
+    fn summarise(&mut self, function: Symbol) -> Summary {
+        let info = &self.infos[function];
+        let Some(facts) = info.facts.as_ref().filter(|facts| !facts.leaks_all) else {
+            return Summary::default();
+        };
+        let mut draft =
+            Draft { summary: Summary::NOTHING, named: Default::default(), sets: Vec::new() };
+        let (summaries, summary) = (&self.summaries, &mut draft.summary);
+        summary.tracked = info.pointer_parameters & !facts.captured;
+        summary.shared = facts.shared.map(|spaces| spaces.unwrap_or(Spaces::NONE));
+        summary.orders = facts.orders.map(|spaces| spaces.unwrap_or(Spaces::NONE));
+        for &(touch, _) in
+            facts.outside.iter().filter(|(_, spaces)| summaries.hold_globals(*spaces).is_some())
+        {
+            summary.outside = summary.outside | touch;
+        }
+        for (own, targets, position) in &facts.passed {
+            if summaries
+                .resolve(targets)
+                .is_none_or(|callees| callees.iter().any(|c| c.captures(*position)))
+            {
+                summary.tracked &= !1u64.checked_shl(*own).unwrap_or(0);
+            }
+        }
+        facts.touches.iter().for_each(|used| draft.add(summaries, used));
+        let unknown = Summary::default();
+        for call in &facts.calls {
+            match call.targets.as_ref().and_then(|targets| summaries.resolve(targets)) {
+                Some(callees) => {
+                    callees.iter().for_each(|callee| draft.add_call(summaries, facts, call, callee))
+                }
+                None => draft.add_call(summaries, facts, call, &unknown),
+            }
+        }
+        draft.finish(&mut self.summaries)
+    }
+}
+
+impl Explore<Symbol> for Solver {
+    fn successors(&mut self, function: Symbol, out: &mut Vec<Symbol>) {
+        out.extend(self.callees(function));
+    }
+
+    fn component(&mut self, functions: &[Symbol]) {
+        self.members.clear();
+        for (position, &function) in functions.iter().enumerate() {
+            self.members.set(function, position as u32);
+            if !self.infos[function].replaceable {
+                self.summaries.symbols[function].summary = Summary::NOTHING;
+            }
+        }
+        let mut calls: Vec<(u32, u32)> = Vec::new();
+        for (caller, &function) in (0..).zip(functions) {
+            calls.extend(
+                self.callees(function)
+                    .filter_map(|callee| Some((self.members.get(callee)?, caller))),
+            );
+        }
+        calls.sort_unstable();
+        calls.dedup();
+
+        // Callees tend to come last, so each round goes backward.
+        let mut is_due = alloc::vec![true; functions.len()];
+        let mut due: Vec<_> = (0..functions.len() as u32).collect();
+        let mut rounds = alloc::vec![0; functions.len()];
+        let mut later = Vec::new();
+        while let Some(position) = due.pop() {
+            let function = functions[position as usize];
+            is_due[position as usize] = false;
+            let mut summary = self.summarise(function);
+            self.bodies[function] = Some(summary.globals);
+            let old = &mut self.summaries.symbols[function].summary;
+            if !self.infos[function].replaceable {
+                if !calls.is_empty() {
+                    rounds[position as usize] += u32::from(summary.spans != old.spans);
+                    summary.outgrow(old, rounds[position as usize] > PATIENCE);
+                }
+                if core::mem::replace(old, summary) != *old {
+                    let callers = calls[calls.partition_point(|call| call.0 < position)..].iter();
+                    let callers = callers.take_while(|call| call.0 == position).map(|call| call.1);
+                    later.extend(
+                        callers.filter(|&caller| {
+                            !core::mem::replace(&mut is_due[caller as usize], true)
+                        }),
+                    );
+                }
+            }
+            if due.is_empty() {
+                later.sort_unstable();
+                core::mem::swap(&mut due, &mut later);
+            }
+        }
+    }
+}
+
+/// A summary under construction.
+struct Draft {
+    summary: Summary,
+    named: [Vec<Held>; 3],
+    /// The callees' globals, with how each counts here.
+    sets: Vec<(usize, Globals)>,
+}
+
+fn kinds(touch: Touch) -> impl Iterator<Item = usize> {
+    (0..3).filter(move |&index| touch.has(Touch::EACH[index]))
+}
+
+impl Draft {
+    fn add(&mut self, summaries: &Summaries, used: &Use) {
+        let summary = &mut self.summary;
+        match used.owner {
+            Owner::Parameter(position) => {
+                let bytes = used.bytes.swept(Spread {
+                    min: used.offsets.0,
+                    max: used.offsets.1,
+                    ..Spread::ANY
+                });
+                let in_bounds = used.in_bounds && used.bytes.start == 0;
+                let spans = kinds(used.touch).map(|kind| Span {
+                    position,
+                    touch: Touch::EACH[kind],
+                    bytes,
+                    in_bounds,
+                });
+                summary.spans.extend(spans);
+            }
+            Owner::Result => summary.result = summary.result | used.touch,
+            Owner::Global(Held::Through(symbol)) if !summaries.owns(symbol) => {
+                self.add_shared(used.touch, used.spaces)
+            }
+            Owner::Global(held) => kinds(used.touch).for_each(|kind| self.named[kind].push(held)),
+            Owner::Unknown => self.add_shared(used.touch, used.spaces),
+        }
+    }
+
+    fn add_shared(&mut self, touch: Touch, spaces: Spaces) {
+        kinds(touch)
+            .for_each(|kind| self.summary.shared[kind] = self.summary.shared[kind] | spaces);
+    }
+
+    fn add_call(
+        &mut self,
+        summaries: &Summaries,
+        facts: &Facts,
+        call: &CallSite,
+        callee: &Summary,
+    ) {
+        let here = |touch: Touch| call.writes.map_or(touch, |writes| touch.writing_as(writes));
+        for &(position, used) in &facts.arguments[call.arguments.range()] {
+            for span in callee.through(position, used.touch, used.bytes) {
+                // A step that stays in bounds may join those that the caller has taken.
+                let step = Spread::at(if span.in_bounds { span.bytes.start.max(0) } else { 0 });
+                let offsets =
+                    Spread { min: used.offsets.0, max: used.offsets.1, ..Spread::ANY }.plus(step);
+                let bytes = span.bytes.swept(Spread::at(-step.min));
+                self.add(
+                    summaries,
+                    &Use {
+                        touch: here(span.touch),
+                        offsets: (offsets.min, offsets.max),
+                        bytes,
+                        ..used
+                    },
+                );
+            }
+        }
+        let reach = summaries.reach(callee, call.declared);
+        for (index, touch) in Touch::EACH.into_iter().enumerate() {
+            self.add_shared(here(touch), reach.shared[index]);
+            if reach.globals[index] != Globals::NONE {
+                self.sets.extend(kinds(here(touch)).map(|kind| (kind, reach.globals[index])));
+            }
+        }
+        // The result's fate is not followed, so writes to it count as writes to anything shared.
+        self.add_shared(here(callee.result), summaries.spaces.unwrap_or(Spaces::ALL));
+        let summary = &mut self.summary;
+        summary.outside = summary.outside | here(reach.outside);
+        summary.orders = [0, 1].map(|index| summary.orders[index] | callee.orders[index]);
+    }
+
+    fn finish(mut self, summaries: &mut Summaries) -> Summary {
+        for (kind, named) in self.named.into_iter().enumerate() {
+            let is_exposed =
+                |held: &Held| matches!(*held, Held::Itself(symbol) if summaries.is_exposed(symbol));
+            let has_exposed = named.iter().any(is_exposed);
+            self.summary.globals[kind] = summaries.sets.intern(named, has_exposed);
+        }
+        self.sets.sort_unstable();
+        self.sets.dedup();
+        for (kind, set) in self.sets.into_iter().rev() {
+            self.summary.globals[kind] = summaries.sets.union(self.summary.globals[kind], set);
+        }
+        self.summary.merge_spans();
+        self.summary
+    }
+}
+
+impl Summary {
+    /// Joins spans that touch, and then those nearest each other until few are left.
+    fn merge_spans(&mut self) {
+        self.spans.sort_unstable();
+        let is_alike = |first: &Span, second: &Span| {
+            (first.position, first.touch) == (second.position, second.touch)
+        };
+        let join = |spans: &mut Vec<Span>, gap: &dyn Fn(&Span) -> i64| {
+            spans.dedup_by(|later, earlier| {
+                let joins = is_alike(later, earlier)
+                    && later.bytes.start - earlier.bytes.end <= gap(earlier);
+                if joins {
+                    earlier.bytes = earlier.bytes.hull(later.bytes);
+                }
+                joins
+            });
+        };
+        join(&mut self.spans, &|_| 0);
+        let crowded =
+            self.spans.chunk_by(is_alike).filter(|run| run.len() > MAX_SPANS).map(|run| {
+                let mut gaps: Vec<_> =
+                    run.windows(2).map(|pair| pair[1].bytes.start - pair[0].bytes.end).collect();
+                gaps.sort_unstable();
+                (run[0], gaps[run.len() - MAX_SPANS - 1])
+            });
+        let crowded: Vec<_> = crowded.collect();
+        if !crowded.is_empty() {
+            join(&mut self.spans, &|span| {
+                crowded.iter().find(|run| is_alike(&run.0, span)).map_or(0, |run| run.1)
+            });
+        }
+    }
+
+    /// Makes the spans cover the `old` ones, so that rounds of a recursion only ever add.
+    fn outgrow(&mut self, old: &Self, is_impatient: bool) {
+        for span in &mut self.spans {
+            let covers = |other: &Span| {
+                (other.position, other.touch) == (span.position, span.touch)
+                    && other.bytes.hull(span.bytes) == other.bytes
+            };
+            if is_impatient && !old.spans.iter().any(covers) {
+                (span.bytes, span.in_bounds) = (Bytes::ALL, false);
+            }
+        }
+        self.spans.extend(&old.spans);
+        self.merge_spans();
+    }
+}

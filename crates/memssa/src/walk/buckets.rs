@@ -1,0 +1,363 @@
+//! Which sorted sets a write is filed in, and which of them a question must search.
+//!
+//! Writes on the question's own objects are found by their bytes. Those on other pointers are
+//! found by class and type tag. Either way the sets may hold writes that do not alias, since each
+//! find is tested, but between them they hold every write that does.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use crate::alias::address::{Base, Sum};
+use crate::alias::captures::Power;
+use crate::alias::spread::{Bytes, Spread};
+use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Place, Probe, Root};
+use crate::effects::Spaces;
+use crate::entity::{Table, entity};
+use crate::graph::Access;
+use crate::host::{Host, Tag};
+use crate::summary::Held;
+
+entity! {
+    /// A set of defs, sorted by position.
+    pub(super) Bucket, "bucket"
+}
+
+/// The rank of a block, and a local number in it.
+pub(super) type Position = (u32, u64);
+
+/// An address without its constant part.
+pub(super) type Line = (Base, Option<Sum>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Key {
+    /// On this root, within known bounds.
+    Bounded(Base),
+    Unbounded(Base),
+    /// By a call whose summary lists few globals, this among them.
+    Listed(Held),
+    Class(Class, Spaces, Tagged),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Class {
+    /// Through an opaque pointer or a parameter, or to all shared memory.
+    Wild,
+    /// To known objects that escape.
+    Exposed,
+    /// To globals whose address never escapes, and to what they hold.
+    Private,
+    /// To a summary's long list of globals.
+    Lists,
+    /// To anything.
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Tagged {
+    Anyhow,
+    Never,
+    Exactly(Tag),
+    /// With a descendant of this tag.
+    Below(Tag),
+}
+
+/// The writes that a search may pass over because another stream covers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Covered {
+    Nothing,
+    Base(Base),
+    /// Those on this line that are bounded.
+    Line(Line),
+}
+
+/// A bucket to search, from a rank on.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stream {
+    pub bucket: Bucket,
+    pub covered: Covered,
+    pub first_rank: u32,
+}
+
+pub(super) type Streams = SmallVec<[Stream; 8]>;
+
+/// With more distinct extents in its way, a question searches all of the object's writes at once.
+const MAX_EXTENTS: usize = 32;
+/// A variable offset that ranges wider than this counts as unbounded.
+const MAX_SWEEP: i64 = 1 << 12;
+/// Deeper tags are filed under their ancestor at this depth.
+const MAX_TAG_DEPTH: usize = 8;
+/// Longer lists of globals are not filed one by one.
+const MAX_LISTED: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Buckets {
+    pub members: Table<Bucket, BTreeMap<Position, Access>>,
+    by_key: HashMap<Key, Bucket>,
+    /// By line, then by the logarithm of the length, then by bytes.
+    extents: HashMap<Line, BTreeMap<(u32, Bytes), Bucket>>,
+    classes: BTreeSet<(Class, Spaces)>,
+    /// Tags of other trees than this one's are filed as none.
+    tag_root: Option<Tag>,
+}
+
+/// The bytes of `extent` counted from its line, if they are bounded.
+pub(super) fn on_line(extent: &Extent) -> Option<(Line, Bytes)> {
+    let (address, bytes) = (extent.address, extent.bytes.swept(Spread::at(extent.address.offset)));
+    bytes.is_bounded().then_some(((address.base, address.sum), bytes))
+}
+
+/// Each root of `extent`, with the bytes counted from it if they are narrowly bounded.
+fn on_roots(
+    aliases: &Aliases,
+    extent: &Extent,
+) -> Option<impl Iterator<Item = (Base, Option<Bytes>)>> {
+    let length = |bytes: Bytes| bytes.end - bytes.start;
+    Some(aliases.addresses.candidates(extent.address.base)?.map(move |candidate| {
+        let hull = aliases.hull(extent, candidate);
+        let is_narrow = hull.is_bounded() && length(hull) - length(extent.bytes) <= MAX_SWEEP;
+        (candidate.root, is_narrow.then_some(hull))
+    }))
+}
+
+impl Buckets {
+    /// `tag` and its ancestors, from the root down, if it is in the tree that is filed.
+    fn lineage(&mut self, host: &impl Host, tag: Option<Tag>) -> Option<SmallVec<[Tag; 8]>> {
+        let mut lineage: SmallVec<[Tag; 8]> =
+            core::iter::successors(tag, |&tag| host.tag_parent(tag)).collect();
+        lineage.reverse();
+        lineage.truncate(MAX_TAG_DEPTH);
+        let root = *lineage.first()?;
+        (*self.tag_root.get_or_insert(root) == root).then_some(lineage)
+    }
+
+    /// The buckets for a def with this footprint.
+    pub fn file<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        aliases: &Aliases,
+        footprint: &Footprint,
+        out: &mut Vec<Bucket>,
+    ) {
+        let mut classes = SmallVec::<[(Class, Spaces); 4]>::new();
+        for item in aliases.items(footprint).iter().filter(|item| item.mode.writes()) {
+            let mut class = |class| classes.push((class, item.spaces));
+            match &item.place {
+                Place::Shared => class(Class::Wild),
+                Place::All => class(Class::All),
+                &Place::Globals(set) => {
+                    match cx.host.summaries().and_then(|known| known.sets.few(set, MAX_LISTED)) {
+                        Some(listed) => {
+                            out.extend(listed.map(|held| self.bucket(Key::Listed(held))));
+                            class(Class::Private);
+                            class(Class::Exposed);
+                        }
+                        None => class(Class::Lists),
+                    }
+                }
+                Place::At(extent) => {
+                    let Some(roots) = on_roots(aliases, extent) else {
+                        class(Class::All);
+                        continue;
+                    };
+                    for (root, hull) in roots {
+                        out.push(self.bucket(if hull.is_some() {
+                            Key::Bounded(root)
+                        } else {
+                            Key::Unbounded(root)
+                        }));
+                        out.extend(hull.map(|hull| self.extent((root, None), hull)));
+                        match aliases.root(cx.host, root) {
+                            Root::Opaque | Root::Parameter => class(Class::Wild),
+                            Root::Global(_, true) => class(Class::Exposed),
+                            Root::Local if aliases.captures.ever(root, Power::Read) => {
+                                class(Class::Exposed)
+                            }
+                            Root::Global(_, false) | Root::Held(_) => class(Class::Private),
+                            Root::Local | Root::Inert => {}
+                        }
+                    }
+                    out.extend(on_line(extent).map(|(line, bytes)| self.extent(line, bytes)));
+                }
+            }
+        }
+        if classes.is_empty() {
+            return;
+        }
+        let lineage = self.lineage(cx.host, footprint.tag).unwrap_or_default();
+        let own = lineage.last().map_or(Tagged::Never, |&tag| Tagged::Exactly(tag));
+        for (class, spaces) in classes {
+            self.classes.insert((class, spaces));
+            let above = lineage.iter().rev().skip(1).map(|&tag| Tagged::Below(tag));
+            let tagged = above.chain([own, Tagged::Anyhow]);
+            out.extend(tagged.map(|tagged| self.bucket(Key::Class(class, spaces, tagged))));
+        }
+    }
+
+    fn bucket(&mut self, key: Key) -> Bucket {
+        *self.by_key.entry(key).or_insert_with(|| self.members.push(BTreeMap::new()))
+    }
+
+    fn extent(&mut self, line: Line, bytes: Bytes) -> Bucket {
+        let extents = self.extents.entry(line).or_default();
+        let magnitude = (bytes.end - bytes.start).max(1).ilog2();
+        *extents.entry((magnitude, bytes)).or_insert_with(|| self.members.push(BTreeMap::new()))
+    }
+
+    /// Adds the buckets of the extents on `line` that meet `bytes`, unless they are too many.
+    fn meeting(&self, line: Line, bytes: Bytes, streams: &mut Streams) -> bool {
+        let Some(extents) = self.extents.get(&line) else { return true };
+        let (start, mut looked_at) = (streams.len(), 0);
+        let from = |magnitude: u32| {
+            let start = bytes.start.saturating_sub(2 << magnitude.min(61));
+            (magnitude, Bytes { start, end: i64::MIN })
+        };
+        let mut magnitude = extents.first_key_value().map(|(key, _)| key.0);
+        while let Some(current) = magnitude.take() {
+            let last = (current, Bytes { start: bytes.end, end: i64::MIN });
+            for (&(_, extent), &bucket) in extents.range(from(current)..last) {
+                looked_at += 1;
+                if looked_at > MAX_EXTENTS {
+                    streams.truncate(start);
+                    return false;
+                }
+                if extent.meets(bytes) {
+                    streams.push(Stream { bucket, covered: Covered::Nothing, first_rank: 0 });
+                }
+            }
+            let larger = (current + 1, Bytes { start: i64::MIN, end: i64::MIN });
+            magnitude = extents.range(larger..).next().map(|(key, _)| key.0);
+        }
+        true
+    }
+
+    /// The streams that hold every write that may alias `probe`.
+    pub fn streams<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        aliases: &Aliases,
+        probe: &Probe,
+        crossing: &Crossing,
+    ) -> Streams {
+        use Class::{All, Exposed, Lists, Private, Wild};
+        let mut streams = Streams::new();
+        // For each class, the first rank at which it matters.
+        let mut ranks = [u32::MAX; 5];
+        let mut want = |classes: &[Class], rank: u32| {
+            classes
+                .iter()
+                .for_each(|&class| ranks[class as usize] = ranks[class as usize].min(rank));
+        };
+        let mut covered = Covered::Nothing;
+        let mut wants_locals = false;
+        match &probe.item.place {
+            Place::Shared => want(&[All, Wild, Exposed, Lists], 0),
+            Place::Globals(_) => want(&[All, Wild, Exposed, Private, Lists], 0),
+            Place::All => wants_locals = true,
+            Place::At(extent) => match on_roots(aliases, extent) {
+                None => wants_locals = true,
+                Some(roots) => {
+                    covered = Covered::Base(extent.address.base);
+                    self.own_streams(cx, aliases, extent, crossing, &mut streams);
+                    for (root, _) in roots {
+                        let mut listed = |held| {
+                            streams.extend(self.stream(Key::Listed(held), Covered::Nothing, 0))
+                        };
+                        match aliases.root(cx.host, root) {
+                            Root::Inert => continue,
+                            Root::Opaque | Root::Parameter => want(&[Wild, Exposed, Lists], 0),
+                            Root::Global(symbol, is_exposed) => {
+                                listed(Held::Itself(symbol));
+                                want(if is_exposed { &[Wild, Lists] } else { &[Lists] }, 0);
+                            }
+                            Root::Held(_) => want(&[Private, Exposed, Lists], 0),
+                            Root::Local if aliases.captures.ever(root, Power::Read) => {
+                                want(&[Wild], aliases.captures.first_rank(cx, root));
+                                let may_be_held =
+                                    cx.host.summaries().is_some() && aliases.may_be_held(root);
+                                want(if may_be_held { &[Private, Lists] } else { &[] }, 0);
+                            }
+                            Root::Local => {}
+                        }
+                        want(&[All], 0);
+                    }
+                }
+            },
+        }
+        if wants_locals {
+            return [Stream { bucket: Bucket::EVERY, covered, first_rank: 0 }]
+                .into_iter()
+                .collect();
+        }
+
+        let is_wanted = |&(class, spaces): &(Class, Spaces)| {
+            ranks[class as usize] < u32::MAX && spaces.meets(probe.item.spaces)
+        };
+        if !self.classes.iter().any(is_wanted) {
+            return streams;
+        }
+        let tagged: SmallVec<[Tagged; 10]> = match self.lineage(cx.host, probe.tag) {
+            Some(lineage) => {
+                let below = lineage.last().map(|&tag| Tagged::Below(tag));
+                lineage
+                    .into_iter()
+                    .map(Tagged::Exactly)
+                    .chain(below)
+                    .chain([Tagged::Never])
+                    .collect()
+            }
+            None => [Tagged::Anyhow].into_iter().collect(),
+        };
+        for (class, spaces) in self.classes.iter().copied().filter(is_wanted) {
+            let keys = tagged.iter().map(|&tagged| Key::Class(class, spaces, tagged));
+            streams.extend(keys.filter_map(|key| self.stream(key, covered, ranks[class as usize])));
+        }
+        streams
+    }
+
+    /// The streams for writes that share a root with `extent`.
+    fn own_streams<H: Host>(
+        &self,
+        cx: &Context<H>,
+        aliases: &Aliases,
+        extent: &Extent,
+        crossing: &Crossing,
+        streams: &mut Streams,
+    ) {
+        let addresses = &aliases.addresses;
+        let is_itself =
+            |base: Base| addresses.bases[base].value.is_some_and(|value| crossing.keeps(cx, value));
+        let mut covered = Covered::Nothing;
+        if let Some((line, bytes)) = on_line(extent)
+            && is_itself(line.0)
+            && addresses
+                .multiples(line.1)
+                .iter()
+                .all(|multiple| crossing.keeps(cx, multiple.variable.value))
+            && self.meeting(line, bytes, streams)
+        {
+            covered = Covered::Line(line);
+        }
+        for (root, hull) in on_roots(aliases, extent).into_iter().flatten() {
+            let is_done = covered == Covered::Line((root, None))
+                || hull.is_some_and(|hull| {
+                    is_itself(root) && self.meeting((root, None), hull, streams)
+                });
+            if !is_done {
+                streams.extend(self.stream(Key::Bounded(root), covered, 0));
+            }
+            streams.extend(self.stream(Key::Unbounded(root), covered, 0));
+        }
+    }
+
+    fn stream(&self, key: Key, covered: Covered, first_rank: u32) -> Option<Stream> {
+        self.by_key.get(&key).map(|&bucket| Stream { bucket, covered, first_rank })
+    }
+}
+
+impl Bucket {
+    /// The bucket of all defs.
+    pub const EVERY: Self = Self::new(0);
+}

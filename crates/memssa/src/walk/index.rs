@@ -1,0 +1,241 @@
+//! The walk that jumps: it finds the last write in the order of blocks that may alias, and the
+//! link of the chain that stands for it.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::buckets::{Bucket, Buckets, Position, Streams};
+use super::sieve::{Refutations, Search};
+use crate::alias::{Aliases, Context, Crossing, Place, Probe};
+use crate::entity::{Run, Table};
+use crate::graph::{Access, Graph, Kind};
+use crate::host::{Block, Host};
+
+/// The reachable defs of a function, filed by what they write.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Index {
+    buckets: Buckets,
+    refutations: Refutations,
+    /// The buckets of each def, in `filings`.
+    filed: Table<Access, Run>,
+    filings: Vec<Bucket>,
+}
+
+fn position(graph: &Graph, access: Access) -> Position {
+    (graph.flow.regions().rank(graph.block(access)), graph.nodes[access].order)
+}
+
+impl Index {
+    #[cold]
+    pub fn new<H: Host>(cx: &Context<H>, aliases: &mut Aliases) -> Self {
+        let mut index = Self::default();
+        index.buckets.members.push(BTreeMap::new());
+        let mut members: Vec<(Bucket, Position, Access)> = Vec::new();
+        for &block in cx.graph.flow.regions().blocks() {
+            for def in cx
+                .graph
+                .accesses(block)
+                .filter(|&access| matches!(cx.graph.kind(access), Kind::Def(_)))
+            {
+                let (run, position) = (index.file(cx, aliases, def), position(cx.graph, def));
+                members.extend(
+                    index.filings[run.range()].iter().map(|&bucket| (bucket, position, def)),
+                );
+            }
+        }
+        members.sort_by_key(|member| member.0);
+        for run in members.chunk_by(|first, second| first.0 == second.0) {
+            index.buckets.members[run[0].0] =
+                run.iter().map(|&(_, position, def)| (position, def)).collect();
+        }
+        index
+    }
+
+    fn file<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) -> Run {
+        let (footprint, start) = (aliases.footprint(cx, def), self.filings.len());
+        self.filings.push(Bucket::EVERY);
+        self.buckets.file(cx, aliases, &footprint, &mut self.filings);
+        *self.filed.entry(def) = Run::new(start, self.filings.len());
+        self.filed[def]
+    }
+
+    pub fn insert<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) {
+        for filing in self.file(cx, aliases, def).range() {
+            self.buckets.members[self.filings[filing]].insert(position(cx.graph, def), def);
+        }
+    }
+
+    pub fn remove(&mut self, graph: &Graph, def: Access) {
+        for filing in core::mem::take(self.filed.entry(def)).range() {
+            self.buckets.members[self.filings[filing]].remove(&position(graph, def));
+        }
+    }
+
+    pub fn reorder(&mut self, graph: &Graph, def: Access, old_order: u64) {
+        self.forget_refutations();
+        for filing in self.filed.entry(def).range() {
+            let (members, new) =
+                (&mut self.buckets.members[self.filings[filing]], position(graph, def));
+            if members.get(&(new.0, old_order)) == Some(&def) {
+                members.remove(&(new.0, old_order));
+            }
+            members.insert(new, def);
+        }
+    }
+
+    pub fn forget_refutations(&mut self) {
+        self.refutations = Refutations::default();
+    }
+
+    /// The lowest link at or above `link` that may write what a probe touches.
+    pub fn nearest<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        aliases: &Aliases,
+        probes: &[Probe],
+        link: Access,
+    ) -> Access {
+        let mut lowest = Access::LIVE_ON_ENTRY;
+        for probe in probes {
+            let streams = self.buckets.streams(cx, aliases, probe, &Crossing::default());
+            let mut anchors = SmallVec::new();
+            if let Place::At(extent) = &probe.item.place {
+                let cycles = cx.graph.flow.cycles();
+                aliases.anchors(cx, extent, |block| {
+                    anchors.extend(cycles.innermost(block).map(|_| block))
+                });
+            }
+            let found = Question { index: self, cx, aliases, probe, streams, anchors }
+                .nearest(link, lowest);
+            lowest = if cx.graph.dominates(lowest, found) { found } else { lowest };
+        }
+        lowest
+    }
+}
+
+struct Question<'a, H> {
+    index: &'a mut Index,
+    cx: &'a Context<'a, H>,
+    aliases: &'a Aliases,
+    probe: &'a Probe,
+    /// The streams while every value is itself.
+    streams: Streams,
+    /// The blocks in cycles that define values of the probe.
+    anchors: SmallVec<[Block; 4]>,
+}
+
+impl<H: Host> Question<'_, H> {
+    /// The lowest link at or above `link` that may write the probe's place, if it is below `limit`.
+    fn nearest(&mut self, link: Access, limit: Access) -> Access {
+        let (graph, flow) = (self.cx.graph, &self.cx.graph.flow);
+        let regions = flow.regions();
+        let (start, (rank, order)) = (position(graph, limit), position(graph, link));
+        let (mut block, mut end) = (graph.block(link), (rank, order + 1));
+        loop {
+            let last = self.last(None, start..end);
+            if let Some((_, def)) = last.filter(|&(_, def)| graph.block(def) == block) {
+                return def;
+            }
+            // Between `below` and here, only a back edge can bring a write.
+            let below = last.map(|((rank, _), _)| regions.dominator_after(flow, block, rank));
+            let depth = flow.dominators.depth(below.unwrap_or(graph.block(limit)));
+            let merge = self.lowest_cycle(block, depth).or_else(|| {
+                let is_direct = flow.dominators.parent(below?) == Some(graph.block(last?.1));
+                below.filter(|&below| !is_direct && self.region_writes(below))
+            });
+            if let Some(phi) = merge.and_then(|merge| graph.phi(merge)) {
+                return phi;
+            }
+            let Some(above) = below.and_then(|below| flow.dominators.parent(below)) else {
+                return limit;
+            };
+            (block, end) = (above, (regions.rank(above), u64::MAX));
+        }
+    }
+
+    /// The lowest dominator of `block`, at `depth` or deeper, that enters a cycle with a write.
+    /// A cycle that `block` has left matters only if it renews one of the probe's values.
+    fn lowest_cycle(&mut self, block: Block, mut depth: u32) -> Option<Block> {
+        let (dominators, cycles) = (&self.cx.graph.flow.dominators, self.cx.graph.flow.cycles());
+        let mut starts = self.anchors.clone();
+        starts.retain(|&mut anchor| dominators.strictly_dominates(anchor, block));
+        let mut lowest = None;
+        for start in [block].into_iter().chain(starts) {
+            let Some(innermost) = cycles.innermost(start) else { continue };
+            let entry = |cycle| cycles.entries(cycle)[0];
+            let is_too_high = |cycle| dominators.depth(entry(cycle)) < depth;
+            // Most cycles hold no such write, and the outermost tells so for a whole nest.
+            let outermost = cycles.nest.climb(innermost, |cycle| !is_too_high(cycle));
+            if is_too_high(innermost) || !self.region_writes(entry(outermost)) {
+                continue;
+            }
+            let outer_depth = cycles.depth(outermost);
+            let found = cycles.nest.nearest(innermost, |cycle| {
+                cycles.depth(cycle) <= outer_depth || self.region_writes(entry(cycle))
+            });
+            depth = dominators.depth(entry(found.unwrap_or(outermost)));
+            lowest = Some(dominators.tree.ancestor_at(block, depth));
+        }
+        lowest
+    }
+
+    fn region_writes(&mut self, merge: Block) -> bool {
+        let flow = &self.cx.graph.flow;
+        if flow.graph.predecessors(merge).len() < 2 {
+            return false;
+        }
+        let crossing = Crossing::at(Some(merge));
+        let is_renewed = self.anchors.iter().any(|&anchor| !crossing.spares(self.cx, anchor));
+        let across = crossing.across.filter(|_| is_renewed || self.probe.mark.is_some());
+        let usual = is_renewed.then(|| {
+            let streams = self.index.buckets.streams(self.cx, self.aliases, self.probe, &crossing);
+            core::mem::replace(&mut self.streams, streams)
+        });
+
+        // Leap between the region's intervals and the writes, whichever are fewer.
+        let mut end = u32::MAX;
+        let found = loop {
+            let region = flow.regions().of(flow, merge);
+            let Some(last) =
+                region[..region.partition_point(|part| part.start < end)].last().copied()
+            else {
+                break false;
+            };
+            let first = region[0].start;
+            drop(region);
+            match self.last(across, (first, 0)..(last.end.min(end), 0)) {
+                Some(((rank, _), _)) if rank >= last.start => break true,
+                Some(((rank, _), _)) => end = rank + 1,
+                None => break false,
+            }
+        };
+        self.streams = usual.unwrap_or_else(|| core::mem::take(&mut self.streams));
+        found
+    }
+
+    /// The last def within `range` that may write the probe's place.
+    fn last(
+        &mut self,
+        across: Option<Block>,
+        mut range: Range<Position>,
+    ) -> Option<(Position, Access)> {
+        let mut last = None;
+        for stream in &self.streams {
+            let start = range.start.max((stream.first_rank, 0));
+            if start >= range.end {
+                continue;
+            }
+            let members = &self.index.buckets.members[stream.bucket];
+            let refutations = &mut self.index.refutations;
+            let mut search = Search { cx: self.cx, aliases: self.aliases, members, refutations };
+            if let Some((position, def)) = search.last(stream, self.probe, across, start..range.end)
+            {
+                (last, range.start) = (Some((position, def)), (position.0, position.1 + 1));
+            }
+        }
+        last
+    }
+}

@@ -1,0 +1,137 @@
+//! Searching a bucket, and remembering the stretches that held nothing.
+//!
+//! A bucket may hold many writes that a rule it is not sorted by rules out. Such a run is ruled
+//! out once for all questions that agree in what the rule looks at. So a search passes three
+//! sieves, each with its own memory: by labels alone, by base, and by the whole question.
+
+use alloc::collections::BTreeMap;
+use core::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::buckets::{Bucket, Covered, Position, Stream, on_line};
+use crate::alias::address::Address;
+use crate::alias::captures::Moment;
+use crate::alias::spread::Bytes;
+use crate::alias::{Aliases, Context, Crossing, Extent, Item, Place, Probe};
+use crate::graph::Access;
+use crate::host::{Block, Host};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Sieve {
+    bucket: Bucket,
+    probe: Probe,
+    covered: Covered,
+    across: Option<Block>,
+}
+
+/// For each sieve, the stretches where nothing passes: their ends by their starts.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Refutations(HashMap<Sieve, BTreeMap<Position, Position>>);
+
+/// A shorter run is not worth remembering.
+const SHORT_RUN: usize = 4;
+
+pub(super) struct Search<'a, H> {
+    pub cx: &'a Context<'a, H>,
+    pub aliases: &'a Aliases,
+    pub members: &'a BTreeMap<Position, Access>,
+    pub refutations: &'a mut Refutations,
+}
+
+impl<H: Host> Search<'_, H> {
+    /// The last def of the stream within `range` that may write what `probe` touches.
+    pub fn last(
+        &mut self,
+        stream: &Stream,
+        probe: &Probe,
+        across: Option<Block>,
+        range: Range<Position>,
+    ) -> Option<(Position, Access)> {
+        let whole = Sieve { bucket: stream.bucket, probe: *probe, covered: stream.covered, across };
+        let mut end = range.end;
+        for (&position, &def) in self.members.range(range.clone()).rev().take(SHORT_RUN) {
+            if self.passes(&whole, def) {
+                return Some((position, def));
+            }
+            end = position;
+        }
+        if end == range.end {
+            return None;
+        }
+
+        let loosened =
+            |place| Probe { item: Item { place, ..probe.item }, moment: Moment::Ever, ..*probe };
+        let anywhere = match probe.item.place {
+            Place::At(extent) => Place::At(Extent {
+                address: Address::of(extent.address.base),
+                bytes: Bytes::ALL,
+                is_exact: false,
+            }),
+            place => place,
+        };
+        // Only marks can make the looser questions depend on a phi.
+        let loose = Sieve { across: across.filter(|_| probe.mark.is_some()), ..whole };
+        let by_labels = Sieve { probe: loosened(Place::All), covered: Covered::Nothing, ..loose };
+        self.sift(
+            &[whole, Sieve { probe: loosened(anywhere), ..loose }, by_labels],
+            range.start..end,
+        )
+    }
+
+    fn passes(&self, sieve: &Sieve, def: Access) -> bool {
+        let is_wanted = |item: &Item| {
+            item.mode.writes()
+                && match (&item.place, sieve.covered) {
+                    (Place::At(extent), Covered::Base(base)) => extent.address.base != base,
+                    (Place::At(extent), Covered::Line(line)) => {
+                        on_line(extent).is_none_or(|found| found.0 != line)
+                    }
+                    _ => true,
+                }
+        };
+        self.aliases.known_footprint(def).is_some_and(|footprint| {
+            let (other, crossing) = ((Moment::After(def), &footprint), Crossing::at(sieve.across));
+            self.aliases.conflict(self.cx, &sieve.probe, other, &crossing, is_wanted).is_some()
+        })
+    }
+
+    /// The last member within `range` that passes all `sieves`, of which the first is the finest.
+    fn sift(&mut self, sieves: &[Sieve], range: Range<Position>) -> Option<(Position, Access)> {
+        let Some((sieve, coarser)) = sieves.split_first() else {
+            return self.members.range(range).next_back().map(|(&position, &def)| (position, def));
+        };
+        let (mut cleared, mut run) = (range.end..range.end, 0);
+        let found = loop {
+            let found = (range.start < cleared.start)
+                .then(|| self.sift(coarser, range.start..cleared.start));
+            let Some((position, def)) = found.flatten() else {
+                cleared.start = cleared.start.min(range.start);
+                break None;
+            };
+            if self.passes(sieve, def) {
+                cleared.start = (position.0, position.1 + 1);
+                break Some((position, def));
+            }
+            run += 1;
+            let known = self
+                .refutations
+                .0
+                .get(sieve)
+                .and_then(|known| known.range(..=position).next_back());
+            cleared = match known.filter(|&(_, &end)| position < end) {
+                Some((&start, &end)) => start..end.max(cleared.end),
+                None => position..cleared.end,
+            };
+        };
+        if run > SHORT_RUN {
+            let known = self.refutations.0.entry(*sieve).or_default();
+            while let Some((&start, &end)) = known.range(cleared.clone()).next() {
+                known.remove(&start);
+                cleared.end = cleared.end.max(end);
+            }
+            known.insert(cleared.start, cleared.end);
+        }
+        found
+    }
+}

@@ -1,0 +1,1 @@
+//! The walkers against each other and against execution.
