@@ -248,6 +248,14 @@ impl Host for FunctionHost<'_, '_> {
         self.stays_apart(first, second, &holds) || self.stays_apart(second, first, &holds)
     }
 
+    /// Slots alter what restoring the stack frees, and their users what a load from one gives.
+    #[inline]
+    fn alters_others(&self, inst: Inst) -> bool {
+        let (inst, follows_slots) = (ir_inst(inst), self.rules.contains(Rules::SLOTS));
+        self.function[inst].opcode() == Opcode::Alloca
+            || follows_slots && self.function.operands(inst).iter().any(|&it| self.is_alloca(it))
+    }
+
     #[inline]
     fn summaries(&self) -> Option<&Summaries> {
         self.context.summaries()

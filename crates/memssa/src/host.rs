@@ -153,6 +153,13 @@ pub trait Host {
         false
     }
 
+    /// Whether inserting, moving or removing `inst` can change how other instructions or values are
+    /// described, as a store does in a host that looks through loads. The walker then starts
+    /// afresh. The updater asks this about instructions that have just been removed, too.
+    fn alters_others(&self, _inst: Inst) -> bool {
+        false
+    }
+
     /// What is known about the other functions and the globals of the module.
     fn summaries(&self) -> Option<&Summaries> {
         None

@@ -6,6 +6,10 @@ extern crate alloc;
 extern crate std;
 
 mod alias;
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/updater.md")]
+struct UpdaterGuide;
+
 mod effects;
 mod entity;
 pub mod flow;

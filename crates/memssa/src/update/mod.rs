@@ -108,18 +108,17 @@ impl<H: Host> Updater<'_, H> {
     /// `inst`, which stands in `block`, has other operands or other effects. It may gain an access,
     /// lose it, or trade a def for a use. Gives its access, which is new only if its role is.
     ///
+    /// Distant addresses may rest on it, so the walker starts afresh. If the host describes all
+    /// values as before, [`moved`](Self::moved) does the rest without that cost.
+    ///
     /// ```text
     ///   1 = def                1 = def
     ///   2 = def(1)     =>      use(1)      the call turned out only to read
     ///   use(2)                 use(1)
     /// ```
     pub fn changed(&mut self, inst: Inst, block: Block) -> Option<Access> {
-        let access = self.graph.access(inst);
-        if access.map(|access| self.graph.kind(access)) != self.kind(inst) {
-            self.moved(inst, block);
-        }
         self.addresses_changed();
-        self.graph.access(inst)
+        self.moved(inst, block)
     }
 
     /// Something else that the host describes has changed: how a pointer or an index is made, what
@@ -131,6 +130,9 @@ impl<H: Host> Updater<'_, H> {
     /// Takes `inst` out of its place. A def or use stays known under its handle.
     #[inline]
     fn lift(&mut self, inst: Inst) {
+        if self.host.alters_others(inst) {
+            self.cache.clear();
+        }
         self.cache.removing(self.graph, inst);
         if let Some(access) = self.graph.access(inst) {
             self.repair.detach(self.graph, access);
@@ -159,6 +161,9 @@ impl<H: Host> Updater<'_, H> {
         match self.kind(inst) {
             Some(kind) => self.put(kind, block, self.access_before(inst, block)),
             None => self.drop_access(inst),
+        }
+        if self.host.alters_others(inst) {
+            self.cache.clear();
         }
         self.cache.inserted(self.host, self.graph, inst, block);
     }

@@ -109,7 +109,11 @@ impl Cache {
         if let Some((index, def)) = self.index.as_mut().zip(def) {
             index.remove(graph, def);
         }
-        self.forget_answers(access, did_capture || def.is_some());
+        // One without an access may be where a promise of `Host::never_alias` starts.
+        if let Some(index) = self.index.as_mut().filter(|_| access.is_none()) {
+            index.forget_refutations();
+        }
+        self.forget_answers(access, did_capture || def.is_some() || access.is_none());
         if access.is_some_and(|access| self.aliases.forget(access)) {
             self.clear();
         }

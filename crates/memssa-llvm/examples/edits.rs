@@ -1,0 +1,140 @@
+//! Times the updater for `tools/bench.py edits`: `edits stores|rounds|flow FILE`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::error::Error;
+use std::time::Instant;
+
+use memssa::testing::Random;
+use memssa::{Edit, Kind, Level, MemorySsa, Walker};
+use memssa_ir::{Inst, Module, NewInst, Opcode, Position, Type};
+use memssa_llvm::{Context, FunctionHost, Rules, block_id, inst_id};
+
+/// The least constant that a marked store of `tools/corpus/shapes.py` writes.
+const MARK: i64 = 1_000_000_000;
+const ROUNDS: usize = 10_000;
+
+#[derive(Default)]
+struct Seconds(BTreeMap<&'static str, f64>);
+
+impl Seconds {
+    fn time(&mut self, name: &'static str, work: impl FnOnce()) {
+        let start = Instant::now();
+        work();
+        let seconds = start.elapsed().as_secs_f64();
+        *self.0.entry(name).or_default() += seconds;
+    }
+}
+
+fn all(host: &FunctionHost, opcode: Opcode) -> Vec<Inst> {
+    host.function().all_insts().filter(|&inst| host.function()[inst].opcode() == opcode).collect()
+}
+
+fn ask_all(host: &FunctionHost, ssa: &mut MemorySsa) {
+    for load in all(host, Opcode::Load) {
+        let access = ssa.graph().access(inst_id(load)).expect("a load has an access");
+        std::hint::black_box(ssa.walker(host).clobber(access));
+    }
+}
+
+/// Takes each store out and puts it back, clocked as `referee edits` does: once on a fresh graph,
+/// and once on one whose walker has answered every load.
+fn stores(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
+    for name in ["fresh", "asked"] {
+        for store in all(host, Opcode::Store) {
+            let block = block_id(host.function()[store].block());
+            seconds.time(name, || {
+                let mut updater = ssa.updater(host);
+                updater.removed(inst_id(store));
+                updater.inserted(inst_id(store), block);
+            });
+        }
+        ssa.rebuild(host);
+        ask_all(host, ssa);
+    }
+}
+
+/// Replaces random marked stores of a shape by copies, and checks the answer of each one's load.
+fn rounds(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
+    let (function, random) = (host.function(), &mut Random::new(0));
+    let loads = all(host, Opcode::Load).into_iter().map(|load| (function.address(load), load));
+    let loads: HashMap<_, _> = loads.collect();
+    let value = |store| host.module().as_int(function.operands(store)[0]);
+    let marked = all(host, Opcode::Store).into_iter().filter(|&store| value(store) >= Some(MARK));
+    let mut pairs: Vec<_> = marked.map(|store| (store, loads[&function.address(store)])).collect();
+    ask_all(host, ssa);
+    let mut round = || {
+        let picked = random.below(pairs.len());
+        let (store, load) = &mut pairs[picked];
+        let next = host.function().next_inst(*store).expect("a store ends no block");
+        host.function_mut().erase(*store);
+        ssa.updater(host).removed(inst_id(*store));
+        *store = host.function_mut().insert_copy(Position::Before(next), *store);
+        ssa.updater(host).inserted(inst_id(*store), block_id(host.function()[next].block()));
+        let load = ssa.graph().access(inst_id(*load)).expect("a load has an access");
+        let clobber = ssa.walker(host).clobber(load);
+        assert_eq!(ssa.graph().kind(clobber), Kind::Def(inst_id(*store)));
+    };
+    seconds.time("rounds", || (0..ROUNDS).for_each(|_| round()));
+}
+
+/// Makes and undoes flow edits at random branches, with one rebuild for each edit of a kind. Then
+/// splits every edge in one batch.
+fn flow(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
+    let (module, random, mut fresh) = (host.module(), &mut Random::new(0), ssa.clone());
+    let mut forks: Vec<_> = host.function().blocks().collect();
+    forks.retain(|&block| {
+        let last = host.function().terminator(block).expect("a block has a terminator");
+        host.function()[last].opcode() == Opcode::Br && host.function().operands(last).len() == 3
+    });
+    for _ in 0..forks.len().min(20) {
+        let block = random.pick(&forks);
+        let id = block_id(block);
+        seconds.time("rebuild", || fresh.rebuild(host));
+
+        let last = host.function().terminator(block).expect("a block has a terminator");
+        let tail = host.function_mut().split_block(last);
+        seconds.time("split_block", || ssa.updater(host).block_split(id, block_id(tail)));
+        host.function_mut().merge_into_predecessor(module, tail).expect("the tail is mergeable");
+        seconds.time("merge", || ssa.updater(host).merged(block_id(tail), id));
+
+        let middle = host.function_mut().split_edge(block, 0).expect("a branch can be split");
+        seconds.time("split_edge", || ssa.updater(host).edge_split(id, block_id(middle)));
+
+        let targets: Vec<_> = host.function().successors(block).collect();
+        let both = NewInst::branch(module.int(Type::I1, 1), targets[0], targets[1]);
+        for (name, new) in
+            [("remove_edge", NewInst::jump(random.pick(&targets))), ("add_edge", both)]
+        {
+            host.function_mut().set_terminator(module, block, new);
+            seconds.time(name, || ssa.updater(host).edges_changed(id));
+        }
+    }
+    forks.iter().for_each(|&block| _ = host.function_mut().split_edge(block, 1));
+    let edits = forks.iter().map(|&block| Edit::Edges(block_id(block)));
+    seconds.time("batch", || ssa.updater(host).batch(edits));
+    seconds.time("batch_rebuild", || fresh.rebuild(host));
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (measure, path): (fn(&mut FunctionHost, &mut MemorySsa, &mut Seconds), _) =
+        match &arguments[..] {
+            [mode, path] if mode == "stores" => (stores, path),
+            [mode, path] if mode == "rounds" => (rounds, path),
+            [mode, path] if mode == "flow" => (flow, path),
+            _ => return Err("usage: edits stores|rounds|flow FILE".into()),
+        };
+    let text = std::fs::read(path)?;
+    let module = Module::read(&text)?;
+    let context = Context::new(&module, Rules::LLVM);
+    let mut seconds = Seconds::default();
+    for global in module.definitions() {
+        let mut host = context.owning_host(module.reader().read(global)?);
+        let mut ssa = MemorySsa::new(&host);
+        measure(&mut host, &mut ssa, &mut seconds);
+        ssa.verify(&host, Level::Cheap)?;
+    }
+    seconds.0.iter().for_each(|(name, seconds)| print!("{name}={seconds:.6} "));
+    println!();
+    Ok(())
+}

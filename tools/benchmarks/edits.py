@@ -1,0 +1,66 @@
+"""Speed of the updater: against LLVM's, as functions grow, and against a rebuild."""
+
+import argparse
+import re
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+from corpus.shapes import SHAPES
+from harness import REFEREE, ROOT, Figures, best_of, corpus, execute, figures, print_ratios, print_table
+
+SIZES = (10_000, 100_000)
+FLOW_EDITS = ("split_block", "merge", "split_edge", "remove_edge", "add_edge")
+
+STORES = """
+LLVM's seconds over ours to remove and insert again each store. `fresh` starts from a new graph, as LLVM does; `asked`
+from one whose walker has answered every load, and whose index must be kept in step.
+"""
+ROUNDS = """
+Milliseconds for 10,000 rounds of removing a random marked store, inserting it again and asking for its load's clobber.
+"""
+FLOW = """
+A rebuild's seconds over those of one edit at a random branch. `batch` splits an edge of every branch at once."""
+
+
+@cache
+def example() -> Path:
+    manifest = ROOT / "crates/memssa-llvm/Cargo.toml"
+    execute("cargo", "build", "--release", "--example", "edits", "--manifest-path", manifest)
+    return ROOT / "target/release/examples/edits"
+
+
+def ours(mode: str, module: Path) -> Figures:
+    return figures(execute(example(), mode, module).stdout)
+
+
+def stores(module: Path, runs: int) -> Figures:
+    seconds = best_of(runs, lambda: figures(execute(REFEREE, "edits", module).stdout) | ours("stores", module))
+    return {f"`{name}`": seconds["edits"] / seconds[name] for name in ("fresh", "asked")}
+
+
+def rounds(shape: str, runs: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        modules = {str(size): Path(folder, f"{size}.ll") for size in SIZES}
+        for size, module in modules.items():
+            module.write_text(execute(sys.executable, ROOT / "tools/corpus/shapes.py", shape, size).stdout)
+        small, large = best_of(runs, lambda: {n: ours("rounds", at)["rounds"] for n, at in modules.items()}).values()
+    return [shape, f"{small * 1000:.1f}", f"{large * 1000:.1f}", f"{large / small:.2f}x"]
+
+
+def flow(module: Path, runs: int) -> Figures:
+    seconds = best_of(runs, partial(ours, "flow", module))
+    singles = {name.replace("_", " "): seconds["rebuild"] / seconds[name] for name in FLOW_EDITS}
+    return singles | {"`batch`": seconds["batch_rebuild"] / seconds["batch"]}
+
+
+def run(args: argparse.Namespace) -> None:
+    shapes = [shape for shape in SHAPES if re.search(args.only, shape)]
+    if shapes:
+        print_table(["shape", *(f"N = {size:,}" for size in SIZES), "growth"], (rounds(s, args.runs) for s in shapes))
+        print(ROUNDS)
+    if not shapes or not args.only:
+        for measure, legend in ((stores, STORES), (flow, FLOW)):
+            print_ratios("module", {module.stem: measure(module, args.runs) for module in corpus(args.only)})
+            print(legend)
