@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::ops::Range;
 
 use anyhow::{Context as _, Result};
+use memssa::Summariser;
 use memssa_ir::{Function, Global, Module};
 use memssa_llvm::{Context, Rules};
 
@@ -59,7 +60,15 @@ impl<'m, 'a> Program<'m, 'a> {
     }
 
     /// Works out what each function does for its callers, if the rules ask for that.
-    pub fn summarise(&mut self) {}
+    pub fn summarise(&mut self) {
+        if self.context.rules().contains(Rules::SUMMARIES) {
+            let facts =
+                self.workers.map(&self.functions, Summariser::default, |summariser, function| {
+                    summariser.facts(&self.context.host(function))
+                });
+            self.context.solve(facts);
+        }
+    }
 
     /// The functions that the user asked for.
     pub fn selected(&self) -> &[Function] {

@@ -60,6 +60,17 @@ impl Workers {
         queue.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
     }
 
+    /// The results of `work` on each item.
+    pub fn map<'i, T: Sync, S, R: Send>(
+        self,
+        items: &'i [T],
+        start: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, &'i T) -> R + Sync,
+    ) -> Vec<R> {
+        self.try_map(items, start, |state, item| Ok(work(state, item)))
+            .expect("no result is rejected")
+    }
+
     /// The results of `work` on each item, or the first error among them.
     pub fn try_map<'i, T: Sync, S, R: Send>(
         self,

@@ -109,6 +109,11 @@ impl CallSite<'_> {
         self.call.attrs().flags | self.declaration.flags | known
     }
 
+    /// It is a builtin that runs none of the program's code.
+    pub fn is_leaf(&self) -> bool {
+        self.builtin.is_some_and(|builtin| builtin.flags.contains(FnFlags::NOCALLBACK))
+    }
+
     pub fn returns_fresh_memory(&self) -> bool {
         (self.call.result_attrs().flags | self.declared_result).contains(ParamFlags::NOALIAS)
             || self.builtin.is_some_and(|builtin| builtin.allocates)

@@ -32,12 +32,19 @@ impl FunctionHost<'_, '_> {
         let function = self.function();
         match function[inst].opcode() {
             Opcode::Phi => function.incoming(inst).map(|(value, block)| (block, value)).collect(),
-            Opcode::Load => {
-                let from = function.operands(inst)[0];
-                let Some(stores) = self.slot_stores(from) else {
-                    return self.table_entries(from).unwrap_or_default();
-                };
-                stores.iter().map(|&it| (function[it].block(), function.operands(it)[0])).collect()
+            Opcode::Load | Opcode::Store => {
+                let Some(from) = function.address(inst) else { return Choices::new() };
+                match self.slot_stores(from) {
+                    None => self.table_entries(from).unwrap_or_default(),
+                    // The first store stands for them all, so that the loads share one list.
+                    Some(&[first, _, _, ..]) if inst != first => {
+                        [(function.entry(), first.into())][..].into()
+                    }
+                    Some(stores) => stores
+                        .iter()
+                        .map(|&it| (function[it].block(), function.operands(it)[0]))
+                        .collect(),
+                }
             }
             _ => {
                 let list = self.listed_callees(inst).and_then(|list| self.module.node(list));

@@ -105,6 +105,9 @@ impl FunctionHost<'_, '_> {
         self.describe_metadata(inst, effects);
         if data.is_volatile() {
             effects.volatile();
+        } else if data.ordering().is_none() && mode != Mode::BOTH {
+            let moved = if mode == Mode::READ { inst.into() } else { operands[0] };
+            effects.moves_pointer = self.is_pointer(moved).then(|| self.id(moved));
         }
         if data.ordering().is_some() {
             // Only the half that reads can acquire, and only the half that writes can release.
@@ -180,20 +183,26 @@ impl FunctionHost<'_, '_> {
                 effects.add(mode(access), self.location(operand, Size::Anywhere));
             }
         }
-        // A bundle acts apart from the callee's body, so no summary may narrow the call.
-        if bundled.is_empty() {
-            effects.call = self.callee(inst, &site).map(|callee| memssa::Call {
-                callee,
-                result: self.is_pointer(inst.into()).then(|| self.id(inst.into())),
-                catches: self.function()[inst].opcode() != Opcode::Call,
-            });
+        let result = self.is_pointer(inst.into()).then(|| inst.into());
+        effects.call = self.callee(inst, &site).map(|callee| memssa::Call {
+            callee,
+            result: result.map(|result| self.id(result)),
+            catches: self.function()[inst].opcode() != Opcode::Call,
+        });
+        if let (None, Some(result)) = (effects.call, result)
+            && site.returns_fresh_memory()
+            && memory.on(MemoryKind::Other).contains(ModRef::WRITE)
+        {
+            effects.write(self.location(result, Size::Anywhere));
         }
     }
 
-    /// What a summary could be found under. Inline assembly and most intrinsics have none.
+    /// What to find a summary under, unless none may narrow the call: a builtin needs none, a
+    /// bundle acts apart from the body, and a call at the wrong type mixes up its arguments.
     pub(crate) fn callee(&self, inst: ir::Inst, site: &CallSite<'_>) -> Option<Callee> {
         let callee = site.call.callee();
-        if site.builtin.is_some() && site.flags().contains(FnFlags::NOCALLBACK) {
+        let is_mistyped = site.direct.is_none() && !callee.is_local();
+        if site.is_leaf() || is_mistyped || !self.bundle_access(site.call).is_empty() {
             return None;
         }
         Some(match site.direct {

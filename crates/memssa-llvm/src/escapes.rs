@@ -20,10 +20,9 @@ impl FunctionHost<'_, '_> {
         if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
             report(Escape::Everything);
         }
+        let operands = function.call(inst).map_or(operands, |call| call.args());
         for &operand in operands {
-            if operand.as_interned().is_some() {
-                self.leak_hidden_globals(operand, report);
-            }
+            self.leak_hidden_globals(operand, report);
         }
         let leaked = match data.opcode() {
             Opcode::Load | Opcode::VaArg if !data.is_volatile() => return,
@@ -57,8 +56,17 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    /// Leaks the globals in `constant`, except the one that it is described as an offset from.
-    fn leak_hidden_globals(&self, mut constant: ir::Value, report: &mut impl FnMut(Escape)) {
+    /// Leaks the globals in `value`, except a variable that it is described as pointing into.
+    /// Whoever is shown a function can call it, without keeping it or reading through it.
+    #[inline]
+    fn leak_hidden_globals(&self, value: ir::Value, report: &mut impl FnMut(Escape)) {
+        if value.as_interned().is_some() && value != ir::Value::NULL || value.as_global().is_some()
+        {
+            self.leak_parts(value, report);
+        }
+    }
+
+    fn leak_parts(&self, mut constant: ir::Value, report: &mut impl FnMut(Escape)) {
         let mut leak = |part| {
             self.module.for_each_global_in(part, |it| report(Escape::Leaked(self.id(it.into()))));
         };
@@ -75,6 +83,9 @@ impl FunctionHost<'_, '_> {
             }
             rest.iter().copied().filter(|index| index.as_interned().is_some()).for_each(&mut leak);
             constant = *base;
+        }
+        if constant.as_global().is_some_and(|global| self.module.has_body(global)) {
+            leak(constant);
         }
     }
 
@@ -125,12 +136,21 @@ impl FunctionHost<'_, '_> {
             && function[inst].ty() == Type::VOID
             && site.flags().contains(FnFlags::NOUNWIND);
         let callee = self.callee(inst, &site);
+        // No summary follows such a call into its callee, so it counts as a call from outside.
+        let is_unseen =
+            callee.is_none() && !site.is_leaf() && self.rules.contains(Rules::SUMMARIES);
+        if is_unseen && !call.callee().is_local() {
+            self.module
+                .for_each_global_in(call.callee(), |it| report(Escape::Leaked(self.id(it.into()))));
+        }
+
         for (position, &value) in call.args().iter().enumerate() {
             if !self.is_pointer(value) {
                 continue;
             }
             let captures = site.argument(position).captures;
             let kept = match source {
+                _ if is_unseen && !self.is_alloca(self.without_casts(value)) => CaptureParts::all(),
                 _ if has_no_outlet => CaptureParts::empty(),
                 Some((source, _)) if source == position => captures.other,
                 _ => captures.other | captures.returned,
@@ -144,9 +164,11 @@ impl FunctionHost<'_, '_> {
             report_kept(kept, value, whole, report);
         }
         for bundle in call.bundles(self.module) {
-            if bundle_access(bundle) != ModRef::READ {
-                let pointers = bundle.operands.iter().filter(|&&value| self.is_pointer(value));
-                pointers.for_each(|&value| report(Escape::Leaked(self.id(value))));
+            for &value in bundle.operands {
+                self.leak_hidden_globals(value, report);
+                if self.is_pointer(value) && bundle_access(bundle) != ModRef::READ {
+                    report(Escape::Leaked(self.id(value)));
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use hashbrown::HashMap;
 use memssa::flow::Flow;
 use memssa::{
     Block, Effects, Escape, Host, Inst, Integer, Mark, Pointer, Role, Site, Summaries, Symbol, Tag,
@@ -71,6 +72,8 @@ pub(crate) struct Notes {
     pub slots: OnceCell<Slots>,
     pub flow: OnceCell<Box<Flow>>,
     pub declarations: OnceCell<Declarations>,
+    /// For each domain of scopes, the block that dominates all its accesses.
+    pub domain_tops: OnceCell<HashMap<ir::Node, Block>>,
     pub dynamic_slots: OnceCell<Vec<ir::Inst>>,
 }
 

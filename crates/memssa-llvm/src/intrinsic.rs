@@ -79,6 +79,10 @@ impl Intrinsic {
             "experimental.memset.pattern" | "init.trampoline" | "matrix.column.major.load" => {
                 builtin.parameter(0).reach = Reach::Onward;
             }
+            "va_start" | "va_copy" | "va_end" => {
+                builtin.memory = hidden.with(MemoryKind::Argument, ModRef::all());
+                builtin.parameters = vec![Parameter { keeps_none: true, ..Parameter::UNKNOWN }; 2];
+            }
             "stacksave" => builtin.memory = hidden,
             "invariant.start" | "invariant.end" => {
                 builtin.memory = reads_arguments;

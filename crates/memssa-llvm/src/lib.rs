@@ -41,6 +41,7 @@ mod pointers;
 mod rules;
 mod scopes;
 mod slots;
+mod symbols;
 mod tags;
 
 pub use context::Context;

@@ -1,6 +1,6 @@
 //! LLVM's listing of Memory SSA: a function's own text, with a line before each access.
 
-use memssa::{Access, Graph, Kind, MemorySsa};
+use memssa::{Access, Graph, Kind, MemorySsa, Walker};
 use memssa_ir as ir;
 use memssa_ir::{Function, Module, Name};
 
@@ -45,11 +45,12 @@ impl Listing {
             return;
         }
         self.clobbers.resize(host.function().inst_count(), None);
-        let graph = self.ssa.graph();
+        let mut walker = self.ssa.walker(host);
+        let graph = walker.graph();
         for access in host.function().blocks().flat_map(|block| graph.accesses(block_id(block))) {
             match (graph.kind(access), self.answers) {
                 (Kind::Use(inst), _) | (Kind::Def(inst), Answers::All) => {
-                    self.clobbers[inst.index()] = Some(graph.defining_access(access));
+                    self.clobbers[inst.index()] = Some(walker.clobber(access));
                 }
                 _ => {}
             }

@@ -39,6 +39,8 @@ impl FunctionHost<'_, '_> {
                 ..Object::new(Origin::Stack)
             }),
             (Opcode::Phi, _) => Pointer::Phi,
+            // It stands for all that its private slot may hold.
+            (Opcode::Store, _) => Pointer::OneOf,
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, Some(call)) => self.returned(call),
             (Opcode::Select, _) => match self.module.as_int(operands[0]) {
                 Some(known) => self.copy(operands[if known == 0 { 2 } else { 1 }]),

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use memssa::{Block, Mark};
-use memssa_ir::{Module, Node};
+use memssa_ir::{MetadataKind, Module, Node};
 use smallvec::SmallVec;
 
 use crate::cache::Cache;
@@ -23,6 +23,7 @@ pub(crate) type Declarations = HashMap<Node, SmallVec<[Block; 2]>>;
 #[derive(Default)]
 pub(crate) struct Scopes {
     scopes: Cache<Option<Scope>>,
+    versioning: Cache<bool>,
     lists: Cache<SmallVec<[Scope; 2]>>,
 }
 
@@ -35,6 +36,13 @@ impl Scopes {
             let mut scopes: SmallVec<[Scope; 2]> = scopes.collect();
             scopes.sort_unstable();
             scopes
+        })
+    }
+
+    fn is_versioning(&self, module: &Module<'_>, domain: Node) -> bool {
+        *self.versioning.get(domain.to_bits(), || {
+            let name = module.node(domain).and_then(|data| data.operand(1).as_string());
+            name.is_some_and(|name| *name.bytes() == *b"LVerDomain")
         })
     }
 
@@ -74,10 +82,38 @@ impl FunctionHost<'_, '_> {
         inside.chunk_by(|first, second| first.domain == second.domain).any(|scopes| {
             scopes.iter().all(|scope| apart.binary_search(scope).is_ok()) && {
                 let declarations = self.notes.declarations.get_or_init(|| self.declarations());
-                let blocks = scopes.iter().filter_map(|scope| declarations.get(&scope.node));
-                blocks.flatten().all(|&block| holds(block))
+                scopes.iter().all(|scope| match declarations.get(&scope.node) {
+                    Some(blocks) => blocks.iter().all(|&block| holds(block)),
+                    None => self.run_time_check(scope.domain).is_none_or(&holds),
+                })
             }
         })
+    }
+
+    /// Where the promises of `domain` start, if loop versioning made it. They have no declaration,
+    /// but rest on a check before the loop and hold for one run of it.
+    fn run_time_check(&self, domain: Node) -> Option<Block> {
+        self.context.scopes.is_versioning(self.module, domain).then_some(())?;
+        let (function, flow) = (self.function(), self.flow());
+        let dominators = flow.dominators();
+        let tops = self.notes.domain_tops.get_or_init(|| {
+            let mut tops = HashMap::new();
+            for inst in function.all_insts() {
+                let block = block_id(function[inst].block());
+                let kinds = [MetadataKind::AliasScope, MetadataKind::NoAlias];
+                let lists = kinds.into_iter().filter_map(|kind| function.attachment(inst, kind));
+                for scope in lists.flat_map(|list| self.context.scopes.list(self.module, list)) {
+                    let top = tops.entry(scope.domain).or_insert(block);
+                    let only_reachable = if dominators.is_reachable(block) { block } else { *top };
+                    *top = dominators.common(*top, block).unwrap_or(only_reachable);
+                }
+            }
+            tops
+        });
+        let top = *tops.get(&domain)?;
+        let is_header =
+            flow.graph().predecessors(top).iter().any(|&from| dominators.dominates(top, from));
+        dominators.parent(top).filter(|_| is_header).or(Some(top))
     }
 
     fn declarations(&self) -> Declarations {

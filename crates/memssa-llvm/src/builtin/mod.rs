@@ -19,6 +19,21 @@ use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, ModRef};
 const INTRINSICS: &str = include_str!("intrinsics.txt");
 const LIBRARY: &str = include_str!("library.txt");
 
+/// Prefixes that LLVM replaces when it reads an older module.
+const RENAMED: [(&str, &str); 11] = [
+    ("aarch64.thread.pointer", "thread.pointer"),
+    ("arm.thread.pointer", "thread.pointer"),
+    ("dbg.addr", "dbg.value"),
+    ("experimental.stepvector", "stepvector"),
+    ("experimental.vector.", "vector."),
+    ("flt.rounds", "get.rounding"),
+    ("invariant.group.barrier", "launder.invariant.group"),
+    ("wasm.dot.i8x16.", "wasm.relaxed.dot.i8x16."),
+    ("wasm.fma", "wasm.relaxed.madd"),
+    ("wasm.fms", "wasm.relaxed.nmadd"),
+    ("wasm.laneselect", "wasm.relaxed.laneselect"),
+];
+
 /// How far a function reaches from a pointer that it is given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Reach {
@@ -89,6 +104,16 @@ impl Builtin {
     /// The intrinsic that `name` is an instance of.
     pub fn intrinsic(name: &[u8]) -> Option<Self> {
         let name = name.strip_prefix(b"llvm.")?;
+        Self::current_intrinsic(name).or_else(|| {
+            RENAMED.iter().find_map(|(old, new)| {
+                Self::current_intrinsic(
+                    &[new.as_bytes(), name.strip_prefix(old.as_bytes())?].concat(),
+                )
+            })
+        })
+    }
+
+    fn current_intrinsic(name: &[u8]) -> Option<Self> {
         let mut stems = memchr::memrchr_iter(b'.', name).map(|end| &name[..end]);
         find(INTRINSICS, name).or_else(|| {
             stems.find_map(|stem| find(INTRINSICS, stem)).filter(|builtin| builtin.overloaded)

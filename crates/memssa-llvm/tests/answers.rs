@@ -1,0 +1,133 @@
+//! Small modules that state their own answers.
+//!
+//! In `answers/`, an access may end with `; sees X`. X is `entry`, `phi BLOCK`, or some text that
+//! only its clobber has among the function's defs. A first line `; rules: LIST` picks the rules.
+
+use std::fs;
+use std::path::Path;
+
+use memssa::{Kind, Level};
+use memssa_ir::{Function, Inst, Module};
+use memssa_llvm::{Answers, Context, FunctionHost, Listing, Rules, inst_id, ir_block, ir_inst};
+
+fn text_of<'a>(module: &Module<'a>, function: &Function, inst: Inst) -> &'a str {
+    str::from_utf8(module.slice(function[inst].span())).unwrap()
+}
+
+/// What is wrong with the answer for `inst`, if anything.
+fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Option<String> {
+    let (module, function, graph) = (host.module(), host.function(), listing.ssa().graph());
+    let text = |inst| text_of(module, function, inst);
+    let found = match listing.clobber(inst).map(|clobber| (clobber, graph.kind(clobber))) {
+        None => "nothing".to_owned(),
+        Some((_, Kind::LiveOnEntry)) => "entry".to_owned(),
+        Some((phi, Kind::Phi)) => {
+            format!("phi {}", function.name(module, ir_block(graph.block(phi)).into()).unwrap())
+        }
+        Some((_, Kind::Def(def) | Kind::Use(def))) => {
+            let is_def = |&inst: &Inst| {
+                graph.access(inst_id(inst)).is_some_and(|it| matches!(graph.kind(it), Kind::Def(_)))
+            };
+            let named = function.all_insts().filter(is_def).filter(|&it| text(it).contains(wanted));
+            if named.eq([ir_inst(def)]) { wanted } else { text(ir_inst(def)) }.to_owned()
+        }
+    };
+    let name = &module[function.global()].name;
+    (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
+}
+
+/// Checks every answer that `source` states, and verifies all others against the plain walker.
+fn check(source: &str) {
+    let first_line = source.lines().next().unwrap();
+    let rules = first_line.strip_prefix("; rules: ").map_or(Rules::all(), |it| it.parse().unwrap());
+    let module = Module::read(source.as_bytes())
+        .unwrap_or_else(|error| panic!("{error} at {:?}", error.location(source.as_bytes())));
+    let mut reader = module.reader();
+    let functions: Vec<_> = module.definitions().map(|it| reader.read(it).unwrap()).collect();
+    let mut context = Context::new(&module, rules);
+    context.summarise(&functions);
+    let (mut checked, mut faults) = (0, Vec::new());
+    let mut listing = Listing::new(Answers::All);
+    for function in &functions {
+        let host = context.host(function);
+        listing.analyse(&host);
+        listing.ssa().verify(&host, Level::Thorough).unwrap();
+        for inst in function.all_insts() {
+            let rest = source[function[inst].span().end as usize..].lines().next().unwrap();
+            if let Some(wanted) = rest.trim().strip_prefix("; sees ") {
+                checked += 1;
+                faults.extend(fault(&host, &listing, inst, wanted));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+    assert!(checked > 0);
+    assert_eq!(checked, source.matches("; sees ").count());
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+macro_rules! files {
+    ($($name:ident),* $(,)?) => {
+        $(#[test]
+        fn $name() {
+            check(&read(concat!("tests/answers/", stringify!($name), ".ll")));
+        })*
+
+        #[test]
+        fn every_file_is_listed() {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/answers");
+            assert_eq!(fs::read_dir(folder).unwrap().count(), [$(stringify!($name)),*].len());
+        }
+    };
+}
+
+files! {
+    calls, captures, cycles, hidden_edges, indices, no_rules, objects, ordering, scopes, slots,
+    summaries, type_tags,
+}
+
+/// Each trap that states a clobber, with the values of `@f` that it states one for.
+macro_rules! traps {
+    ($($name:ident: $($value:literal sees $wanted:literal),*;)*) => {
+        $(#[test]
+        fn $name() {
+            let source = read(concat!("../../tests/traps/", stringify!($name), ".ll"));
+            check(&with_answers(&source, &[$(($value, $wanted)),*]));
+        })*
+    };
+}
+
+fn with_answers(source: &str, answers: &[(&str, &str)]) -> String {
+    let mut is_inside = false;
+    let lines = source.lines().map(|line| {
+        if line.starts_with("define") {
+            is_inside = line.contains(" @f(");
+        }
+        let answer =
+            answers.iter().find(|it| is_inside && line.starts_with(&format!("  {} =", it.0)));
+        answer.map_or(format!("{line}\n"), |(_, wanted)| format!("{line} ; sees {wanted}\n"))
+    });
+    lines.collect()
+}
+
+traps! {
+    hoist_past_exiting_call: "%v" sees "entry";
+    invariant_group_launder: "%same" sees "store i32 1", "%v" sees "@rebuild";
+    loop_carried_call: "%v" sees "phi loop";
+    loop_swapped_select: "%v" sees "phi loop";
+    missed_call_after_reader: "%v" sees "entry";
+    missed_hoist_past_release: "%v" sees "entry";
+    missed_rewritten_pointer: "%v" sees "store i32 1";
+    missed_second_hoist: "%u" sees "entry", "%v" sees "entry", "%w" sees "entry";
+    missed_select_offsets: "%v" sees "store i32 3";
+    missed_store_through_phi: "%v" sees "store i32 8";
+    missed_walk_limit: "%v" sees "store i32 42";
+    noalias_scope_cloned: "%v" sees "store i32 8";
+    noalias_scope_per_iteration: "%v" sees "phi loop";
+    phi_cycle_assumption: "%v" sees "store i32 2";
+    release_acquire_handoff: "%v" sees "acquire";
+    setjmp_heap_store: "%v" sees "@_setjmp";
+}

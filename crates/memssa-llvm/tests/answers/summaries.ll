@@ -1,0 +1,147 @@
+; What the bodies of callees tell, and which bodies may be trusted.
+@other = global i32 0
+@hidden = internal global i32 0
+@in_expression = internal global i32 0
+@in_aggregate = internal global i32 0
+@in_initialiser = internal global i32 0
+@lent = internal global i32 0
+@sorted = internal global i32 0
+@named_by_assembly = internal global i32 0
+@pointer = global ptr @in_initialiser
+@table = internal constant [2 x ptr] [ptr @nothing, ptr @sets_other]
+
+declare void @unknown()
+declare void @sort(ptr captures(none), ptr readnone captures(none)) nosync
+
+module asm ".quad named_by_assembly"
+
+define void @nothing(ptr %p) {
+  ret void
+}
+
+define void @sets_other(ptr %p) {
+  store i32 1, ptr @other
+  ret void
+}
+
+define void @second_field(ptr %p) {
+  %field = getelementptr i32, ptr %p, i64 1
+  store i32 1, ptr %field
+  ret void
+}
+
+define void @by_offset(ptr %p) {
+  %field = getelementptr i32, ptr %p, i64 1
+  call void @second_field(ptr %p)
+  %a = load i32, ptr %p ; sees entry
+  %b = load i32, ptr %field ; sees @second_field
+  ret void
+}
+
+define weak void @weak() {
+  ret void
+}
+
+define linkonce_odr void @inline() {
+  ret void
+}
+
+define available_externally void @elsewhere() {
+  ret void
+}
+
+define void @the_linker_may_choose_another_body() {
+  call void @weak()
+  %a = load i32, ptr @other ; sees @weak
+  call void @inline()
+  %b = load i32, ptr @other ; sees @inline
+  call void @elsewhere()
+  %c = load i32, ptr @other ; sees @elsewhere
+  ret void
+}
+
+define void @leaks(ptr %out) {
+  %bits = add i64 ptrtoint (ptr @in_expression to i64), 0
+  store i64 %bits, ptr %out
+  store {ptr, i32} {ptr @in_aggregate, i32 0}, ptr %out
+  store i32 1, ptr @hidden
+  ret void
+}
+
+define void @which_globals_escape(ptr %p) {
+  store i32 1, ptr %p
+  %a = load i32, ptr @hidden ; sees entry
+  %b = load i32, ptr @in_expression ; sees store i32 1
+  %c = load i32, ptr @in_aggregate ; sees store i32 1
+  %d = load i32, ptr @in_initialiser ; sees store i32 1
+  %e = load i32, ptr @named_by_assembly ; sees store i32 1
+  ret void
+}
+
+define void @outside_code_calls_back() {
+  call void @unknown()
+  %a = load i32, ptr @hidden ; sees @unknown
+  ret void
+}
+
+define internal void @compares(ptr %item) {
+  store i32 1, ptr @sorted
+  store i32 2, ptr @lent
+  %a = load i32, ptr %item ; sees store i32 2
+  ret void
+}
+
+define internal void @lends_without_capturing() {
+  call void @sort(ptr @lent, ptr @compares)
+  %a = load i32, ptr @sorted ; sees @sort
+  ret void
+}
+
+define internal void @borrows(ptr readnone captures(none) %unused, ptr captures(none) %p) {
+  store i32 1, ptr %p
+  %a = load i32, ptr @lent ; sees store i32 1
+  ret void
+}
+
+define internal void @lends_to_a_known_function() {
+  call void @borrows(ptr null, ptr @lent)
+  ret void
+}
+
+define void @known_targets(i64 %i, ptr noalias %p, ptr %any) {
+  %cell = getelementptr [2 x ptr], ptr @table, i64 0, i64 %i
+  %target = load ptr, ptr %cell
+  call void %target(ptr %p)
+  %a = load i32, ptr %p ; sees entry
+  %b = load i32, ptr @other ; sees call void %target
+  call void %any(ptr %p), !callees !{ptr @nothing, ptr @sets_other}
+  %c = load i32, ptr %p ; sees entry
+  ret void
+}
+
+define void @changes_its_copy(ptr byval(i32) %copy) {
+  store i32 1, ptr %copy
+  ret void
+}
+
+define void @a_copy_is_read(ptr %p) {
+  store i32 1, ptr %p
+  call void @changes_its_copy(ptr byval(i32) %p) ; sees store i32 1
+  %a = load i32, ptr %p ; sees store i32 1
+  ret void
+}
+
+define void @variadic(...) {
+  %list = alloca [24 x i8]
+  call void @llvm.va_start.p0(ptr %list)
+  %p = va_arg ptr %list, ptr
+  store i32 1, ptr %p
+  ret void
+}
+
+define void @extra_arguments() {
+  %slot = alloca i32
+  call void (...) @variadic(ptr %slot)
+  %a = load i32, ptr %slot ; sees @variadic
+  ret void
+}
