@@ -5,7 +5,7 @@ use core::cell::Cell;
 use super::address::{Base, Source};
 use super::captures::{Moment, Power};
 use super::{Aliases, Context, Extent, Footprint, Item, Place};
-use crate::effects::Mode;
+use crate::effects::{Mode, Spaces};
 use crate::graph::Access;
 use crate::host::{Block, Host, Inst, Mark, Symbol, Tag, Value};
 use crate::summary::Held;
@@ -136,7 +136,8 @@ impl Aliases {
             Probe {
                 item,
                 tag: tag.filter(|_| !item.mode.writes()),
-                mark,
+                // Volatile accesses keep their order, whichever bytes they touch.
+                mark: mark.filter(|_| item.spaces != Spaces::VOLATILE),
                 moment: if matches!(item.place, Place::At(_)) {
                     Moment::Ever
                 } else {
@@ -161,7 +162,14 @@ impl Aliases {
             .iter()
             .filter(|item| item.spaces.meets(probe.item.spaces) && wanted(item));
         let cause = items.find_map(|item| {
-            self.places(cx, (&probe.item, probe.moment), (item, moment), crossing)
+            // Only writes matter to a read, and they take a pointer that was kept for writing.
+            let mode = if probe.item.mode.writes() { item.mode } else { item.mode & Mode::WRITE };
+            self.places(
+                cx,
+                (&probe.item, probe.moment),
+                (&Item { mode, ..*item }, moment),
+                crossing,
+            )
         })?;
         (!self.labels_separate(cx, probe, other, crossing)).then_some(cause)
     }
