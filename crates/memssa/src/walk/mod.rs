@@ -25,7 +25,7 @@ pub use cache::Counters;
 pub(crate) use cache::{Cache, Effort};
 
 use crate::alias::captures::Moment;
-use crate::alias::{Context, Item, Place, Probe};
+use crate::alias::{Context, Crossing, Item, Place, Probe};
 use crate::effects::{Location, Mode};
 use crate::graph::{Access, Graph, Kind};
 use crate::host::Host;
@@ -89,6 +89,14 @@ impl<'a, H: Host> CachingWalker<'a, H> {
         }
         let probes: Probes = self.cache.aliases.probes(&self.cx, access, &footprint).collect();
         self.answer(&probes, state, access)
+    }
+
+    /// Whether two locations may share a byte, with each pointer taken as it was last defined.
+    pub fn may_overlap(&mut self, first: Location, second: Location) -> bool {
+        let [ours, theirs] = [first, second].map(|it| self.location_probe(it, Mode::BOTH).item);
+        let (ours, theirs) = ((&ours, Moment::Ever), (&theirs, Moment::Ever));
+        first.spaces.meets(second.spaces)
+            && self.cache.aliases.places(&self.cx, ours, theirs, &Crossing::default()).is_some()
     }
 
     fn location_probe(&mut self, location: Location, mode: Mode) -> Probe {
