@@ -1,4 +1,72 @@
-//! Memory SSA for any compiler.
+//! Memory SSA for any compiler: which write can this load see?
+//!
+//! Each instruction that writes memory is a *def*, each that only reads is a *use*, and *phis*
+//! merge the states of memory where paths meet. A [`Walker`] finds an access's *clobber*: the
+//! nearest def or phi that may have written what it touches. An [`Updater`] keeps all of this true
+//! while the code is rewritten.
+//!
+//! A compiler describes a function by implementing [`Host`], and keeps a [`MemorySsa`] for it:
+//!
+//! ```
+//! use memssa::{Block, Effects, Host, Inst, Kind, Location, MemorySsa, Site, Size, Value, Walker};
+//!
+//! /// Four bytes at an offset from the function's one parameter.
+//! enum Op {
+//!     Load(i64),
+//!     Store(i64),
+//! }
+//!
+//! /// Each block has a range of instructions and its successors.
+//! struct Toy {
+//!     ops: Vec<Op>,
+//!     blocks: Vec<(std::ops::Range<usize>, Vec<usize>)>,
+//! }
+//!
+//! impl Host for Toy {
+//!     fn blocks(&self) -> impl Iterator<Item = Block> {
+//!         (0..self.blocks.len()).map(Block::new)
+//!     }
+//!
+//!     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+//!         self.blocks[block.index()].1.iter().copied().map(Block::new)
+//!     }
+//!
+//!     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
+//!         self.blocks[block.index()].0.clone().map(Inst::new)
+//!     }
+//!
+//!     fn effects(&self, inst: Inst, effects: &mut Effects) {
+//!         let at = |offset| Location { offset, ..Location::new(Value::new(0), Size::Exactly(4)) };
+//!         match self.ops[inst.index()] {
+//!             Op::Load(offset) => effects.read(at(offset)),
+//!             Op::Store(offset) => effects.write(at(offset)),
+//!         }
+//!     }
+//!
+//!     fn site(&self, _: Value) -> Site {
+//!         Site::Outside
+//!     }
+//! }
+//!
+//! // p[0] = ..;  if (..) { p[1] = ..; }  use(p[0], p[1]);
+//! let toy = Toy {
+//!     ops: vec![Op::Store(0), Op::Store(4), Op::Load(0), Op::Load(4)],
+//!     blocks: vec![(0..1, vec![1, 2]), (1..2, vec![2]), (2..4, vec![])],
+//! };
+//! let mut ssa = MemorySsa::new(&toy);
+//! let mut walker = ssa.walker(&toy);
+//! let graph = walker.graph();
+//! let mut clobber = |load| graph.kind(walker.clobber(graph.access(Inst::new(load)).unwrap()));
+//!
+//! // The first load sees past the branch. The second sees whichever path was taken.
+//! assert_eq!(clobber(2), Kind::Def(Inst::new(0)));
+//! assert_eq!(clobber(3), Kind::Phi);
+//! ```
+//!
+//! The optional methods of [`Host`] describe objects, address arithmetic, escapes and types, and
+//! [`Summaries`] carry what callees do across a module. Each makes the answers stronger.
+//!
+//! The crate needs only `core` and `alloc`.
 #![no_std]
 
 extern crate alloc;

@@ -259,7 +259,13 @@ impl Buckets {
             Place::At(extent) => match on_roots(aliases, extent) {
                 None => wants_locals = true,
                 Some(roots) => {
-                    covered = Covered::Base(extent.address.base);
+                    // Two trips through one choice may pick different roots.
+                    let base = extent.address.base;
+                    let value =
+                        aliases.addresses.choice(base).and(aliases.addresses.bases[base].value);
+                    if value.is_none_or(|value| crossing.keeps(cx, value)) {
+                        covered = Covered::Base(base);
+                    }
                     self.own_streams(cx, aliases, extent, crossing, &mut streams);
                     for (root, _) in roots {
                         let mut listed = |held| {

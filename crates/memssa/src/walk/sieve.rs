@@ -70,8 +70,9 @@ impl<H: Host> Search<'_, H> {
             }),
             place => place,
         };
-        // Only marks can make the looser questions depend on a phi.
-        let loose = Sieve { across: across.filter(|_| probe.mark.is_some()), ..whole };
+        // Only marks and choices can make the looser questions depend on a phi.
+        let is_choice = matches!(anywhere, Place::At(at) if self.aliases.addresses.choice(at.address.base).is_some());
+        let loose = Sieve { across: across.filter(|_| probe.mark.is_some() || is_choice), ..whole };
         let by_labels = Sieve { probe: loosened(Place::All), covered: Covered::Nothing, ..loose };
         self.sift(
             &[whole, Sieve { probe: loosened(anywhere), ..loose }, by_labels],
