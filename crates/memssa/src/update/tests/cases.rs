@@ -3,7 +3,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::sketch::{Made, Sketch};
+use super::made::Made;
+use super::sketch::Sketch;
 use crate::{Access, Block, Kind, Level, MemorySsa, Placement, Role};
 
 const PLACEMENTS: [Placement; 2] = [Placement::Minimal, Placement::Pruned];
@@ -46,20 +47,20 @@ fn insert(block: usize, at: usize, role: Role) -> impl FnOnce(&mut Sketch) -> Ma
 }
 
 fn remove(block: usize, at: usize) -> impl FnOnce(&mut Sketch) -> Made {
-    move |sketch| Made::Removed(sketch.insts[block].remove(at))
+    move |sketch| Made::Removed(sketch.function.blocks[block].remove(at))
 }
 
 fn shift(from: usize, to: usize) -> impl FnOnce(&mut Sketch) -> Made {
     move |sketch| {
-        let inst = sketch.insts[from].remove(0);
-        sketch.insts[to].push(inst);
+        let inst = sketch.function.blocks[from].remove(0);
+        sketch.function.blocks[to].push(inst);
         Made::Moved(inst, Block::new(to))
     }
 }
 
 fn lead(from: usize, to: &[usize]) -> impl FnOnce(&mut Sketch) -> Made {
     move |sketch| {
-        sketch.edges[from] = to.iter().copied().map(Block::new).collect();
+        sketch.function.edges[from] = to.iter().copied().map(Block::new).collect();
         Made::Edges(Block::new(from))
     }
 }
@@ -167,17 +168,17 @@ fn every_edit_works_on_a_million_blocks_with_a_small_stack() {
         let region: Vec<_> = (9..N).map(block).collect();
         kept.edit_unchecked(|sketch| sketch.copy(&region, block(0), || false));
         kept.edit_unchecked(|sketch| {
-            sketch.edges[7].clear();
+            sketch.function.edges[7].clear();
             Made::CutShort(block(7))
         });
         kept.edit_unchecked(lead(7, &[9]));
         kept.edit_unchecked(|sketch| sketch.remove_blocks(region));
         kept.edit_unchecked(|sketch| {
-            let inst = sketch.insts.last().expect("a copy of the exit")[0];
-            sketch.roles[inst.index()] = Some(Role::Def);
-            Made::Changed(inst, block(sketch.insts.len() - 1))
+            let inst = sketch.function.blocks.last().expect("a copy of the exit")[0];
+            sketch.function.ops[inst.index()].0 = Sketch::access(Role::Def);
+            Made::Changed(inst, block(sketch.function.blocks.len() - 1))
         });
-        kept.edit(|sketch| remove(sketch.insts.len() - 1, 0)(sketch));
+        kept.edit(|sketch| remove(sketch.function.blocks.len() - 1, 0)(sketch));
     };
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     small_stack.spawn(move || PLACEMENTS.map(edit_chain)).unwrap().join().unwrap();

@@ -1,3 +1,5 @@
 mod cases;
+mod made;
+mod mend;
+mod random;
 mod sketch;
-mod structure;
