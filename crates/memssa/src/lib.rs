@@ -83,6 +83,8 @@ mod entity;
 pub mod flow;
 mod graph;
 mod host;
+mod nested;
+mod numbering;
 mod ssa;
 mod summary;
 #[cfg(any(test, feature = "testing"))]
@@ -95,6 +97,8 @@ pub use alias::Cause;
 pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
 pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use host::{Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value};
+pub use nested::{Flattened, Nested, Route};
+pub use numbering::Numbering;
 pub use ssa::MemorySsa;
 pub use summary::{Facts, Summaries, Summariser, SymbolInfo};
 pub use update::{Edit, Updater};
