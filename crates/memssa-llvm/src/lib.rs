@@ -47,5 +47,6 @@ mod tags;
 pub use context::Context;
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_global, ir_inst, symbol_id};
 pub use intrinsic::Intrinsic;
-pub use listing::{Answers, Listing};
+pub use listing::Listing;
+pub use memssa::Answers;
 pub use rules::{Rules, UnknownRules};

@@ -1,91 +1,52 @@
 //! LLVM's listing of Memory SSA: a function's own text, with a line before each access.
 
-use memssa::{Access, Graph, Kind, MemorySsa, Walker};
+use memssa::{Access, Annotations, Answers, Kind, MemorySsa};
 use memssa_ir as ir;
 use memssa_ir::{Function, Module, Name};
 
-use crate::host::{FunctionHost, block_id, ir_block, ir_inst};
-
-/// A phi with more operands is not spelled out again where it is named as a clobber, which would
-/// make the listing quadratic.
-const MAX_REPEATED_OPERANDS: usize = 32;
-
-/// How much a [`Listing`] works out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Answers {
-    /// Nothing: each use names its defining access.
-    None,
-    /// Each use names its clobber, as in LLVM's `print<memoryssa>`.
-    #[default]
-    Uses,
-    /// Uses and defs name their clobbers, as in LLVM's `print<memoryssa-walker>`.
-    All,
-}
+use crate::host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
 
 /// The Memory SSA of one function with its clobbers. Keep one for each thread, to reuse its buffers.
 #[derive(Default)]
-pub struct Listing {
-    answers: Answers,
-    ssa: MemorySsa,
-    /// By instruction.
-    clobbers: Vec<Option<Access>>,
-}
+pub struct Listing(Annotations);
 
 impl Listing {
     /// A listing of no function yet.
     pub fn new(answers: Answers) -> Self {
-        Self { answers, ..Self::default() }
+        Self(Annotations::new(answers))
     }
 
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &FunctionHost<'_, '_>) {
-        self.ssa.rebuild(host);
-        self.clobbers.clear();
-        if self.answers == Answers::None {
-            return;
-        }
-        self.clobbers.resize(host.function().inst_count(), None);
-        let mut walker = self.ssa.walker(host);
-        let graph = walker.graph();
-        for access in host.function().blocks().flat_map(|block| graph.accesses(block_id(block))) {
-            match (graph.kind(access), self.answers) {
-                (Kind::Use(inst), _) | (Kind::Def(inst), Answers::All) => {
-                    self.clobbers[inst.index()] = Some(walker.clobber(access));
-                }
-                _ => {}
-            }
-        }
+        self.0.analyse(host);
     }
 
     /// The Memory SSA of the function last analysed.
     pub fn ssa(&self) -> &MemorySsa {
-        &self.ssa
+        &self.0.ssa
     }
 
     /// The same, for further queries.
     pub fn ssa_mut(&mut self) -> &mut MemorySsa {
-        &mut self.ssa
+        &mut self.0.ssa
     }
 
     /// The clobber of `inst`, if it is among the [`Answers`] asked for.
     pub fn clobber(&self, inst: ir::Inst) -> Option<Access> {
-        *self.clobbers.get(inst.index())?
+        self.0.clobber(inst_id(inst))
     }
 
     /// Appends the listing of the function last analysed, which must be as it was read.
     pub fn write(&self, host: &FunctionHost<'_, '_>, out: &mut Vec<u8>) {
-        let (module, function, graph) = (host.module(), host.function(), self.ssa.graph());
+        let (module, function, graph) = (host.module(), host.function(), self.0.ssa.graph());
         let global = &module[function.global()];
         let text = &module.text()[..global.span.end as usize];
         out.reserve(global.span.range().len() * 3 / 2 + 64);
-        out.extend_from_slice(match self.answers {
-            Answers::All => b"MemorySSA (walker) for function: ",
-            _ => b"MemorySSA for function: ",
-        });
+        out.extend_from_slice(self.0.heading().as_bytes());
         write_text(out, global.name.bytes());
         out.push(b'\n');
         let mut source = Source::new(text, global.span.start as usize);
-        let mut line = Line { listing: self, graph, module, function, out };
+        let label = |block, out: &mut Vec<u8>| write_label(module, function, ir_block(block), out);
         for block in function.blocks() {
             for access in graph.accesses(block_id(block)) {
                 let place = match graph.kind(access) {
@@ -94,8 +55,8 @@ impl Listing {
                     }
                     _ => source.next_token(function.label_span(block).end as usize),
                 };
-                source.copy_to_line_of(place, line.out);
-                line.annotate(access);
+                source.copy_to_line_of(place, out);
+                self.0.write(access, label, out);
             }
         }
         source.copy_to(text.len(), out);
@@ -165,94 +126,14 @@ impl<'t> Source<'t> {
     }
 }
 
-/// Writes annotations.
-struct Line<'l, 'a> {
-    listing: &'l Listing,
-    graph: &'l Graph,
-    module: &'l Module<'a>,
-    function: &'l Function,
-    out: &'l mut Vec<u8>,
-}
-
-impl Line<'_, '_> {
-    fn annotate(&mut self, access: Access) {
-        self.put("; ");
-        self.describe(access);
-        if let (Answers::All, Some(clobber)) = (self.listing.answers, self.clobber(access)) {
-            self.put(" - clobbered by ");
-            let is_phi = self.graph.kind(clobber) == Kind::Phi;
-            if is_phi && self.graph.incoming(clobber).nth(MAX_REPEATED_OPERANDS).is_some() {
-                self.name(clobber);
-                self.put(" = MemoryPhi(...)");
-            } else {
-                self.describe(clobber);
-            }
+fn write_label(module: &Module<'_>, function: &Function, block: ir::Block, out: &mut Vec<u8>) {
+    match function.name(module, block.into()) {
+        Some(Name::Number(number)) => {
+            out.push(b'%');
+            out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         }
-        self.put("\n");
-    }
-
-    fn clobber(&self, access: Access) -> Option<Access> {
-        match self.graph.kind(access) {
-            Kind::Def(inst) | Kind::Use(inst) => self.listing.clobber(ir_inst(inst)),
-            _ => None,
-        }
-    }
-
-    fn describe(&mut self, access: Access) {
-        let graph = self.graph;
-        match graph.kind(access) {
-            Kind::LiveOnEntry => self.name(access),
-            Kind::Use(_) => {
-                self.put("MemoryUse(");
-                self.name(self.clobber(access).unwrap_or_else(|| graph.defining_access(access)));
-                self.put(")");
-            }
-            Kind::Def(_) => {
-                self.name(access);
-                self.put(" = MemoryDef(");
-                self.name(graph.defining_access(access));
-                self.put(")");
-                if let Some(clobber) = self.clobber(access).filter(|&clobber| clobber != access) {
-                    self.put("->");
-                    self.name(clobber);
-                }
-            }
-            Kind::Phi => {
-                self.name(access);
-                self.put(" = MemoryPhi(");
-                for (position, (block, operand)) in graph.incoming(access).enumerate() {
-                    self.put(if position == 0 { "{" } else { ",{" });
-                    self.label(ir_block(block));
-                    self.put(",");
-                    self.name(operand);
-                    self.put("}");
-                }
-                self.put(")");
-            }
-        }
-    }
-
-    fn name(&mut self, access: Access) {
-        match self.graph.number(access) {
-            0 => self.put("liveOnEntry"),
-            number => self.put(itoa::Buffer::new().format(number)),
-        }
-    }
-
-    fn label(&mut self, block: ir::Block) {
-        match self.function.name(self.module, block.into()) {
-            Some(Name::Number(number)) => {
-                self.put("%");
-                self.put(itoa::Buffer::new().format(number));
-            }
-            Some(Name::Text(text)) => write_text(self.out, &text),
-            None => self.put("<badref>"),
-        }
-    }
-
-    #[inline]
-    fn put(&mut self, text: &str) {
-        self.out.extend_from_slice(text.as_bytes());
+        Some(Name::Text(text)) => write_text(out, &text),
+        None => out.extend_from_slice(b"<badref>"),
     }
 }
 

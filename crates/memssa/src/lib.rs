@@ -74,6 +74,7 @@ extern crate alloc;
 extern crate std;
 
 mod alias;
+mod annotations;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/updater.md")]
 struct UpdaterGuide;
@@ -94,6 +95,7 @@ mod values;
 mod walk;
 
 pub use alias::Cause;
+pub use annotations::{Annotations, Answers};
 pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
 pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use host::{Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value};
