@@ -18,6 +18,12 @@ define void @nodes_spelled_twice_are_one(ptr %p, ptr %q) {
   ret void
 }
 
+define void @the_same_address_wins(ptr %p) {
+  store i32 1, ptr %p, !tbaa !{!2, !2, i64 0}
+  %a = load float, ptr %p, !tbaa !{!3, !3, i64 0} ; sees store i32 1
+  ret void
+}
+
 define void @scalar_format(ptr %p, ptr %q) {
   store i32 1, ptr %p, !tbaa !2
   %float = load float, ptr %q, !tbaa !3 ; sees entry

@@ -174,6 +174,19 @@ impl Aliases {
         (!self.labels_separate(cx, probe, other, crossing)).then_some(cause)
     }
 
+    /// Whether `other` writes some of the probe's bytes through the very same address. Programs
+    /// that break the rules on types in this plain way work with other compilers, so tags yield.
+    fn writes_same_bytes(&self, probe: &Probe, other: &Footprint) -> bool {
+        let Place::At(ours) = &probe.item.place else { return false };
+        let Some((line, bytes)) = ours.on_line() else { return false };
+        self.items(other).iter().any(|item| match &item.place {
+            Place::At(theirs) if item.mode.writes() => {
+                theirs.on_line().is_some_and(|theirs| theirs.0 == line && theirs.1.meets(bytes))
+            }
+            _ => false,
+        })
+    }
+
     #[inline]
     fn labels_separate<H: Host>(
         &self,
@@ -183,15 +196,18 @@ impl Aliases {
         crossing: &Crossing,
     ) -> bool {
         let tags = probe.tag.zip(other.tag);
-        tags.is_some_and(|(ours, theirs)| ours != theirs && cx.host.tags_are_disjoint(ours, theirs))
-            || probe.mark.zip(other.mark).is_some_and(|((ours, here), theirs)| {
-                cx.host.never_alias(ours, theirs, |renewed| {
-                    let cycles = cx.graph.flow.cycles();
-                    cycles.innermost(renewed).is_none_or(|cycle| {
-                        cycles.contains(cycle, here) && crossing.spares(cx, renewed)
-                    })
+        tags.is_some_and(|(ours, theirs)| {
+            ours != theirs
+                && cx.host.tags_are_disjoint(ours, theirs)
+                && !self.writes_same_bytes(probe, other)
+        }) || probe.mark.zip(other.mark).is_some_and(|((ours, here), theirs)| {
+            cx.host.never_alias(ours, theirs, |renewed| {
+                let cycles = cx.graph.flow.cycles();
+                cycles.innermost(renewed).is_none_or(|cycle| {
+                    cycles.contains(cycle, here) && crossing.spares(cx, renewed)
                 })
             })
+        })
     }
 
     #[inline]

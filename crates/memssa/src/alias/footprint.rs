@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::address::{Address, Multiples, Source};
+use super::address::{Address, Base, Multiples, Source, Sum};
 use super::captures::is_local;
-use super::spread::{Bytes, FAR};
+use super::spread::{Bytes, FAR, Spread};
 use super::{Aliases, Context};
 use crate::effects::{Effects, Location, Mode, Size, Spaces, Target};
 use crate::entity::Run;
@@ -22,6 +22,18 @@ pub(crate) struct Extent {
     pub bytes: Bytes,
     /// All of the bytes are touched.
     pub is_exact: bool,
+}
+
+/// An address without its constant part.
+pub(crate) type Line = (Base, Option<Sum>);
+
+impl Extent {
+    /// The bytes counted from the line, if they are bounded.
+    #[inline]
+    pub fn on_line(&self) -> Option<(Line, Bytes)> {
+        let (address, bytes) = (self.address, self.bytes.swept(Spread::at(self.address.offset)));
+        bytes.is_bounded().then_some(((address.base, address.sum), bytes))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

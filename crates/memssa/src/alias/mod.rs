@@ -18,7 +18,7 @@ use alloc::vec::Vec;
 pub(crate) use choice::Selector;
 pub use conflict::Cause;
 pub(crate) use conflict::{Crossing, Probe, Root};
-pub(crate) use footprint::{Extent, Footprint, Item, Place};
+pub(crate) use footprint::{Extent, Footprint, Item, Line, Place};
 
 use self::address::{Addresses, Function};
 use self::captures::Captures;

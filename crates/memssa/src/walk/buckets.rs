@@ -10,10 +10,10 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use crate::alias::address::{Base, Sum};
+use crate::alias::address::Base;
 use crate::alias::captures::Power;
-use crate::alias::spread::{Bytes, Spread};
-use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Place, Probe, Root};
+use crate::alias::spread::Bytes;
+use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
 use crate::effects::Spaces;
 use crate::entity::{Table, entity};
 use crate::graph::Access;
@@ -27,9 +27,6 @@ entity! {
 
 /// The rank of a block, and a local number in it.
 pub(super) type Position = (u32, u64);
-
-/// An address without its constant part.
-pub(super) type Line = (Base, Option<Sum>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
@@ -103,12 +100,6 @@ pub(super) struct Buckets {
     tag_root: Option<Tag>,
 }
 
-/// The bytes of `extent` counted from its line, if they are bounded.
-pub(super) fn on_line(extent: &Extent) -> Option<(Line, Bytes)> {
-    let (address, bytes) = (extent.address, extent.bytes.swept(Spread::at(extent.address.offset)));
-    bytes.is_bounded().then_some(((address.base, address.sum), bytes))
-}
-
 /// Each root of `extent`, with the bytes counted from it if they are narrowly bounded.
 fn on_roots(
     aliases: &Aliases,
@@ -179,7 +170,7 @@ impl Buckets {
                             Root::Local | Root::Inert => {}
                         }
                     }
-                    out.extend(on_line(extent).map(|(line, bytes)| self.extent(line, bytes)));
+                    out.extend(extent.on_line().map(|(line, bytes)| self.extent(line, bytes)));
                 }
             }
         }
@@ -336,7 +327,7 @@ impl Buckets {
         let is_itself =
             |base: Base| addresses.bases[base].value.is_some_and(|value| crossing.keeps(cx, value));
         let mut covered = Covered::Nothing;
-        if let Some((line, bytes)) = on_line(extent)
+        if let Some((line, bytes)) = extent.on_line()
             && is_itself(line.0)
             && addresses
                 .multiples(line.1)

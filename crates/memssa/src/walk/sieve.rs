@@ -9,7 +9,7 @@ use core::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::buckets::{Bucket, Covered, Position, Stream, on_line};
+use super::buckets::{Bucket, Covered, Position, Stream};
 use crate::alias::address::Address;
 use crate::alias::captures::Moment;
 use crate::alias::spread::Bytes;
@@ -60,8 +60,14 @@ impl<H: Host> Search<'_, H> {
             return None;
         }
 
-        let loosened =
-            |place| Probe { item: Item { place, ..probe.item }, moment: Moment::Ever, ..*probe };
+        // A tag rules out no write to the same address, so it counts only if those are covered.
+        let tag = probe.tag.filter(|_| stream.covered != Covered::Nothing);
+        let loosened = |place| Probe {
+            item: Item { place, ..probe.item },
+            tag,
+            moment: Moment::Ever,
+            ..*probe
+        };
         let anywhere = match probe.item.place {
             Place::At(extent) => Place::At(Extent {
                 address: Address::of(extent.address.base),
@@ -86,7 +92,7 @@ impl<H: Host> Search<'_, H> {
                 && match (&item.place, sieve.covered) {
                     (Place::At(extent), Covered::Base(base)) => extent.address.base != base,
                     (Place::At(extent), Covered::Line(line)) => {
-                        on_line(extent).is_none_or(|found| found.0 != line)
+                        extent.on_line().is_none_or(|found| found.0 != line)
                     }
                     _ => true,
                 }

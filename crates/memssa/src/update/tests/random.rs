@@ -14,7 +14,8 @@ use crate::{Block, Host, Inst, MemorySsa, Placement, Role};
 
 #[test]
 fn random_edits_leave_what_a_fresh_build_gives() {
-    let setting = |name, default: u64| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let setting =
+        |name, default: u64| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let (mut left, mut seed) = (setting("MEMSSA_EDITS", 100_000), setting("MEMSSA_FIRST_SEED", 0));
     while left > 0 {
         left = left.saturating_sub(edit_at_random(seed));
