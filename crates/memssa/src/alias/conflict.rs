@@ -221,7 +221,8 @@ impl Aliases {
         let summaries = || cx.host.summaries();
         match (&first.0.place, &second.0.place) {
             (Place::At(ours), Place::At(theirs)) => {
-                self.overlap(cx, (ours, power(first.0)), (theirs, power(second.0)), crossing)
+                let need = |(item, moment)| (power(item), moment);
+                self.overlap(cx, (ours, need(first)), (theirs, need(second)), crossing)
             }
             (Place::At(extent), _) => self.within(cx, extent, second),
             (_, Place::At(extent)) => self.within(cx, extent, first),

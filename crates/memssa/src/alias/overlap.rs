@@ -11,8 +11,9 @@ use crate::values::{Object, Origin};
 /// Choices with more arms are compared by their candidates alone.
 const MAX_ARMS: usize = 8;
 
-/// An extent, and what it needs of an escaped pointer.
-type Side<'a> = (&'a Extent, Power);
+/// What an access needs of an escaped pointer, and by when.
+type Need = (Power, Moment);
+type Side<'a> = (&'a Extent, Need);
 
 impl Aliases {
     #[inline]
@@ -37,8 +38,8 @@ impl Aliases {
     fn plainly_overlap<H: Host>(
         &self,
         cx: &Context<H>,
-        (ours, our_power): Side,
-        (theirs, their_power): Side,
+        (ours, our_need): Side,
+        (theirs, their_need): Side,
         is_itself: impl Fn(Value) -> bool,
         root_is_itself: impl Fn(Value) -> bool,
     ) -> Option<Cause> {
@@ -77,8 +78,8 @@ impl Aliases {
                     let their_kind = self.root(cx.host, their.root);
                     self.distinct_roots(
                         cx,
-                        (ours, our, our_kind, our_power),
-                        (theirs, their, their_kind, their_power),
+                        (ours, our, our_kind, our_need),
+                        (theirs, their, their_kind, their_need),
                     )
                 };
                 if cause.is_some() {
@@ -116,8 +117,8 @@ impl Aliases {
     fn distinct_roots<H: Host>(
         &self,
         cx: &Context<H>,
-        ours: (&Extent, Candidate, Root, Power),
-        theirs: (&Extent, Candidate, Root, Power),
+        ours: (&Extent, Candidate, Root, Need),
+        theirs: (&Extent, Candidate, Root, Need),
     ) -> Option<Cause> {
         use Root::{Global, Held, Local, Opaque, Parameter};
         let value = |side: Candidate| self.addresses.bases[side.root].value;
@@ -130,9 +131,11 @@ impl Aliases {
             (Global(_, true), Opaque | Parameter) => fits().then(unrelated),
             (Local, Opaque) => {
                 let site = self.addresses.site(cx.host, other.1.root);
-                let moment = site.map_or(Some(Moment::Ever), |site| Moment::of(cx, site))?;
-                let is_possible = self.captures.ever(known.1.root, other.3) && fits();
-                is_possible.then(|| self.escaped(cx, known.1.root, other.3, moment))?
+                // Pointers that are lumped together were at least made before their access.
+                let (power, latest) = other.3;
+                let moment = site.map_or(Some(latest), |site| Moment::of(cx, site))?;
+                let is_possible = self.captures.ever(known.1.root, power) && fits();
+                is_possible.then(|| self.escaped(cx, known.1.root, power, moment))?
             }
             (Local, Held(_)) => self.may_be_held(known.1.root).then(unrelated),
             (Held(first), Held(second)) => (first == second).then(unrelated),
