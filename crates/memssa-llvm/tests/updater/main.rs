@@ -27,11 +27,15 @@ fn modules_in(folder: &Path) -> Vec<PathBuf> {
 /// Edits each function of a module, checks the invariant at every step, and gives the new text.
 fn edit_module(text: &[u8], name: &str, seed: u64) -> Vec<u8> {
     let module = &Module::read(text).unwrap();
-    let context = Context::new(module, Rules::all());
+    let mut reader = module.reader();
+    let functions: Vec<_> = module.definitions().map(|it| reader.read(it).unwrap()).collect();
+    let mut context = Context::new(module, Rules::all());
+    context.summarise(&functions);
     let mut bodies = Vec::new();
-    for global in module.definitions() {
+    for function in functions {
+        let global = function.global();
         let random = &mut Random::new(seed << 32 | global.index() as u64);
-        let mut host = context.owning_host(module.reader().read(global).unwrap());
+        let mut host = context.owning_host(function);
         let placement = random.pick(&[Placement::Minimal, Placement::Pruned]);
         let mut ssa = MemorySsa::with_placement(&host, placement);
         assert_eq!(compare_with_fresh(&mut ssa, &host), Ok(()));
@@ -94,7 +98,7 @@ fn random_edits_to_real_functions_keep_the_invariant_and_verify() {
     }
     for path in std::env::var_os("MEMSSA_CORPUS").iter().flat_map(|at| modules_in(at.as_ref())) {
         let name = path.display().to_string();
-        assert_opt_accepts(&edit_module(&std::fs::read(&path).unwrap(), &name, 0), &name);
+        assert_opt_accepts(&edit_module(&std::fs::read(&path).unwrap(), &name, 1), &name);
     }
 }
 
