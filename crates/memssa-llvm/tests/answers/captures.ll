@@ -107,15 +107,17 @@ define void @many_pointers_used_before_the_escape(ptr %a, i1 %c) {
   %p3 = load ptr, ptr %p2
   %p4 = load ptr, ptr %p3
   %p5 = load ptr, ptr %p4
+  %p6 = load ptr, ptr %p5
   %s2 = select i1 %c, ptr %p1, ptr %p2
   %s3 = select i1 %c, ptr %s2, ptr %p3
   %s4 = select i1 %c, ptr %s3, ptr %p4
   %s5 = select i1 %c, ptr %s4, ptr %p5
+  %s6 = select i1 %c, ptr %s5, ptr %p6
   store i32 1, ptr %slot
-  store i32 2, ptr %s5
+  store i32 2, ptr %s6
   %x = load i32, ptr %slot ; sees store i32 1
   call void @keep(ptr %slot)
-  store i32 3, ptr %s5
+  store i32 3, ptr %s6
   %y = load i32, ptr %slot ; sees store i32 3
   ret void
 }
