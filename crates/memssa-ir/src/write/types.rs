@@ -121,8 +121,8 @@ impl Module<'_> {
             Constant::Float(bits) => match self.types.kind(ty) {
                 TypeKind::Float(16) => put!(out, "0xH{bits:04X}"),
                 TypeKind::BFloat => put!(out, "0xR{bits:04X}"),
-                TypeKind::Float(32) => put!(out, "0x{:016X}", float::widen(bits as u32)),
-                _ => put!(out, "0x{bits:016X}"),
+                TypeKind::Float(32) => write_float(out, float::widen(bits as u32)),
+                _ => write_float(out, bits),
             },
             Constant::Null => out.extend(b"null"),
             Constant::Zero => out.extend(b"zeroinitializer"),
@@ -155,5 +155,16 @@ impl Module<'_> {
                 out.push(b')');
             }
         }
+    }
+}
+
+/// Six significant digits if they are exact, and otherwise the bits.
+fn write_float(out: &mut Vec<u8>, bits: u64) {
+    let value = f64::from_bits(bits);
+    let short = format!("{value:.5e}");
+    let exact = short.split_once('e').filter(|_| short.parse() == Ok(value));
+    match exact.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent)) => put!(out, "{digits}0e{exponent:+03}"),
+        None => put!(out, "0x{bits:016X}"),
     }
 }
