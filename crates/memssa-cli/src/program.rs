@@ -42,15 +42,7 @@ impl<'m, 'a> Program<'m, 'a> {
     pub fn read(input: &Input, module: &'m Module<'a>, options: &Options) -> Result<Self> {
         let workers = Workers::new(options.jobs);
         let definitions: Vec<_> = module.definitions().collect();
-        let selection = match &options.function {
-            Some(name) => {
-                let found = find_function(module, &definitions, name);
-                let index = found
-                    .with_context(|| format!("{} defines no function `{name}`", input.name()))?;
-                index..index + 1
-            }
-            None => 0..definitions.len(),
-        };
+        let selection = select(input, module, &definitions, options.function.as_deref())?;
         let functions = workers.try_map(
             &definitions,
             || module.reader(),
@@ -76,10 +68,19 @@ impl<'m, 'a> Program<'m, 'a> {
     }
 }
 
-/// Takes the bare name, or the name as the text spells it.
-fn find_function(module: &Module<'_>, definitions: &[Global], name: &str) -> Option<usize> {
-    definitions.iter().position(|&global| {
+/// The part of `definitions` that `--function` leaves. It takes the bare name, or the name as the
+/// text spells it.
+pub fn select(
+    input: &Input,
+    module: &Module<'_>,
+    definitions: &[Global],
+    name: Option<&str>,
+) -> Result<Range<usize>> {
+    let Some(name) = name else { return Ok(0..definitions.len()) };
+    let found = definitions.iter().position(|&global| {
         let own = &module[global].name;
         own.bytes() == name.as_bytes() || own.to_string() == name.trim_start_matches('@')
-    })
+    });
+    let index = found.with_context(|| format!("{} defines no function `{name}`", input.name()))?;
+    Ok(index..index + 1)
 }

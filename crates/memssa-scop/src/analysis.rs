@@ -36,7 +36,9 @@ pub struct Options {
 
 /// The loops, regions and scalar evolution of one function.
 pub struct Analysis<'a, 't> {
-    pub(crate) evolution: Evolution<'a, 't>,
+    pub(crate) context: &'a Context<'a, 't>,
+    pub(crate) function: &'a Function,
+    evolution: OnceCell<Box<Evolution<'a, 't>>>,
     tree: OnceCell<RegionTree>,
 }
 
@@ -62,25 +64,34 @@ impl<'a, 't> Found<'a, 't> {
 }
 
 impl<'a, 't> Analysis<'a, 't> {
-    /// Finds the loops of `function`. All else is worked out when it is asked for.
+    /// The analysis of `function`. Each part is worked out when it is first needed.
     pub fn new(context: &'a Context<'a, 't>, function: &'a Function) -> Self {
-        Self { evolution: Evolution::new(Body::new(context, function)), tree: OnceCell::new() }
+        Self { context, function, evolution: OnceCell::new(), tree: OnceCell::new() }
+    }
+
+    pub(crate) fn evolution(&self) -> &Evolution<'a, 't> {
+        self.evolution.get_or_init(|| Evolution::new(Body::new(self.context, self.function)).into())
+    }
+
+    /// Most functions never jump backwards, and then need no flow graph to show that they have no loop.
+    fn has_loops(&self) -> bool {
+        self.function
+            .blocks()
+            .any(|block| self.function.successors(block).any(|next| next <= block))
+            && !self.evolution().body.loops.is_empty()
     }
 
     /// Detects and builds the SCoPs. A function marked `optnone` or `"polly.skip.fn"` has none.
     pub fn find(&self, options: Options) -> Found<'_, 't> {
-        let body = &self.evolution.body;
-        let attrs = &body.module[body.function.global()].attrs;
-        if attrs.flags.contains(FnFlags::OPTNONE)
-            || !options.unprofitable && body.loops.all().len() == 0
-        {
+        let module = self.context.module();
+        let attrs = &module[self.function.global()].attrs;
+        if attrs.flags.contains(FnFlags::OPTNONE) || !options.unprofitable && !self.has_loops() {
             return Found::default();
         }
-        let tree = self.tree.get_or_init(|| RegionTree::new(&body.graph));
-        let (candidates, rejected) = Detection::run(&self.evolution, tree, options);
-        let is_opted_out = || {
-            body.module.string_attrs(attrs).iter().any(|(key, _)| *key.bytes() == *b"polly.skip.fn")
-        };
+        let tree = self.tree.get_or_init(|| RegionTree::new(&self.evolution().body));
+        let (candidates, rejected) = Detection::run(self.evolution(), tree, options);
+        let is_opted_out =
+            || module.string_attrs(attrs).iter().any(|(key, _)| *key.bytes() == *b"polly.skip.fn");
         if !candidates.is_empty() && is_opted_out() {
             return Found::default();
         }
@@ -96,7 +107,10 @@ impl<'a, 't> Analysis<'a, 't> {
 
     /// Why each loop outside the SCoPs of `found` is there, in layout order.
     pub fn rejections(&self, found: &Found<'_, '_>) -> Vec<(Loop, Rejection)> {
-        let body = &self.evolution.body;
+        if !self.has_loops() {
+            return Vec::new();
+        }
+        let body = &self.evolution().body;
         // Each loop takes the verdict on the smallest region around it, unless a larger one was accepted.
         let tried: HashMap<_, _> = found.rejected.iter().copied().collect();
         let mut verdicts = HashMap::new();
@@ -133,42 +147,42 @@ impl<'a, 't> Analysis<'a, 't> {
 
     /// The natural loops, in the layout order of their headers.
     pub fn loops(&self) -> impl Iterator<Item = Loop> {
-        let body = &self.evolution.body;
+        let body = &self.evolution().body;
         body.function.blocks().filter_map(|block| body.loops.headed_by(block))
     }
 
     /// The innermost loop around `block`.
     pub fn loop_of(&self, block: Block) -> Option<Loop> {
-        self.evolution.body.loops.of(block)
+        self.evolution().body.loops.of(block)
     }
 
     /// The block through which a loop is entered.
     pub fn header(&self, of: Loop) -> Block {
-        self.evolution.body.loops[of].header
+        self.evolution().body.loops[of].header
     }
 
     /// The blocks that jump back to the header.
     pub fn latches(&self, of: Loop) -> &[Block] {
-        &self.evolution.body.loops[of].latches
+        &self.evolution().body.loops[of].latches
     }
 
     /// The edges that leave a loop.
     pub fn exits(&self, of: Loop) -> &[(Block, Block)] {
-        &self.evolution.body.loops[of].exits
+        &self.evolution().body.loops[of].exits
     }
 
     /// The loop directly around a loop.
     pub fn parent(&self, of: Loop) -> Option<Loop> {
-        self.evolution.body.loops[of].parent
+        self.evolution().body.loops[of].parent
     }
 
     /// The expression of an integer or pointer as seen from within `scope`.
     pub fn expr(&self, value: Value, scope: Option<Loop>) -> Option<Expr> {
-        self.evolution.is_evolvable(value).then(|| self.evolution.at(value, scope))
+        self.evolution().is_evolvable(value).then(|| self.evolution().at(value, scope))
     }
 
     /// The operation and the operands of an expression.
     pub fn parts(&self, expr: Expr) -> (ExprKind, &[Expr]) {
-        (self.evolution[expr].kind, &self.evolution[expr].operands)
+        (self.evolution()[expr].kind, &self.evolution()[expr].operands)
     }
 }

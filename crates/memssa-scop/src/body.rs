@@ -1,9 +1,10 @@
 //! A function with its flow graph and loops, and small questions about its instructions.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Deref;
 
 use hashbrown::HashMap;
+use memssa::MemorySsa;
 use memssa_ir::{Block, Constant, Function, Inst, Module, Opcode, Predicate, Type, Value};
 use memssa_llvm::{Context, FunctionHost};
 use smallvec::SmallVec;
@@ -16,6 +17,8 @@ pub(crate) struct Body<'a, 't> {
     pub module: &'a Module<'t>,
     pub function: &'a Function,
     pub host: FunctionHost<'a, 't>,
+    /// For its alias rules. Most functions never need it.
+    pub ssa: RefCell<Option<Box<MemorySsa>>>,
     pub graph: Graph,
     pub loops: Loops,
     /// For each block, its first call that cannot be modelled.
@@ -39,6 +42,7 @@ impl<'a, 't> Body<'a, 't> {
             module: context.module(),
             function,
             host: context.host(function),
+            ssa: RefCell::new(None),
             loops: Loops::new(&graph),
             opaque_calls: vec![OnceCell::new(); graph.bound()],
             variables: OnceCell::new(),

@@ -55,6 +55,10 @@ impl Graph {
         self.dominators.dominates(to_flow(above), to_flow(below))
     }
 
+    pub fn depth(&self, block: Block) -> u32 {
+        self.dominators.depth(to_flow(block))
+    }
+
     pub fn idom(&self, block: Block) -> Option<Block> {
         self.dominators.parent(to_flow(block)).map(from_flow)
     }

@@ -49,6 +49,7 @@ mod forward;
 mod graph;
 mod loops;
 mod mark;
+mod memory;
 mod print;
 mod regions;
 mod scop;

@@ -16,6 +16,8 @@ pub struct Loop(u32);
 pub(crate) struct LoopData {
     pub header: Block,
     pub parent: Option<Loop>,
+    /// How many levels of loops it has, its own included.
+    pub height: u32,
     pub latches: SmallVec<[Block; 2]>,
     /// The edges that leave it.
     pub exits: SmallVec<[(Block, Block); 2]>,
@@ -54,12 +56,25 @@ impl Loops {
                         .filter(|&from| graph.dominates(header, from))
                         .collect();
                     latches.dedup();
-                    loops.push(LoopData { header, parent, latches, exits: SmallVec::new(), cycle });
+                    loops.push(LoopData {
+                        header,
+                        parent,
+                        height: 1,
+                        latches,
+                        exits: SmallVec::new(),
+                        cycle,
+                    });
                     Some(Loop(loops.len() as u32 - 1))
                 } else {
                     irreducible_entries.extend(&mut entries);
                     parent
                 };
+        }
+        for inner in (0..loops.len()).rev() {
+            let (parent, height) = (loops[inner].parent, loops[inner].height);
+            if let Some(Loop(outer)) = parent {
+                loops[outer as usize].height = loops[outer as usize].height.max(height + 1);
+            }
         }
         irreducible_entries.sort_unstable();
         let mut this = Self { cycles, loops, of_cycles, irreducible_entries };
@@ -80,9 +95,8 @@ impl Loops {
         }
     }
 
-    /// All loops, each before those within it.
-    pub fn all(&self) -> impl ExactSizeIterator<Item = Loop> + use<> {
-        (0..self.loops.len() as u32).map(Loop)
+    pub fn is_empty(&self) -> bool {
+        self.loops.is_empty()
     }
 
     /// The innermost loop around `block`.

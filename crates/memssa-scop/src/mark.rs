@@ -106,22 +106,30 @@ impl Scop<'_, '_> {
         marking
     }
 
-    /// Deletes what [`mark`](Self::mark) does not reach. The IR stays as it is.
+    /// Deletes what [`mark`](Self::mark) does not reach, and the statements that are left without a
+    /// write. The IR stays as it is.
     pub fn sweep(&mut self) -> Swept {
-        let mut marking = self.mark();
-        let mut swept = Swept { statements: self.order.len(), ..Swept::default() };
-        for statement in self.order.clone() {
-            let (accesses, listed) = (self[statement].accesses.len(), self[statement].listed.len());
-            self.retain_accesses(statement, |access, _| marking.has_access(access));
-            self.statement_mut(statement).listed.retain(|&inst| {
-                marking.instructions.remove(&VirtualInstruction { statement, inst })
-            });
-            swept.accesses += accesses - self[statement].accesses.len();
-            swept.instructions += listed - self[statement].listed.len();
+        let mut swept = Swept::default();
+        // The branches of a region statement are roots, so deleting one can make more dead.
+        loop {
+            let mut marking = self.mark();
+            let statements = self.order.clone();
+            for &statement in &statements {
+                let (accesses, listed) =
+                    (self[statement].accesses.len(), self[statement].listed.len());
+                self.retain_accesses(statement, |access, _| marking.has_access(access));
+                self.statement_mut(statement).listed.retain(|&inst| {
+                    marking.instructions.remove(&VirtualInstruction { statement, inst })
+                });
+                swept.accesses += accesses - self[statement].accesses.len();
+                swept.instructions += listed - self[statement].listed.len();
+            }
+            self.delete_statements_without_writes();
+            swept.statements += statements.len() - self.order.len();
+            if statements.len() == self.order.len() {
+                return swept;
+            }
         }
-        self.delete_statements_without_writes();
-        swept.statements -= self.order.len();
-        swept
     }
 }
 

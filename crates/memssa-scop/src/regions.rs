@@ -167,41 +167,132 @@ impl RegionTree {
     }
 }
 
-/// Tells regions by the dominance frontiers of their two ends.
-struct Crossings {
-    frontiers: Vec<SmallVec<[Block; 2]>>,
+/// Some edges, summed up by their targets. Sums can be subtracted, which sets could not.
+#[derive(Clone, Copy, Default)]
+struct Edges {
+    count: i64,
+    depths: i64,
+    numbers: i128,
+    squares: i128,
 }
+
+impl Edges {
+    fn to(graph: &Graph, target: Block) -> Self {
+        let number = target.index() as i128;
+        Self {
+            count: 1,
+            depths: graph.depth(target).into(),
+            numbers: number,
+            squares: number * number,
+        }
+    }
+
+    fn add(&mut self, times: i64, other: Self) {
+        self.count += times * other.count;
+        self.depths += times * other.depths;
+        self.numbers += i128::from(times) * other.numbers;
+        self.squares += i128::from(times) * other.squares;
+    }
+
+    /// Whether the squared distances of all targets from `block` add up to zero.
+    fn all_go_to(self, block: Block) -> bool {
+        let number = block.index() as i128;
+        self.squares - 2 * number * self.numbers + number * number * i128::from(self.count) == 0
+    }
+}
+
+/// For each block, the edges that leave the blocks that it dominates. Dominance frontiers would tell
+/// the same, but take quadratic space in deep nests.
+struct Crossings(Vec<Edges>);
 
 impl Crossings {
     fn new(graph: &Graph) -> Self {
-        let mut frontiers = vec![SmallVec::<[Block; 2]>::new(); graph.bound()];
-        for join in (0..graph.bound()).map(Block::new) {
-            for from in graph.predecessors(join).filter(|&from| graph.is_reachable(from)) {
-                let runners = successors(Some(from), |&block| graph.idom(block));
-                for runner in runners.take_while(|&runner| Some(runner) != graph.idom(join)) {
-                    let frontier = &mut frontiers[runner.index()];
-                    if frontier.last() == Some(&join) {
-                        break;
-                    }
-                    frontier.push(join);
+        let mut leaving = vec![Edges::default(); graph.bound()];
+        for block in graph.tree_preorder().rev() {
+            for target in graph.successors(block) {
+                // Going up the tree, the edge stops leaving at the first block that dominates its target.
+                let inside =
+                    if graph.dominates(target, block) { Some(target) } else { graph.idom(target) };
+                if let Some(inside) = inside.filter(|&inside| inside != block) {
+                    let edge = Edges::to(graph, target);
+                    leaving[block.index()].add(1, edge);
+                    leaving[inside.index()].add(-1, edge);
                 }
             }
+            if let Some(parent) = graph.idom(block) {
+                let own = leaving[block.index()];
+                leaving[parent.index()].add(1, own);
+            }
         }
-        Self { frontiers }
+        Self(leaving)
     }
 
     fn is_region(&self, graph: &Graph, Region { entry, exit }: Region) -> bool {
-        let mut beyond =
-            self.frontiers[entry.index()].iter().filter(|&&block| block != entry && block != exit);
         if !graph.dominates(entry, exit) {
-            return beyond.next().is_none();
+            return self.0[entry.index()].all_go_to(exit);
         }
-        let after_exit = &self.frontiers[exit.index()];
-        let is_inside = |block| graph.dominates(entry, block) && !graph.dominates(exit, block);
-        beyond.all(|&target| {
-            after_exit.binary_search(&target).is_ok() && !graph.predecessors(target).any(is_inside)
-        }) && !after_exit
-            .iter()
-            .any(|&target| target != entry && target != exit && graph.dominates(entry, target))
+        // What remains are the edges from after the exit into the region, less the edges from the
+        // region to elsewhere. The first kind has deeper targets, so the two cannot cancel.
+        let mut rest = self.0[exit.index()];
+        rest.add(-1, self.0[entry.index()]);
+        let repeats = graph.predecessors(entry).filter(|&from| graph.dominates(exit, from)).count();
+        rest.add(-(repeats as i64), Edges::to(graph, entry));
+        rest.count == 0 && rest.depths == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use memssa_ir::Module;
+
+    use super::*;
+
+    /// No edge but those to the entry comes in, and none but those to the exit goes out.
+    fn is_region_plainly(graph: &Graph, Region { entry, exit }: Region) -> bool {
+        let holds = |block| {
+            graph.dominates(entry, block)
+                && !(graph.dominates(entry, exit) && graph.dominates(exit, block))
+        };
+        graph.tree_preorder().all(|from| {
+            graph
+                .successors(from)
+                .all(|to| holds(from) == holds(to) || to == if holds(to) { entry } else { exit })
+        })
+    }
+
+    #[test]
+    fn sums_of_edges_tell_the_same_regions_as_the_definition() {
+        let (mut random, mut regions) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let count = random.usize(3..10);
+            let mut text = String::from("define void @f(i1 %c) {\n");
+            for block in 0..count - 1 {
+                let (near, far) =
+                    (random.usize(block + 1..count.min(block + 3)), random.usize(1..count));
+                text += &format!(
+                    "b{block}: br i1 %c, label %b{near}, label %b{}\n",
+                    if random.bool() { near } else { far }
+                );
+            }
+            text += &format!("b{}: ret void }}", count - 1);
+            let module = Module::read(text.as_bytes()).unwrap();
+            let graph =
+                Graph::new(&module.reader().read(module.find_global(b"f").unwrap()).unwrap());
+            let crossings = Crossings::new(&graph);
+            for (entry, exit) in graph
+                .tree_preorder()
+                .flat_map(|a| graph.tree_preorder().map(move |b| (a, b)))
+                .filter(|(a, b)| a != b)
+            {
+                let expected = is_region_plainly(&graph, Region { entry, exit });
+                assert_eq!(
+                    crossings.is_region(&graph, Region { entry, exit }),
+                    expected,
+                    "{entry:?} {exit:?} in {text}"
+                );
+                regions += usize::from(expected);
+            }
+        }
+        assert!(regions > 5000);
     }
 }

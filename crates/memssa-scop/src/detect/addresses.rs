@@ -105,8 +105,7 @@ impl Candidate<'_, '_> {
             if !evolution[part].is_pointer || bases.contains(&base) {
                 return false;
             }
-            let overlaps =
-                bases.iter().any(|&other| self.body.may_alias((other, None), (base, None)));
+            let overlaps = bases.iter().any(|&other| self.body.may_alias(other, base));
             bases.push(base);
             overlaps
         };
@@ -141,7 +140,8 @@ impl Candidate<'_, '_> {
 
     /// Arrays that may overlap are checked before the region runs, so their bases must be known there.
     pub(super) fn check_aliases(&mut self) -> Checked {
-        if self.addresses.iter().all(|address| self.area.inst(address.base).is_none()) {
+        let mut loaded = self.addresses.iter().filter_map(|address| self.area.inst(address.base));
+        if loaded.all(|load| self.may_hoist(load, &[])) {
             return Ok(());
         }
         let accesses: Vec<_> =

@@ -12,8 +12,8 @@ use crate::evolution::{Evolution, Expr};
 use crate::loops::Loop;
 use crate::regions::{Region, RegionTree};
 
-const MAX_BLOCKS: usize = 4096;
-const MAX_LOOP_DEPTH: usize = 32;
+pub(super) const MAX_BLOCKS: usize = 4096;
+const MAX_LOOP_DEPTH: u32 = 32;
 /// A condition of more parts than this is not taken as affine.
 const MAX_CONDITIONS: usize = 64;
 /// Loops that take no more back edges than this are not worth optimising.
@@ -109,8 +109,7 @@ impl<'a, 't> Candidate<'a, 't> {
             return Reason::PartialLoop
                 .unless(!data.latches.iter().any(|&latch| self.area.holds(latch)), at);
         }
-        Reason::TooLarge
-            .unless(self.area.loops_around(Some(of)).nth(MAX_LOOP_DEPTH).is_none(), None)?;
+        Reason::TooLarge.unless(data.height <= MAX_LOOP_DEPTH, None)?;
         Reason::EndlessLoop.unless(!data.exits.is_empty(), at)?;
         Reason::SeveralExits.unless(only(data.exits.iter().map(|&(_, to)| to)).is_some(), at)?;
         let mut controls =

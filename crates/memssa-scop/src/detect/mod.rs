@@ -85,7 +85,11 @@ impl<'a, 't> Detection<'a, 't> {
 
     /// Tries `region`, and tells whether to go on with the regions inside it.
     fn may_hold_scops(&mut self, region: Region) -> bool {
-        if !self.options.unprofitable && !self.evolution.body.has_loop(region) {
+        let body = &self.evolution.body;
+        if !self.options.unprofitable
+            && body.block_count(region) <= check::MAX_BLOCKS
+            && !body.has_loop(region)
+        {
             return false;
         }
         let mut candidate = Candidate::new(self.evolution, self.tree, self.options, region);

@@ -44,7 +44,7 @@ impl Domains<'_, '_> {
         for part in space.project(&space.intersect(self.domain_of(scop, access), &invalid), 0) {
             space.add_unless_covered(&mut self.restrictions, part);
         }
-        Ok(())
+        self.check_work()
     }
 
     pub fn parameter_count(&self) -> usize {

@@ -56,9 +56,19 @@ impl<'a, 't> Domains<'a, 't> {
         order.iter().try_for_each(|&block| {
             this.follow_branch(block, &mut branches).ok_or_else(|| too_complex(block))
         })?;
-        order.iter().for_each(|&block| this.bound(block, &branches));
-        order.iter().for_each(|&block| this.drop_if_invalid(block, &mut branches.invalid));
+        for &block in &order {
+            this.bound(block, &branches);
+            this.check_work()?;
+        }
+        for &block in &order {
+            this.drop_if_invalid(block, &mut branches.invalid);
+            this.check_work()?;
+        }
         Ok(this)
+    }
+
+    fn check_work(&self) -> Checked {
+        Reason::TooComplex.unless(!self.linearizer.space.is_exhausted(), None)
     }
 
     /// The largest subregion around `block` that is one statement.
@@ -263,6 +273,7 @@ impl<'a, 't> Domains<'a, 't> {
         let reason =
             if self.error_block.is_some() { Reason::ErrorBlock } else { Reason::Assumptions };
         let call = self.error_block.and_then(|block| self.body.opaque_call(block));
-        reason.unless(self.linearizer.space.can_avoid(allowed, &self.restrictions), call)
+        reason.unless(self.linearizer.space.can_avoid(allowed, &self.restrictions), call)?;
+        self.check_work()
     }
 }

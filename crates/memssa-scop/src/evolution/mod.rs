@@ -13,10 +13,11 @@ mod trips;
 mod values;
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 use std::ops::Index;
 
 use bitflags::bitflags;
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use memssa_ir::{Block, Inst, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
@@ -93,7 +94,8 @@ pub(crate) struct Node {
 pub(crate) struct Evolution<'a, 't> {
     pub body: Body<'a, 't>,
     nodes: boxcar::Vec<Node>,
-    interned: RefCell<HashMap<(ExprKind, u32, Operands), Expr>>,
+    interned: RefCell<HashTable<(u64, Expr)>>,
+    hasher: DefaultHashBuilder,
     values: RefCell<values::Values>,
     trips: RefCell<HashMap<Loop, trips::Trips>>,
     /// How many trip counts are being worked out, each for the sake of the one before.
@@ -115,6 +117,7 @@ impl<'a, 't> Evolution<'a, 't> {
             body,
             nodes: boxcar::Vec::new(),
             interned: RefCell::default(),
+            hasher: DefaultHashBuilder::default(),
             values: RefCell::default(),
             trips: RefCell::default(),
             trip_depth: Cell::new(0),
@@ -137,9 +140,16 @@ impl<'a, 't> Evolution<'a, 't> {
 
     fn intern(&self, kind: ExprKind, bits: u32, operands: &[Expr], no_wrap: NoWrap) -> Expr {
         let mut interned = self.interned.borrow_mut();
-        let expr = *interned
-            .entry((kind, bits, operands.into()))
-            .or_insert_with(|| Expr(self.nodes.push(self.node(kind, bits, operands)) as u32));
+        let hash = self.hasher.hash_one((kind, bits, operands));
+        let is_same = |&(known, expr): &(u64, Expr)| {
+            known == hash && {
+                let node = &self[expr];
+                (node.kind, node.bits, &node.operands[..]) == (kind, bits, operands)
+            }
+        };
+        let create = || (hash, Expr(self.nodes.push(self.node(kind, bits, operands)) as u32));
+        let (_, expr) =
+            *interned.entry(hash, is_same, |&(hash, _)| hash).or_insert_with(create).get();
         self.promise(expr, no_wrap);
         expr
     }

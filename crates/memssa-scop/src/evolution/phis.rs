@@ -238,12 +238,14 @@ impl Evolution<'_, '_> {
         let (left, right) =
             if matches!(predicate, Slt | Sle | Ult | Ule) { (right, left) } else { (left, right) };
         let is_equality = matches!(predicate, Eq | Ne);
-        if self[then].is_pointer {
-            let kind = [([left, right], max), ([right, left], min)]
-                .into_iter()
-                .find(|(arms, _)| *arms == [then, otherwise])?
-                .1;
-            return (!is_equality).then(|| self.extreme(kind, &[left, right]));
+        if self[then].is_pointer && !is_equality {
+            let arms = [([left, right], max), ([right, left], min)];
+            if let Some((_, kind)) = arms.into_iter().find(|(arms, _)| *arms == [then, otherwise]) {
+                return Some(self.extreme(kind, &[left, right]));
+            }
+        }
+        if self.pointer_base(then) != self.pointer_base(otherwise) && self[then].is_pointer {
+            return None;
         }
         if self[left].bits > bits || is_equality && self.as_constant(right) != Some(0) {
             return None;

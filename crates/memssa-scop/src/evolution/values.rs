@@ -228,6 +228,15 @@ impl Evolution<'_, '_> {
             {
                 Ok(self.sub(wide(operands[0])?, wide(operands[1])?))
             }
+            // A neighbour of a counter, as in `a[i + 1]`, overflows no more than the counter does.
+            Some(Operation {
+                opcode: Opcode::Add, flags, operands: &[counter, distance], ..
+            }) if flags.contains(Flags::NSW)
+                && self.body.int(distance).is_some()
+                && self.as_recurrence(wide(counter)?).is_some() =>
+            {
+                Ok(self.add(&[wide(counter)?, wide(distance)?]))
+            }
             _ => wide(narrow),
         }
     }

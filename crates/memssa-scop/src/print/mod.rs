@@ -171,19 +171,19 @@ impl Scop<'_, '_> {
 impl Analysis<'_, '_> {
     /// The name of a value or block as LLVM prints it. An instruction without a result is `%block#position`.
     pub fn name(&self, value: impl Into<Value>) -> String {
-        self.evolution.body.name(value.into())
+        self.evolution().body.name(value.into())
     }
 
     /// The same, but a numbered value takes the name of its variable if there is debug information:
     /// `%n` for an argument, and `%sum.12` for `%12`.
     pub fn source_name(&self, value: impl Into<Value>) -> String {
-        self.evolution.body.source_name(value.into())
+        self.evolution().body.source_name(value.into())
     }
 
     /// The SCoPs and dismissed regions in the format of `referee polly`, one record a line.
     pub fn records(&self, found: &Found<'_, '_>) -> String {
-        let body = &self.evolution.body;
-        let function = String::from_utf8_lossy(body.module[body.function.global()].name.bytes());
+        let function =
+            String::from_utf8_lossy(self.context.module()[self.function.global()].name.bytes());
         let mut out = String::new();
         for (region, outcome) in &found.regions {
             let word = if outcome.is_ok() { "scop" } else { "dismissed" };

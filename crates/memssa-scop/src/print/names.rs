@@ -1,7 +1,7 @@
 //! Values, spelled as LLVM prints them.
 
 use hashbrown::HashMap;
-use memssa_ir::{Constant, DebugRecord, Name, Type, Value, ValueKind};
+use memssa_ir::{DebugRecord, Name, Type, Value, ValueKind};
 
 use crate::body::Body;
 
@@ -20,7 +20,7 @@ impl Body<'_, '_> {
                 )
             }
             ValueKind::Metadata => "metadata".into(),
-            ValueKind::Constant => self.constant_name(value),
+            ValueKind::Constant => module.display_constant(value).to_string(),
             kind => {
                 let sigil = if matches!(kind, ValueKind::Global(_)) { '@' } else { '%' };
                 function
@@ -50,26 +50,5 @@ impl Body<'_, '_> {
         };
         // The first record of a value wins.
         self.function.debug_records(self.module).into_iter().rev().filter_map(variable).collect()
-    }
-
-    fn constant_name(&self, value: Value) -> String {
-        let ty = self.type_of(value);
-        match self.module.constant(value) {
-            Some(Constant::Float(bits)) if ty == Type::DOUBLE => float(f64::from_bits(bits)),
-            Some(Constant::Float(bits)) if ty == Type::FLOAT => {
-                float(f32::from_bits(bits as u32).into())
-            }
-            _ => self.module.display_constant(value).to_string(),
-        }
-    }
-}
-
-/// Six significant digits if they are exact, and otherwise the bits.
-fn float(value: f64) -> String {
-    let short = format!("{value:.5e}");
-    let exact = short.split_once('e').filter(|_| short.parse() == Ok(value));
-    match exact.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => format!("{digits}0e{exponent:+03}"),
-        None => format!("0x{:X}", value.to_bits()),
     }
 }

@@ -6,6 +6,8 @@
 mod linear;
 mod polyhedron;
 
+use std::cell::Cell;
+
 pub(crate) use self::linear::{Linear, Var};
 pub(crate) use self::polyhedron::Polyhedron;
 use crate::evolution::Range;
@@ -15,8 +17,8 @@ pub(crate) type Set = Vec<Polyhedron>;
 /// Sets with this many parts make a region too complex.
 pub(crate) const MAX_PARTS: usize = 20;
 
-/// After this many tries, parameters that avoid all restrictions are taken to exist.
-const MAX_SEARCH_STEPS: usize = 2000;
+/// Past this much work, questions get the answer that adds points, and the region counts as too complex.
+const MAX_WORK: usize = 200_000;
 
 struct Variable {
     /// The deepest loop whose counter it depends on: 0 for parameters and their quotients.
@@ -34,6 +36,8 @@ enum Meaning {
 #[derive(Default)]
 pub(crate) struct Space {
     variables: Vec<Variable>,
+    /// The constraints that have gone through elimination.
+    work: Cell<usize>,
 }
 
 pub(crate) fn everything() -> Set {
@@ -112,13 +116,22 @@ impl Space {
         Some(part)
     }
 
+    pub fn is_exhausted(&self) -> bool {
+        self.work.get() > MAX_WORK
+    }
+
+    fn survives_elimination(&self, part: Polyhedron) -> bool {
+        self.work.set(self.work.get() + part.constraints.len());
+        self.is_exhausted() || part.eliminate(|_| true).is_some()
+    }
+
     fn has_points(&self, part: &Polyhedron) -> bool {
         let is_plain_bound = |constraint: &Linear| match constraint.terms[..] {
             [(var, _)] => !matches!(self.variables[var.0 as usize].meaning, Meaning::Quotient(..)),
             _ => false,
         };
         part.constraints.iter().all(is_plain_bound)
-            || self.define(part.clone(), None).and_then(|part| part.eliminate(|_| true)).is_some()
+            || self.define(part.clone(), None).is_some_and(|part| self.survives_elimination(part))
     }
 
     /// Whether `part` has points whose parameters fit their types.
@@ -136,7 +149,7 @@ impl Space {
                 });
             part.with(bounds.flatten())
         });
-        bounded.and_then(|part| part.eliminate(|_| true)).is_some()
+        bounded.is_some_and(|part| self.survives_elimination(part))
     }
 
     pub fn intersect(&self, left: &[Polyhedron], right: &[Polyhedron]) -> Set {
@@ -188,7 +201,7 @@ impl Space {
 
     fn merge(&self, a: &Polyhedron, b: &Polyhedron) -> Option<Polyhedron> {
         let leaves_gap = |a: &Linear| b.excludes(&a.clone().plus(1));
-        if a.constraints.iter().any(leaves_gap) {
+        if self.is_exhausted() || a.constraints.iter().any(leaves_gap) {
             return None;
         }
         let holds_in = |part: &Polyhedron, constraint: &Linear| {
@@ -237,7 +250,7 @@ impl Space {
     /// Whether some parameters lie in `allowed` and in none of the `restrictions`.
     pub fn can_avoid(&self, allowed: Set, restrictions: &[Polyhedron]) -> bool {
         let mut stack: Vec<_> = allowed.into_iter().map(|part| (part, 0)).collect();
-        for _ in 0..MAX_SEARCH_STEPS {
+        while !self.is_exhausted() {
             let Some((part, from)) = stack.pop() else { return false };
             if !self.has_possible_points(&part) {
                 continue;

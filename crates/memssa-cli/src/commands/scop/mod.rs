@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use memssa_ir::Function;
-use memssa_llvm::Rules;
+use memssa_llvm::{Context, Rules};
 use memssa_scop::{Analysis, Options};
 
 use self::places::Places;
@@ -17,7 +17,8 @@ use self::report::FunctionReport;
 use crate::input::Input;
 use crate::output::Output;
 use crate::phases::{Phase, Phases};
-use crate::program::{self, Program};
+use crate::program::select;
+use crate::workers::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,15 +85,15 @@ impl Args {
         Options { unprofitable: self.unprofitable, hoist_loads: self.hoist_loads, granularity }
     }
 
-    /// The output for one function, which is empty if it has nothing to show.
+    /// The output for one function, if it has anything to show.
     fn show<'t>(
         &self,
-        program: &Program<'_, 't>,
+        context: &Context<'_, 't>,
         places: &Places<'_, 't>,
         function: &Function,
-    ) -> (String, Phases) {
-        let mut phases = Phases::start();
-        let analysis = Analysis::new(&program.context, function);
+        phases: &mut Phases,
+    ) -> Option<String> {
+        let analysis = Analysis::new(context, function);
         let mut found = analysis.find(self.options());
         for scop in found.scops_mut() {
             for step in &self.steps {
@@ -112,7 +113,7 @@ impl Args {
             }
         };
         phases.finish(Phase::Write);
-        (shown.unwrap_or_default(), phases)
+        shown
     }
 }
 
@@ -120,43 +121,39 @@ pub fn run(args: &Args) -> Result<()> {
     let mut phases = Phases::start();
     let input = Input::open(&args.file)?;
     let module = input.module()?;
-    let rules = Rules::all() - Rules::SLOTS - Rules::SUMMARIES;
-    let program = Program::read(
-        &input,
-        &module,
-        &program::Options { function: args.function.clone(), rules, jobs: args.jobs },
-    )?;
+    let definitions: Vec<_> = module.definitions().collect();
+    let selected = &definitions[select(&input, &module, &definitions, args.function.as_deref())?];
+    let context = Context::new(&module, Rules::all() - Rules::SLOTS - Rules::SUMMARIES);
     let places = Places::new(input.name(), &module);
     phases.finish(Phase::Read);
 
-    let [before, between, after, nothing] = match args.format {
-        Format::Text => ["", "\n", "", "no loops and no SCoPs\n"],
-        Format::Records => [""; 4],
-        Format::Json => ["[\n", ",\n", "\n]\n", "[]\n"],
-    };
-    let mut output = Output::stdout();
-    let mut is_first = true;
-    program.workers.for_each(
-        program.selected(),
-        || (),
-        |(), function| args.show(&program, &places, function),
-        |(text, own)| {
-            phases.add_share(&own);
-            if !text.is_empty() {
-                output.write(
-                    if std::mem::take(&mut is_first) { before } else { between }.as_bytes(),
-                )?;
-            }
-            output.write(text.as_bytes())
+    // No function needs another, so each is read into the same buffers and is still in the cache.
+    let shown = Workers::new(args.jobs).try_map(
+        selected,
+        || module.reader(),
+        |reader, &global| {
+            let mut own = Phases::start();
+            let function = reader.read_in_place(global).map_err(|error| input.error(&error))?;
+            own.finish(Phase::Read);
+            Ok((args.show(&context, &places, function, &mut own), own))
         },
     )?;
-    output.write(if is_first { nothing } else { after }.as_bytes())?;
-    output.finish()?;
+    shown.iter().for_each(|(_, own)| phases.add_share(own));
     phases.finish_shared();
+
+    let parts: Vec<_> = shown.iter().filter_map(|(text, _)| text.as_deref()).collect();
+    let text = match args.format {
+        Format::Text if parts.is_empty() => "no loops and no SCoPs\n".into(),
+        Format::Text => parts.join("\n"),
+        Format::Records => parts.concat(),
+        Format::Json => format!("[{}]\n", parts.join(",\n")),
+    };
+    let mut output = Output::stdout();
+    output.write(text.as_bytes())?;
+    output.finish()?;
+    phases.finish(Phase::Write);
     if args.time_phases {
         eprintln!("{phases}");
     }
-    // The process ends here, and freeing would only delay that.
-    std::mem::forget(program);
     Ok(())
 }

@@ -1,0 +1,135 @@
+//! `memssa scop`, alone and against Polly.
+
+mod common;
+
+use std::collections::HashSet;
+use std::process::Command;
+
+use common::{memssa, repository, succeed};
+
+const EXAMPLE: &str = "examples/row_sums.ll";
+const CANONICAL: &str = "-passes=function(mem2reg,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
+    tailcallelim,simplifycfg,reassociate,loop(loop-rotate),instcombine<no-verify-fixpoint>,loop(indvars),polly-custom<prepare>)";
+
+/// Our options, each with Polly's.
+type Pair = (&'static str, &'static str);
+const UNPROFITABLE: Pair = ("--unprofitable", "-polly-process-unprofitable");
+const HOISTING: Pair = ("--hoist-loads", "-polly-invariant-load-hoisting");
+const BLOCKS: Pair = ("--granularity=bb", "-polly-stmt-granularity=bb");
+const FORWARDING: Pair = ("--steps=optree", "-steps=optree");
+
+fn output(command: &mut Command, input: &[u8]) -> String {
+    String::from_utf8_lossy(&succeed(command, input)).into()
+}
+
+fn both_records(module: &[u8], options: &[Pair]) -> [String; 2] {
+    let mut ours = memssa(&["scop", "-", "--format=records"]);
+    let mut polly = Command::new(repository("tools/referee/referee"));
+    polly.args(["polly", "-polly-optree-analyze-known=false", "-"]);
+    [ours.args(options.iter().map(|pair| pair.0)), polly.args(options.iter().map(|pair| pair.1))]
+        .map(|command| output(command, module))
+}
+
+fn compile_kernels(flags: &str) -> Vec<u8> {
+    let mut clang = Command::new("clang-22");
+    clang.args(flags.split(' ')).args(["-S", "-emit-llvm", "-o", "-", "kernels.c"]);
+    succeed(clang.current_dir(repository("tools/corpus")), b"")
+}
+
+#[test]
+fn the_manual_shows_what_the_example_prints() {
+    let manual = std::fs::read_to_string(repository("docs/scop.md")).unwrap();
+    let printed = output(&mut memssa(&["scop", EXAMPLE]), b"");
+    assert!(printed.contains("SCoP from") && manual.contains(&printed), "{printed}");
+}
+
+#[test]
+fn steps_forward_and_sweep() {
+    let printed = output(&mut memssa(&["scop", EXAMPLE, "--steps", "optree,simplify"]), b"");
+    assert!(
+        !printed.contains("dead")
+            && !printed.contains("Value %weight")
+            && printed.contains("PHI %sum"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn json_has_subscripts_uses_and_rejections() {
+    let json: serde_json::Value =
+        serde_json::from_str(&output(&mut memssa(&["scop", EXAMPLE, "--format", "json"]), b""))
+            .unwrap();
+    let inner = &json[0]["scops"][0]["statements"][2];
+    assert_eq!(inner["accesses"][2]["subscripts"], serde_json::json!(["i", "j"]));
+    assert_eq!(inner["instructions"][1]["uses"][0]["kind"], "Synthesizable");
+    assert_eq!(json[0]["rejected"][0]["culprit"]["text"], "call void @print(i64 %k)");
+}
+
+#[test]
+fn a_module_without_loops_says_so() {
+    let run = |format| {
+        output(&mut memssa(&["scop", "-", "--format", format]), b"define void @f() { ret void }")
+    };
+    assert_eq!(["text", "records", "json"].map(run), ["no loops and no SCoPs\n", "", "[]\n"]);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn plain_clang_output_shows_loops_in_the_terms_of_the_source() {
+    let printed = output(&mut memssa(&["scop", "-"]), &compile_kernels("-O1 -g -fno-unroll-loops"));
+    for expected in [
+        "for j from 0 to %m - 3  (kernels.c:19)",
+        "write %B[i + 1][j + 1]  of [*][%m]",
+        "loop at kernels.c:121 is rejected: a call",
+    ] {
+        assert!(printed.contains(expected), "no `{expected}` in:\n{printed}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and Polly 22"]
+fn the_records_of_the_kernels_are_pollys() {
+    let raw = compile_kernels(
+        "-O1 -Xclang -disable-llvm-passes -fno-discard-value-names -ffp-contract=off",
+    );
+    let module = succeed(Command::new("opt-22").args(["-S", CANONICAL]), &raw);
+    for chosen in 0..16 {
+        let all = [UNPROFITABLE, HOISTING, BLOCKS, FORWARDING].into_iter().enumerate();
+        let options: Vec<_> =
+            all.filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, pair)| pair).collect();
+        let [ours, polly] = both_records(&module, &options);
+        assert!(polly.starts_with("scop gemm"));
+        assert_eq!(ours, polly, "{options:?}");
+    }
+}
+
+/// `tools/bench.py scop --tests` takes all of them.
+#[test]
+#[ignore = "needs Polly 22 and ../shared"]
+fn a_sample_of_pollys_tests_gets_the_same_records() {
+    let folders = ["DeLICM", "ForwardOpTree", "ScopDetect", "ScopInfo", "Simplify"];
+    let entries = folders
+        .iter()
+        .flat_map(|name| repository("../shared/llvm-tests").join(name).read_dir().unwrap());
+    let mut files: Vec<_> = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension() == Some("ll".as_ref()))
+        .collect();
+    files.sort();
+    let (mut same, mut all) = (0, 0);
+    for (file, options) in
+        files.iter().step_by(4).zip([&[UNPROFITABLE][..], &[UNPROFITABLE, HOISTING]].iter().cycle())
+    {
+        let records = both_records(&std::fs::read(file).unwrap(), options)
+            .map(|text| format!("\n{text}").replace("\ndismissed ", "\nscop !"));
+        let [ours, polly] = records.each_ref().map(|text| {
+            text.trim_end()
+                .split("\nscop ")
+                .filter(|scop| !scop.is_empty() && !scop.starts_with('!'))
+                .collect::<HashSet<_>>()
+        });
+        same += polly.intersection(&ours).count();
+        all += polly.len();
+    }
+    assert!(all > 100 && same * 100 >= all * 97, "{same} of {all}");
+}
