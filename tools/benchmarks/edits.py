@@ -2,14 +2,13 @@
 
 import argparse
 import re
-import sys
 import tempfile
 from functools import cache, partial
 from pathlib import Path
 
-from corpus.shapes import SHAPES
 from harness import REFEREE, ROOT, Figures, best_of, corpus, execute, figures, print_ratios, print_table
 
+GENERATOR = ROOT / "tools/corpus/shapes.py"
 SIZES = (10_000, 100_000)
 FLOW_EDITS = ("split_block", "merge", "split_edge", "remove_edge", "add_edge")
 
@@ -44,7 +43,7 @@ def rounds(shape: str, runs: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         modules = {str(size): Path(folder, f"{size}.ll") for size in SIZES}
         for size, module in modules.items():
-            module.write_text(execute(sys.executable, ROOT / "tools/corpus/shapes.py", shape, size).stdout)
+            module.write_text(execute(GENERATOR, shape, size).stdout)
         small, large = best_of(runs, lambda: {n: ours("rounds", at)["rounds"] for n, at in modules.items()}).values()
     return [shape, f"{small * 1000:.1f}", f"{large * 1000:.1f}", f"{large / small:.2f}x"]
 
@@ -56,7 +55,8 @@ def flow(module: Path, runs: int) -> Figures:
 
 
 def run(args: argparse.Namespace) -> None:
-    shapes = [shape for shape in SHAPES if re.search(args.only, shape)]
+    listed = re.findall(r"^([a-z_]+) +[A-Z]", execute(GENERATOR, "--help").stdout, re.MULTILINE)
+    shapes = [shape for shape in listed if re.search(args.only, shape)]
     if shapes:
         print_table(["shape", *(f"N = {size:,}" for size in SIZES), "growth"], (rounds(s, args.runs) for s in shapes))
         print(ROUNDS)
