@@ -1,6 +1,7 @@
 """What the benchmarks share: the programs, the corpus, measuring and tables."""
 
 import functools
+import itertools
 import os
 import re
 import shlex
@@ -81,8 +82,8 @@ def best_of(runs: int, measure: Callable[[], Figures]) -> Figures:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a Markdown table whose first column holds names and the others numbers."""
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print(f"| {' | '.join(row)} |")
+    for row in itertools.chain((header, ["---"] + ["---:"] * (len(header) - 1)), rows):
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def print_ratios(title: str, rows: Mapping[str, Figures]) -> None:
