@@ -11,6 +11,7 @@ use super::spread::{FAR, Spread};
 use crate::entity::{Memo, Run, Table, entity};
 use crate::flow::{Components, Dominators};
 use crate::host::{Host, Inst, Site, Symbol, Value};
+use crate::summary::Summaries;
 use crate::values::{Object, Offset, Origin, Pointer};
 
 entity! {
@@ -43,6 +44,18 @@ impl Address {
     pub const fn of(base: Base) -> Self {
         Self { base, sum: None, offset: 0, bits: 64, in_bounds: true }
     }
+
+    /// The address moved by the constant part of `step`, unless that is too far to reason about.
+    #[inline]
+    pub fn plus(self, step: Self) -> Option<Self> {
+        let bits = self.bits.min(step.bits);
+        let unused = 64 - u32::from(bits.clamp(1, 64));
+        let exact = self.offset.checked_add(step.offset)?;
+        let offset = exact << unused >> unused;
+        let in_bounds = self.in_bounds && step.in_bounds && offset == exact;
+        let is_near = offset.unsigned_abs() < (FAR / 2) as u64 >> unused.saturating_sub(2);
+        is_near.then_some(Self { offset, bits, in_bounds, ..self })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +73,65 @@ pub(crate) struct BaseData {
     pub source: Source,
     /// `None` for [`Base::UNKNOWN`].
     pub value: Option<Value>,
+    pub root: Root,
+    /// It is a choice whose candidates have not been worked out.
+    pub is_pending: bool,
+    /// It or one of its candidates is [`Root::Local`].
+    pub may_be_local: bool,
+}
+
+/// What kind of memory a base points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Root {
+    /// Never written, so never in conflict.
+    Inert,
+    /// A stack slot, an allocation or an exclusive parameter's: the function sees every way in.
+    Local,
+    /// A global, and whether its address escapes.
+    Global(Symbol, bool),
+    /// An allocation that is reached only through this global.
+    Held(Symbol),
+    /// What had escaped when the function was called.
+    Parameter,
+    /// What has escaped.
+    Opaque,
+    /// Whatever its candidates point to.
+    Choice,
+}
+
+impl BaseData {
+    #[inline]
+    fn new(summaries: Option<&Summaries>, value: Option<Value>, source: Source) -> Self {
+        let root = match source {
+            Source::Object(Object { constant: true, .. }) => Root::Inert,
+            Source::Object(Object { origin, .. }) => match origin {
+                Origin::Stack | Origin::Heap | Origin::Exclusive(_) => Root::Local,
+                Origin::Global(symbol) => {
+                    Root::Global(symbol, summaries.is_none_or(|known| known.is_exposed(symbol)))
+                }
+                Origin::Parameter(_) => Root::Parameter,
+                Origin::Nowhere => Root::Inert,
+            },
+            Source::Loaded(symbol) if summaries.is_some_and(|known| known.owns(symbol)) => {
+                Root::Held(symbol)
+            }
+            Source::Loaded(_) | Source::Opaque => Root::Opaque,
+            Source::Choice(_) => Root::Choice,
+        };
+        Self {
+            source,
+            value,
+            root,
+            is_pending: root == Root::Choice,
+            may_be_local: root == Root::Local,
+        }
+    }
 }
 
 /// A sum with more variables starts a new base, so that a chain of steps takes linear space.
 const MAX_VARIABLES: usize = 6;
 
-pub(crate) type Multiples = SmallVec<[Multiple; 2]>;
+type Multiples = SmallVec<[Multiple; 2]>;
 
 /// The addresses of one function.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +145,9 @@ pub(crate) struct Addresses {
     multiples: Vec<Multiple>,
     sum_of: HashMap<Multiples, Sum>,
     indices: Indices,
-    steps: Vec<(Value, Offset)>,
+    /// Pointers on the way to a base: each with its own base, its constant step and its variables.
+    steps: Vec<(Value, Value, Option<Address>, Run)>,
+    step_multiples: Vec<Multiple>,
     pub(super) arms: Vec<Arm>,
     pub(super) candidates: Vec<Candidate>,
     pub(super) components: Components<Base>,
@@ -96,7 +164,7 @@ pub(crate) struct Function<'a, H> {
 impl Addresses {
     pub fn clear(&mut self) {
         self.bases.clear();
-        self.bases.push(BaseData { source: Source::Opaque, value: None });
+        self.bases.push(BaseData::new(None, None, Source::Opaque));
         self.by_value.clear();
         self.known.clear();
         self.by_symbol.clear();
@@ -121,19 +189,20 @@ impl Addresses {
             Some(known) => self.known[known as usize],
             None => self.take_apart(function, value),
         };
-        if matches!(self.bases[address.base].source, Source::Choice(choice) if !choice.is_resolved())
-        {
+        if self.bases[address.base].is_pending {
             self.resolve(function, address.base);
         }
         address
     }
 
     /// Follows the steps from `value` to its base.
+    #[inline(never)]
     pub(super) fn take_apart<H: Host>(
         &mut self,
         function: &Function<H>,
         mut value: Value,
     ) -> Address {
+        let host = function.host;
         let mut address = loop {
             if let Some(known) = self.by_value.get(value) {
                 // An unfinished entry means a cycle, which only unreachable code can have.
@@ -143,29 +212,36 @@ impl Addresses {
                     .copied()
                     .unwrap_or(Address::of(Base::UNKNOWN));
             }
-            let pointer = function.host.pointer(value);
-            let copied = matches!(pointer, Pointer::Phi).then(|| only_input(function, value));
-            let step = match (pointer, copied.flatten()) {
-                (Pointer::Offset(offset), _) => offset,
-                (_, Some(only)) => Offset::new(only, 0),
+            let (pointer, start) = (host.pointer(value), self.step_multiples.len());
+            let copied =
+                if matches!(pointer, Pointer::Phi) { only_input(function, value) } else { None };
+            let (next, step) = match (&pointer, copied) {
+                (Pointer::Offset(offset), _) => (offset.base, self.step(host, offset)),
+                (_, Some(only)) => (only, Some(Address::of(Base::UNKNOWN))),
                 (leaf, None) => {
-                    let base = self.base(function.host, value, &leaf);
+                    let base = self.base(host, value, leaf);
                     break self.remember(value, Address::of(base));
                 }
             };
             self.by_value.set(value, u32::MAX);
-            let next = step.base;
-            self.steps.push((value, step));
+            self.steps.push((value, next, step, Run::new(start, self.step_multiples.len())));
             value = next;
         };
-        while let Some((value, step)) = self.steps.pop() {
-            address = self.moved(function.host, address, &step).unwrap_or_else(|| {
-                Address::of(
-                    self.new_base(value, Source::Choice(Choice::new(Selector::Within(step.base)))),
-                )
+        while let Some((value, from, step, multiples)) = self.steps.pop() {
+            let moved = step.and_then(|step| address.plus(step)).and_then(|moved| {
+                let sum = if multiples.is_empty() {
+                    moved.sum
+                } else {
+                    self.intern(moved.sum, multiples)?
+                };
+                Some(Address { sum, ..moved })
             });
+            // A step that is too large, or has too many variables, starts a new base.
+            address = moved
+                .unwrap_or_else(|| Address::of(self.base(host, value, &Pointer::Within(from))));
             self.remember(value, address);
         }
+        self.step_multiples.clear();
         address
     }
 
@@ -176,16 +252,15 @@ impl Addresses {
         address
     }
 
-    fn new_base(&mut self, value: Value, source: Source) -> Base {
-        self.bases.push(BaseData { source, value: Some(value) })
-    }
-
+    #[inline]
     fn base(&mut self, host: &impl Host, value: Value, pointer: &Pointer) -> Base {
         let choice = |selector| Source::Choice(Choice::new(selector));
+        let mut add =
+            |source| self.bases.push(BaseData::new(host.summaries(), Some(value), source));
         let source = match *pointer {
             Pointer::Object(object @ Object { origin: Origin::Global(symbol), .. }) => {
                 let known = self.by_symbol.get(symbol);
-                let base = known.unwrap_or_else(|| self.new_base(value, Source::Object(object)));
+                let base = known.unwrap_or_else(|| add(Source::Object(object)));
                 self.by_symbol.set(symbol, base);
                 return base;
             }
@@ -199,55 +274,42 @@ impl Addresses {
             Pointer::OneOf => choice(Selector::Unknown),
             Pointer::Opaque | Pointer::Offset(_) => Source::Opaque,
         };
-        self.new_base(value, source)
+        add(source)
     }
 
-    /// `address` after `step`, unless that is too large or has too many variables.
+    /// The constant part of `offset`. Its variable parts go to `step_multiples`.
     #[inline]
-    fn moved(&mut self, host: &impl Host, address: Address, step: &Offset) -> Option<Address> {
-        let mut moved = Address {
-            offset: step.bytes,
-            bits: step.bits as u8,
-            in_bounds: step.in_bounds,
-            ..Address::of(address.base)
-        };
-        let mut multiples = Multiples::new();
-        for term in &step.terms {
-            let linear = self.indices.linear(host, term.index, step.bits);
+    fn step(&mut self, host: &impl Host, offset: &Offset) -> Option<Address> {
+        let (bits, in_bounds) = (offset.bits as u8, offset.in_bounds);
+        let mut step =
+            Address { offset: offset.bytes, bits, in_bounds, ..Address::of(Base::UNKNOWN) };
+        for term in &offset.terms {
+            let linear = self.indices.linear(host, term.index, offset.bits);
             let linear = if term.non_negative { linear.non_negative() } else { linear };
             let linear = linear.scaled(term.scale);
-            moved.offset = moved.offset.checked_add(linear.constant)?;
-            moved.in_bounds &= linear.exact;
-            multiples.extend(linear.multiple);
+            step.offset = step.offset.checked_add(linear.constant)?;
+            step.in_bounds &= linear.exact;
+            self.step_multiples.extend(linear.multiple);
         }
-        self.add(address, moved, multiples)
+        Some(step)
     }
 
-    /// `address` plus the constant part of `step` and `multiples`.
-    #[inline]
-    pub(super) fn add(
-        &mut self,
-        address: Address,
-        step: Address,
-        mut multiples: Multiples,
-    ) -> Option<Address> {
-        let bits = address.bits.min(step.bits);
-        let unused = 64 - u32::from(bits.clamp(1, 64));
-        let offset = address.offset.checked_add(step.offset)?;
-        let wrapped = offset << unused >> unused;
-        let in_bounds = address.in_bounds && step.in_bounds && wrapped == offset;
-        if wrapped.unsigned_abs() >= (FAR / 2) as u64 >> unused.saturating_sub(2) {
-            return None;
-        }
-        let mut sum = address.sum;
-        if !multiples.is_empty() {
-            multiples.extend_from_slice(self.multiples(sum));
-            sum = self.intern(multiples)?;
-        }
-        Some(Address { base: address.base, sum, offset: wrapped, bits, in_bounds })
+    /// An address that stands for all with the base, stride and remainder of `address`.
+    pub fn strided(&mut self, address: Address) -> Option<Address> {
+        let Spread { anchor, stride, .. } = self.spread(address);
+        let scale = 1 << stride.trailing_zeros().min(30);
+        let scale = if address.in_bounds { i64::try_from(stride).ok()? } else { scale };
+        let multiple = Multiple::any(self.bases[address.base].value.filter(|_| stride > 1)?, scale);
+        let added = Run::append(&mut self.step_multiples, [multiple]);
+        let sum = self.intern(None, added);
+        self.step_multiples.clear();
+        Some(Address { sum: sum?, offset: anchor.rem_euclid(scale), ..address })
     }
 
-    fn intern(&mut self, mut parts: Multiples) -> Option<Option<Sum>> {
+    /// `sum` plus some of `step_multiples`, unless that has too many variables.
+    fn intern(&mut self, sum: Option<Sum>, added: Run) -> Option<Option<Sum>> {
+        let mut parts = Multiples::from_slice(&self.step_multiples[added.range()]);
+        parts.extend_from_slice(self.multiples(sum));
         parts.sort_unstable();
         let mut multiples = Multiples::new();
         for part in parts {

@@ -6,12 +6,12 @@ use core::cell::Cell;
 use smallvec::SmallVec;
 
 use super::Context;
-use super::address::{Addresses, Base, Source};
+use super::address::{Addresses, Base};
 use crate::entity::{Memo, Table};
-use crate::graph::Access;
+use crate::graph::{Access, Position};
 use crate::host::{Block, Host, Inst, Site};
-use crate::summary::targets;
-use crate::values::{Escape, Origin};
+
+use crate::values::Escape;
 
 /// What other code can do with a pointer that it has kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +33,9 @@ pub(crate) enum Moment {
     Ever,
 }
 
+/// What an access needs of an escaped pointer in order to matter, and by when.
+pub(crate) type Need = (Power, Moment);
+
 #[derive(Clone, Copy, Debug)]
 struct Capture {
     inst: Inst,
@@ -43,8 +46,10 @@ struct Capture {
 #[derive(Clone, Debug, Default)]
 struct Captured {
     captures: SmallVec<[Capture; 2]>,
-    /// The first rank that any of them leads to, once asked for.
-    first_rank: Cell<Option<u32>>,
+    /// The one that leads to the earliest position, once asked for.
+    first: Cell<Option<Capture>>,
+    /// The most that any has ever given away, removed ones included.
+    peak: Option<Power>,
 }
 
 /// The escapes of stack slots, allocations and exclusive parameters, found in one scan.
@@ -53,7 +58,8 @@ pub(crate) struct Captures {
     pub is_scanned: bool,
     /// An instruction after which everything has escaped.
     everything: Option<Inst>,
-    returns_twice: bool,
+    /// How many calls can return twice.
+    pub second_returns: usize,
     objects: Table<Base, Captured>,
     /// What each instruction captures, if it is one object. `None` stands for anything more.
     by_inst: Memo<Inst, Option<Base>>,
@@ -62,15 +68,9 @@ pub(crate) struct Captures {
     found: Vec<(Base, Power)>,
 }
 
-/// Whether the function can see every way in which this memory is reached.
-pub(crate) fn is_local(source: &Source) -> bool {
-    matches!(source, Source::Object(object)
-        if matches!(object.origin, Origin::Stack | Origin::Heap | Origin::Exclusive(_)))
-}
-
 impl Captures {
     pub fn clear(&mut self) {
-        (self.is_scanned, self.everything, self.returns_twice) = (false, None, false);
+        (self.is_scanned, self.everything, self.second_returns) = (false, None, 0);
         self.objects.clear();
         self.by_inst.clear();
         self.lost.clear();
@@ -99,10 +99,11 @@ impl Captures {
         cx.host.escapes(inst, |escape| is_drastic |= self.note(cx, addresses, inst, escape));
         let mut is_news = is_drastic;
         while let Some((root, power)) = self.found.pop() {
-            is_news |= !self.ever(root, Power::Read);
             let captured = self.objects.entry(root);
+            is_news |= power > Power::Later && captured.peak < Some(power);
+            captured.peak = captured.peak.max(Some(power));
             captured.captures.push(Capture { inst, block, power });
-            captured.first_rank.set(None);
+            captured.first.set(None);
             let is_alone = self.by_inst.get(inst).is_none_or(|other| other == Some(root));
             self.by_inst.set(inst, is_alone.then_some(root));
         }
@@ -126,7 +127,7 @@ impl Captures {
                 return true;
             }
             Escape::ReturnsTwice => {
-                self.returns_twice = true;
+                self.second_returns += 1;
                 return true;
             }
             Escape::Returned(None) => return false,
@@ -138,13 +139,12 @@ impl Captures {
         };
         let function = cx.function();
         let base = addresses.get(&function, value).base;
-        if matches!(addresses.bases[base].source, Source::Opaque) {
+        if !addresses.bases[base].may_be_local && addresses.candidates(base).is_some() {
             return false;
         }
         if let (Escape::Passed { callee, position, .. }, Some(summaries)) =
             (escape, cx.host.summaries())
-            && let Some(targets) =
-                targets(&function, addresses, callee).and_then(|t| summaries.resolve(&t))
+            && let Some(targets) = summaries.of_callee(&function, addresses, callee)
             && targets.iter().all(|summary| !summary.captures(position))
         {
             return false;
@@ -159,7 +159,7 @@ impl Captures {
         };
         let roots = candidates.map(|candidate| candidate.root);
         self.found.extend(
-            roots.filter(|&root| is_local(&addresses.bases[root].source)).map(|root| (root, power)),
+            roots.filter(|&root| addresses.bases[root].may_be_local).map(|root| (root, power)),
         );
         false
     }
@@ -169,7 +169,7 @@ impl Captures {
         let Some(root) = self.by_inst.get(inst) else { return Some(false) };
         let captured = &mut self.objects[root?];
         captured.captures.retain(|capture| capture.inst != inst);
-        captured.first_rank.set(None);
+        captured.first.set(None);
         self.by_inst.remove(inst);
         Some(true)
     }
@@ -177,6 +177,15 @@ impl Captures {
     fn captures(&self, root: Base, power: Power) -> impl Iterator<Item = &Capture> + Clone {
         let captures = self.objects.get(root).map_or(&[][..], |captured| &captured.captures);
         captures.iter().filter(move |capture| capture.power >= power)
+    }
+
+    /// Whether `root` escapes with `power`, or did before some edit. Filters go by this, so that
+    /// moving an instruction does not outdate them.
+    #[inline]
+    pub fn at_peak(&self, root: Base, power: Power) -> bool {
+        self.objects.get(root).is_some_and(|captured| captured.peak >= Some(power))
+            || self.everything.is_some()
+            || self.lost.get(root).is_some()
     }
 
     /// Whether `root` escapes with `power` anywhere.
@@ -187,19 +196,21 @@ impl Captures {
             || self.captures(root, power).next().is_some()
     }
 
-    /// The first rank of a block in which `root` can have escaped.
-    pub fn first_rank<H>(&self, cx: &Context<H>, root: Base) -> u32 {
+    /// The first position at which `root` can have escaped.
+    pub fn first<H>(&self, cx: &Context<H>, root: Base) -> Position {
         let is_timeless =
-            self.everything.is_some() || self.returns_twice || self.lost.get(root).is_some();
-        let Some(captured) = self.objects.get(root).filter(|_| !is_timeless) else { return 0 };
-        let flow = &cx.graph.flow;
-        let rank = captured.first_rank.get().unwrap_or_else(|| {
-            let ranks =
-                captured.captures.iter().map(|c| flow.regions().first_reached(flow, c.block));
-            ranks.min().unwrap_or(u32::MAX)
-        });
-        captured.first_rank.set(Some(rank));
-        rank
+            self.everything.is_some() || self.second_returns > 0 || self.lost.get(root).is_some();
+        let Some(captured) = self.objects.get(root).filter(|_| !is_timeless) else { return (0, 0) };
+        let (graph, flow) = (cx.graph, &cx.graph.flow);
+        let position = |capture: &Capture| match graph.access(capture.inst) {
+            Some(access) if flow.cycles().innermost(capture.block).is_none() => {
+                graph.position(access)
+            }
+            _ => (flow.regions().first_reached(flow, capture.block), 0),
+        };
+        let first = captured.first.get().or_else(|| captured.captures.iter().copied().min_by_key(position));
+        captured.first.set(first);
+        first.as_ref().map_or((u32::MAX, 0), position)
     }
 
     /// An instruction by which `root` can have escaped with `power` by `moment`.
@@ -218,8 +229,10 @@ impl Captures {
         let first = captures.clone().next()?;
         let (graph, flow) = (cx.graph, &cx.graph.flow);
         let (block, access) = match moment {
-            Moment::After(access) if !self.returns_twice => (graph.block(access), Some(access)),
-            Moment::End(block) if !self.returns_twice => (block, None),
+            Moment::After(access) if self.second_returns == 0 => {
+                (graph.block(access), Some(access))
+            }
+            Moment::End(block) if self.second_returns == 0 => (block, None),
             _ => return Some(first.inst),
         };
         // A capture without an access counts from the start of its block.
@@ -231,7 +244,9 @@ impl Captures {
             return Some(first.inst);
         }
         let regions = flow.regions();
-        if self.first_rank(cx, root) > regions.rank(block) {
+        if self.first(cx, root)
+            > access.map_or((regions.rank(block), u64::MAX), |it| graph.position(it))
+        {
             return None;
         }
         let found = captures

@@ -53,6 +53,13 @@ pub(crate) struct Candidate {
     pub spread: Spread,
 }
 
+impl Candidate {
+    #[inline]
+    pub fn itself(root: Base) -> Self {
+        Self { root, spread: Spread::at(0) }
+    }
+}
+
 /// More opaque candidates than this become [`Base::UNKNOWN`].
 const MAX_OPAQUE: usize = 4;
 /// A choice with more candidates than this may point anywhere.
@@ -61,11 +68,6 @@ const MAX_CANDIDATES: usize = 64;
 impl Choice {
     pub fn new(selector: Selector) -> Self {
         Self { selector, arms: Run::default(), candidates: Candidates::Pending }
-    }
-
-    #[inline]
-    pub fn is_resolved(self) -> bool {
-        self.candidates != Candidates::Pending
     }
 }
 
@@ -114,7 +116,7 @@ impl Addresses {
     #[inline]
     pub fn candidates(&self, base: Base) -> Option<impl Iterator<Item = Candidate> + Clone> {
         let (itself, listed) = match self.choice(base).map(|choice| choice.candidates) {
-            None => (Some(Candidate { root: base, spread: Spread::at(0) }), Run::default()),
+            None => (Some(Candidate::itself(base)), Run::default()),
             Some(Candidates::Listed(listed)) => (None, listed),
             Some(Candidates::Any | Candidates::Pending) => return None,
         };
@@ -148,7 +150,7 @@ impl<H: Host> Flattener<'_, H> {
     }
 
     fn is_pending(&self, base: Base) -> bool {
-        self.addresses.choice(base).is_some_and(|choice| !choice.is_resolved())
+        self.addresses.bases[base].is_pending
     }
 
     /// The candidates that enter `members` from outside, and the steps that stay inside.
@@ -242,6 +244,12 @@ impl<H: Host> Explore<Base> for Flattener<'_, H> {
             }
             Candidates::Listed(Run::append(&mut self.addresses.candidates, found))
         });
-        members.iter().for_each(|&member| self.choice(member).candidates = candidates);
+        let may_be_local = matches!(candidates, Candidates::Listed(listed)
+            if self.addresses.candidates[listed.range()].iter().any(|it| self.addresses.bases[it.root].may_be_local));
+        for &member in members {
+            self.choice(member).candidates = candidates;
+            let data = &mut self.addresses.bases[member];
+            (data.is_pending, data.may_be_local) = (false, may_be_local);
+        }
     }
 }

@@ -3,11 +3,11 @@
 use core::cell::Cell;
 
 use super::address::{Base, Source};
-use super::captures::{Moment, Power};
-use super::{Aliases, Context, Extent, Footprint, Item, Place};
+use super::captures::{Moment, Need, Power};
+use super::{Aliases, Context,  Footprint, Item, Place, Root};
 use crate::effects::{Mode, Spaces};
 use crate::graph::Access;
-use crate::host::{Block, Host, Inst, Mark, Symbol, Tag, Value};
+use crate::host::{Block, Host, Inst, Mark, Tag, Value};
 use crate::summary::Held;
 use crate::values::{Object, Origin};
 
@@ -84,44 +84,7 @@ impl Crossing {
     }
 }
 
-/// What kind of memory a base that is no choice points to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Root {
-    /// Never written, so never in conflict.
-    Inert,
-    /// A stack slot, an allocation or an exclusive parameter's.
-    Local,
-    /// A global, and whether its address escapes.
-    Global(Symbol, bool),
-    /// An allocation that is reached only through this global.
-    Held(Symbol),
-    /// What had escaped when the function was called.
-    Parameter,
-    /// What has escaped.
-    Opaque,
-}
-
 impl Aliases {
-    #[inline]
-    pub fn root(&self, host: &impl Host, root: Base) -> Root {
-        match self.addresses.bases[root].source {
-            Source::Object(Object { constant: true, .. }) => Root::Inert,
-            Source::Object(Object { origin, .. }) => match origin {
-                Origin::Stack | Origin::Heap | Origin::Exclusive(_) => Root::Local,
-                Origin::Global(symbol) => Root::Global(
-                    symbol,
-                    host.summaries().is_none_or(|known| known.is_exposed(symbol)),
-                ),
-                Origin::Parameter(_) => Root::Parameter,
-                Origin::Nowhere => Root::Inert,
-            },
-            Source::Loaded(symbol) if host.summaries().is_some_and(|known| known.owns(symbol)) => {
-                Root::Held(symbol)
-            }
-            _ => Root::Opaque,
-        }
-    }
-
     /// The questions that `access` asks.
     #[inline]
     pub fn probes<H>(
@@ -157,21 +120,19 @@ impl Aliases {
         crossing: &Crossing,
         wanted: impl Fn(&Item) -> bool,
     ) -> Option<Cause> {
-        let mut items = self
-            .items(other)
-            .iter()
-            .filter(|item| item.spaces.meets(probe.item.spaces) && wanted(item));
-        let cause = items.find_map(|item| {
+        if self.tags_separate(cx, probe, other) {
+            return None;
+        }
+        let ours = (&probe.item.place, (power(probe.item.mode), probe.moment));
+        let cause = self.items(other).iter().find_map(|item| {
+            if !item.spaces.meets(probe.item.spaces) || !wanted(item) {
+                return None;
+            }
             // Only writes matter to a read, and they take a pointer that was kept for writing.
-            let mode = if probe.item.mode.writes() { item.mode } else { item.mode & Mode::WRITE };
-            self.places(
-                cx,
-                (&probe.item, probe.moment),
-                (&Item { mode, ..*item }, moment),
-                crossing,
-            )
+            let mode = if probe.item.mode.writes() { item.mode } else { Mode::WRITE };
+            self.places(cx, ours, (&item.place, (power(mode), moment)), crossing)
         })?;
-        (!self.labels_separate(cx, probe, other, crossing)).then_some(cause)
+        (!self.marks_separate(cx, probe, other, crossing)).then_some(cause)
     }
 
     /// Whether `other` writes some of the probe's bytes through the very same address. Programs
@@ -188,19 +149,23 @@ impl Aliases {
     }
 
     #[inline]
-    fn labels_separate<H: Host>(
+    fn tags_separate<H: Host>(&self, cx: &Context<H>, probe: &Probe, other: &Footprint) -> bool {
+        probe.tag.zip(other.tag).is_some_and(|(ours, theirs)| {
+            ours != theirs
+                && cx.host.tags_are_disjoint(ours, theirs)
+                && !self.writes_same_bytes(probe, other)
+        })
+    }
+
+    #[inline]
+    fn marks_separate<H: Host>(
         &self,
         cx: &Context<H>,
         probe: &Probe,
         other: &Footprint,
         crossing: &Crossing,
     ) -> bool {
-        let tags = probe.tag.zip(other.tag);
-        tags.is_some_and(|(ours, theirs)| {
-            ours != theirs
-                && cx.host.tags_are_disjoint(ours, theirs)
-                && !self.writes_same_bytes(probe, other)
-        }) || probe.mark.zip(other.mark).is_some_and(|((ours, here), theirs)| {
+        probe.mark.zip(other.mark).is_some_and(|((ours, here), theirs)| {
             cx.host.never_alias(ours, theirs, |renewed| {
                 let cycles = cx.graph.flow.cycles();
                 cycles.innermost(renewed).is_none_or(|cycle| {
@@ -210,61 +175,65 @@ impl Aliases {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn places<H: Host>(
         &self,
         cx: &Context<H>,
-        first: (&Item, Moment),
-        second: (&Item, Moment),
+        first: (&Place, Need),
+        second: (&Place, Need),
         crossing: &Crossing,
     ) -> Option<Cause> {
         let summaries = || cx.host.summaries();
-        match (&first.0.place, &second.0.place) {
+        let (extent, other) = match (first.0, second.0) {
             (Place::At(ours), Place::At(theirs)) => {
-                let need = |(item, moment)| (power(item), moment);
-                self.overlap(cx, (ours, need(first)), (theirs, need(second)), crossing)
+                return self.overlap(cx, (ours, first.1), (theirs, second.1), crossing);
             }
-            (Place::At(extent), _) => self.within(cx, extent, second),
-            (_, Place::At(extent)) => self.within(cx, extent, first),
-            (Place::All, _) | (_, Place::All) => Some(Cause::Everything),
-            (Place::Shared, Place::Shared) => Some(Cause::Shared),
+            (Place::At(extent), _) => (extent, second),
+            (_, Place::At(extent)) => (extent, first),
+            (Place::All, _) | (_, Place::All) => return Some(Cause::Everything),
+            (Place::Shared, Place::Shared) => return Some(Cause::Shared),
             (Place::Shared, &Place::Globals(set)) | (&Place::Globals(set), Place::Shared) => {
-                summaries()?.sets.has_exposed(set).then_some(Cause::Global)
+                return summaries()?.sets.has_exposed(set).then_some(Cause::Global);
             }
             (&Place::Globals(ours), &Place::Globals(theirs)) => {
-                summaries()?.sets.meet(ours, theirs).then_some(Cause::Global)
+                return summaries()?.sets.meet(ours, theirs).then_some(Cause::Global);
             }
-        }
+        };
+        self.within(cx, extent.address.base, other)
     }
 
-    /// Whether `extent` may lie in a place that has no address.
+    /// Whether what `base` points to may lie in a place that has no address.
     #[inline]
     fn within<H: Host>(
         &self,
         cx: &Context<H>,
-        extent: &Extent,
-        (item, moment): (&Item, Moment),
+        base: Base,
+        (place, (power, moment)): (&Place, Need),
     ) -> Option<Cause> {
-        let Some(mut candidates) = self.addresses.candidates(extent.address.base) else {
-            return Some(Cause::Everything);
-        };
-        candidates.find_map(|candidate| match (self.root(cx.host, candidate.root), item.place) {
+        let holds = |root| match (self.root(root), place) {
             (Root::Inert, _) => None,
             (_, Place::All | Place::At(_)) => Some(Cause::Everything),
-            (Root::Local, Place::Shared) => self.escaped(cx, candidate.root, power(item), moment),
+            (Root::Local, Place::Shared) => self.escaped(cx, root, power, moment),
             (Root::Global(_, false) | Root::Held(_), Place::Shared) => None,
             (_, Place::Shared) => Some(Cause::Shared),
-            (root, Place::Globals(set)) => {
+            (kind, &Place::Globals(set)) => {
                 let sets = &cx.host.summaries()?.sets;
-                let is_listed = match root {
+                let is_listed = match kind {
                     Root::Global(symbol, _) => sets.contains(set, Held::Itself(symbol)),
                     Root::Held(symbol) => sets.contains(set, Held::Through(symbol)),
-                    Root::Local => sets.has_held(set) && self.may_be_held(candidate.root),
+                    Root::Local => sets.has_held(set) && self.may_be_held(root),
                     _ => sets.has_exposed(set),
                 };
                 is_listed.then_some(Cause::Global)
             }
-        })
+        };
+        if self.root(base) != Root::Choice {
+            return holds(base);
+        }
+        match self.addresses.candidates(base) {
+            Some(mut candidates) => candidates.find_map(|candidate| holds(candidate.root)),
+            None => Some(Cause::Everything),
+        }
     }
 
     #[inline]
@@ -292,8 +261,8 @@ impl Aliases {
     }
 }
 
-/// What an item needs of an escaped pointer in order to matter.
+/// What an access needs of an escaped pointer in order to matter.
 #[inline]
-fn power(item: &Item) -> Power {
-    if item.mode.reads() { Power::Read } else { Power::Write }
+fn power(mode: Mode) -> Power {
+    if mode.reads() { Power::Read } else { Power::Write }
 }

@@ -26,6 +26,12 @@ pub(crate) struct Multiple {
 }
 
 impl Multiple {
+    /// Any multiple of `scale`. Its variable is named after `pointer` and equals no other.
+    pub fn any(pointer: Value, scale: i64) -> Self {
+        let variable = Variable { value: pointer, signed: true, bits: 0, bump: 0 };
+        Self { variable, scale, min: i64::MIN, max: i64::MAX }
+    }
+
     pub fn spread(&self) -> Spread {
         Spread::multiples(self.scale, self.min, self.max)
     }

@@ -8,6 +8,7 @@ pub(crate) mod address;
 pub(crate) mod captures;
 mod choice;
 mod conflict;
+mod describe;
 mod footprint;
 mod index;
 mod overlap;
@@ -15,14 +16,15 @@ pub(crate) mod spread;
 
 use alloc::vec::Vec;
 
+pub(crate) use address::Root;
 pub(crate) use choice::Selector;
 pub use conflict::Cause;
-pub(crate) use conflict::{Crossing, Probe, Root};
-pub(crate) use footprint::{Extent, Footprint, Item, Line, Place};
+pub(crate) use conflict::{Crossing, Probe};
+pub(crate) use footprint::{Extent, Footprint, Item, Line, Place, Signature};
 
 use self::address::{Addresses, Function};
 use self::captures::Captures;
-use crate::entity::{Memo, Table};
+use crate::entity::Memo;
 use crate::graph::{Access, Graph};
 use crate::host::Host;
 
@@ -43,16 +45,16 @@ impl<H: Host> Context<'_, H> {
 pub(crate) struct Aliases {
     pub addresses: Addresses,
     pub captures: Captures,
-    footprints: Table<Access, Option<Footprint>>,
+    footprints: Vec<Footprint>,
     items: Vec<Item>,
-    /// How many of `items` belong to accesses that have changed or gone.
+    /// How many of `footprints` belong to accesses that have changed or gone.
     garbage: usize,
     /// Some footprint depends on the other accesses, so no edit is local.
     pub is_entangled: bool,
     /// For an access in an invariant group, the highest member that dominates it.
     group_leaders: Option<hashbrown::HashMap<Access, Access>>,
-    /// The accesses whose entry in `footprints` is current.
-    described: Memo<Access, ()>,
+    /// Positions in `footprints`.
+    described: Memo<Access, u32>,
 }
 
 impl Aliases {
@@ -60,6 +62,7 @@ impl Aliases {
         self.addresses.clear();
         self.captures.clear();
         self.described.clear();
+        self.footprints.clear();
         self.items.clear();
         (self.garbage, self.is_entangled, self.group_leaders) = (0, false, None);
     }

@@ -1,7 +1,7 @@
 //! Whether two extents can share a byte.
 
 use super::address::{Address, Base, Source};
-use super::captures::{Moment, Power};
+use super::captures::{Moment, Need};
 use super::choice::{Arm, Candidate, Selector};
 use super::spread::{Bytes, FAR, Spread};
 use super::{Aliases, Cause, Context, Crossing, Extent, Root};
@@ -11,8 +11,6 @@ use crate::values::{Object, Origin};
 /// Choices with more arms are compared by their candidates alone.
 const MAX_ARMS: usize = 8;
 
-/// What an access needs of an escaped pointer, and by when.
-type Need = (Power, Moment);
 type Side<'a> = (&'a Extent, Need);
 
 impl Aliases {
@@ -25,127 +23,155 @@ impl Aliases {
         crossing: &Crossing,
     ) -> Option<Cause> {
         let is_itself = |value| crossing.keeps(cx, value);
+        let (first, second) = (ours.0.address.base, theirs.0.address.base);
+        if ours.0.bytes.is_empty() || theirs.0.bytes.is_empty() {
+            None
+        } else if self.root(first) == Root::Choice || self.root(second) == Root::Choice {
+            self.choices_overlap(cx, ours, theirs, crossing)
+        } else {
+            let (our, their) = (Candidate::itself(first), Candidate::itself(second));
+            self.candidates_overlap(cx, (ours, &our), (theirs, &their), is_itself, is_itself)
+        }
+    }
+
+    #[inline(never)]
+    fn choices_overlap<H: Host>(
+        &self,
+        cx: &Context<H>,
+        ours: Side,
+        theirs: Side,
+        crossing: &Crossing,
+    ) -> Option<Cause> {
+        let is_itself = |value| crossing.keeps(cx, value);
         let cause = self.plainly_overlap(cx, ours, theirs, is_itself, is_itself)?;
-        let bases = [ours.0.address.base, theirs.0.address.base];
-        let has_arms =
-            bases[0] != bases[1] && bases.iter().any(|&base| self.addresses.choice(base).is_some());
+        let has_arms = ours.0.address.base != theirs.0.address.base;
         (!has_arms || !self.arms_are_apart(cx, ours, theirs, crossing)).then_some(cause)
     }
 
     /// Compares by offsets if the bases are the same, and otherwise by candidates. The closures
     /// tell whether a shared base or variable, and a shared candidate, is one instance.
-    #[inline]
     fn plainly_overlap<H: Host>(
         &self,
         cx: &Context<H>,
-        (ours, our_need): Side,
-        (theirs, their_need): Side,
+        ours: Side,
+        theirs: Side,
+        is_itself: impl Fn(Value) -> bool + Copy,
+        root_is_itself: impl Fn(Value) -> bool + Copy,
+    ) -> Option<Cause> {
+        let (first, second) = (ours.0.address.base, theirs.0.address.base);
+        if first == second {
+            let base = Candidate::itself(first);
+            self.same_root((ours.0, &base), (theirs.0, &base), is_itself, is_itself)?;
+        }
+        let Some((our_roots, their_roots)) =
+            self.addresses.candidates(first).zip(self.addresses.candidates(second))
+        else {
+            return (self.root(first) != Root::Inert && self.root(second) != Root::Inert)
+                .then_some(Cause::Everything);
+        };
+        our_roots.into_iter().find_map(|our| {
+            their_roots.clone().find_map(|their| {
+                self.candidates_overlap(
+                    cx,
+                    (ours, &our),
+                    (theirs, &their),
+                    is_itself,
+                    root_is_itself,
+                )
+            })
+        })
+    }
+
+    #[inline(always)]
+    fn candidates_overlap<H: Host>(
+        &self,
+        cx: &Context<H>,
+        ours: (Side, &Candidate),
+        theirs: (Side, &Candidate),
         is_itself: impl Fn(Value) -> bool,
         root_is_itself: impl Fn(Value) -> bool,
     ) -> Option<Cause> {
-        let addresses = &self.addresses;
-        let (first, second) = (ours.address, theirs.address);
-        if ours.bytes.start == ours.bytes.end || theirs.bytes.start == theirs.bytes.end {
-            return None;
-        }
-        let shared = addresses.bases[first.base].value.filter(|_| first.base == second.base);
-        if let Some(base) = shared {
-            let distance = if first.sum.or(second.sum).is_none() {
-                Spread::at(first.offset - second.offset)
-            } else {
-                addresses.distance(first, second, &is_itself)
-            };
-            if !distance.can_meet(ours.bytes, theirs.bytes) && is_itself(base) {
-                return None;
+        use Root::{Global, Held, Inert, Local, Opaque, Parameter};
+        let (first, second) = (ours.1.root, theirs.1.root);
+        let value = |root| self.addresses.bases[root].value;
+        let unrelated = || Cause::Unrelated(value(first), value(second));
+        match (self.root(first), self.root(second)) {
+            (Inert, _) => None,
+            _ if first == second => self.same_root(
+                (ours.0.0, ours.1),
+                (theirs.0.0, theirs.1),
+                is_itself,
+                root_is_itself,
+            ),
+            (Opaque | Parameter, Opaque | Parameter) => Some(unrelated()),
+            (Global(_, true), Opaque | Parameter) => {
+                self.can_lie_in(theirs.0.0, ours.0.0, ours.1).then(unrelated)
             }
-        }
-
-        let Some((our_roots, their_roots)) =
-            addresses.candidates(first.base).zip(addresses.candidates(second.base))
-        else {
-            let is_inert =
-                |base| addresses.choice(base).is_none() && self.root(cx.host, base) == Root::Inert;
-            return (!is_inert(first.base) && !is_inert(second.base)).then_some(Cause::Everything);
-        };
-        for our in our_roots {
-            let our_kind = self.root(cx.host, our.root);
-            for their in their_roots.clone() {
-                let cause = if our_kind == Root::Inert {
-                    None
-                } else if our.root == their.root {
-                    self.same_root((ours, our), (theirs, their), &root_is_itself, &is_itself)
-                } else {
-                    let their_kind = self.root(cx.host, their.root);
-                    self.distinct_roots(
-                        cx,
-                        (ours, our, our_kind, our_need),
-                        (theirs, their, their_kind, their_need),
-                    )
-                };
-                if cause.is_some() {
-                    return cause;
-                }
+            (Opaque | Parameter, Global(_, true)) => {
+                self.can_lie_in(ours.0.0, theirs.0.0, theirs.1).then(unrelated)
             }
+            (Local, Opaque) => self.points_to_local(cx, theirs, ours),
+            (Opaque, Local) => self.points_to_local(cx, ours, theirs),
+            (Local, Held(_)) => self.may_be_held(first).then(unrelated),
+            (Held(_), Local) => self.may_be_held(second).then(unrelated),
+            (Held(ours), Held(theirs)) => (ours == theirs).then(unrelated),
+            _ => None,
         }
-        None
     }
 
+    #[inline(always)]
     fn same_root(
         &self,
-        (ours, our): (&Extent, Candidate),
-        (theirs, their): (&Extent, Candidate),
-        root_is_itself: impl Fn(Value) -> bool,
+        (ours, our): (&Extent, &Candidate),
+        (theirs, their): (&Extent, &Candidate),
         is_itself: impl Fn(Value) -> bool,
+        root_is_itself: impl Fn(Value) -> bool,
     ) -> Option<Cause> {
         let Some(root) = self.addresses.bases[our.root].value else {
             return Some(Cause::Unrelated(None, None));
         };
         let (first, second) = (ours.address, theirs.address);
-        let distance =
-            our.spread.minus(their.spread).plus(self.addresses.distance(first, second, is_itself));
-        let is_exact = first.in_bounds && second.in_bounds;
-        let distance =
-            if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) };
-        if distance.can_meet(ours.bytes, theirs.bytes) {
+        let is_fixed = first.sum.or(second.sum).is_none()
+            && our.spread == Spread::at(0)
+            && their.spread == Spread::at(0);
+        let meets = if is_fixed {
+            ours.bytes.swept(Spread::at(first.offset - second.offset)).meets(theirs.bytes)
+        } else {
+            let distance = our
+                .spread
+                .minus(their.spread)
+                .plus(self.addresses.distance(first, second, is_itself));
+            let is_exact = first.in_bounds && second.in_bounds;
+            let distance =
+                if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) };
+            distance.can_meet(ours.bytes, theirs.bytes)
+        };
+        if meets {
             Some(Cause::SameBase(root))
         } else {
             (!root_is_itself(root)).then_some(Cause::EarlierTrip(root))
         }
     }
 
-    #[inline]
-    fn distinct_roots<H: Host>(
+    /// Whether an opaque pointer can lead to the bytes of an object of the function's own.
+    fn points_to_local<H: Host>(
         &self,
         cx: &Context<H>,
-        ours: (&Extent, Candidate, Root, Need),
-        theirs: (&Extent, Candidate, Root, Need),
+        ((wild, (power, latest)), opaque): (Side, &Candidate),
+        ((extent, _), local): (Side, &Candidate),
     ) -> Option<Cause> {
-        use Root::{Global, Held, Local, Opaque, Parameter};
-        let value = |side: Candidate| self.addresses.bases[side.root].value;
-        let unrelated = || Cause::Unrelated(value(ours.1), value(theirs.1));
-        let is_known = |kind| matches!(kind, Local | Global(..));
-        let (known, other) = if is_known(ours.2) { (ours, theirs) } else { (theirs, ours) };
-        let fits = || self.can_lie_in(other.0, known.0, known.1);
-        match (known.2, other.2) {
-            (Opaque | Parameter, Opaque | Parameter) => Some(unrelated()),
-            (Global(_, true), Opaque | Parameter) => fits().then(unrelated),
-            (Local, Opaque) => {
-                let site = self.addresses.site(cx.host, other.1.root);
-                // Pointers that are lumped together were at least made before their access.
-                let (power, latest) = other.3;
-                let moment = site.map_or(Some(latest), |site| Moment::of(cx, site))?;
-                let is_possible = self.captures.ever(known.1.root, power) && fits();
-                is_possible.then(|| self.escaped(cx, known.1.root, power, moment))?
-            }
-            (Local, Held(_)) => self.may_be_held(known.1.root).then(unrelated),
-            (Held(first), Held(second)) => (first == second).then(unrelated),
-            _ => None,
+        if !self.captures.ever(local.root, power) || !self.can_lie_in(wild, extent, local) {
+            return None;
         }
+        // Pointers that are lumped together were at least made before their access.
+        let site = self.addresses.site(cx.host, opaque.root);
+        let moment = site.map_or(Some(latest), |site| Moment::of(cx, site))?;
+        self.escaped(cx, local.root, power, moment)
     }
 
     /// Whether `wild` could meet `extent` if it pointed into the object of that.
     #[inline]
-    fn can_lie_in(&self, wild: &Extent, extent: &Extent, candidate: Candidate) -> bool {
+    fn can_lie_in(&self, wild: &Extent, extent: &Extent, candidate: &Candidate) -> bool {
         let Source::Object(Object { origin, size, .. }) =
             self.addresses.bases[candidate.root].source
         else {
@@ -161,7 +187,7 @@ impl Aliases {
             if wild.bytes.start >= 0 { least + wild.bytes.start * i64::from(least > 0) } else { 0 };
         let length = if wild.is_exact { wild.bytes.end - wild.bytes.start } else { 1 };
         size.is_none_or(|size| (start + length) as u64 <= size)
-            && self.hull(extent, candidate).meets(Bytes { start, end: FAR })
+            && (start == 0 || self.hull(extent, *candidate).meets(Bytes { start, end: FAR }))
     }
 
     /// The bytes that `extent` may cover, counted from one of its candidates.
@@ -175,14 +201,8 @@ impl Aliases {
     /// `extent` with its base replaced by one of the base's arms.
     pub fn through(&self, extent: &Extent, arm: &Arm) -> Option<Extent> {
         let (outer, inner) = (extent.address, arm.address);
-        let offset = outer.offset + inner.offset;
-        let bits = outer.bits.min(inner.bits);
-        let is_simple = (outer.sum.is_none() || inner.sum.is_none())
-            && Spread::at(offset).wrapping(bits) == Spread::at(offset);
-        let in_bounds = outer.in_bounds && inner.in_bounds;
-        let address =
-            Address { base: inner.base, sum: outer.sum.or(inner.sum), offset, bits, in_bounds };
-        is_simple.then_some(Extent { address, ..*extent })
+        let address = Address { sum: outer.sum.or(inner.sum), ..inner.plus(outer)? };
+        (outer.sum.is_none() || inner.sum.is_none()).then_some(Extent { address, ..*extent })
     }
 
     /// The arms of `base`, if they are few and lie exactly where it does.

@@ -20,14 +20,17 @@ pub(crate) struct Bytes {
 /// Stands for no bound. Finite bounds are smaller, so sums of two cannot overflow.
 pub(crate) const FAR: i64 = 1 << 61;
 
+#[inline]
 fn lower_sum(first: i64, second: i64) -> i64 {
     if first <= -FAR || second <= -FAR { -FAR } else { (first + second).clamp(-FAR, FAR - 1) }
 }
 
+#[inline]
 fn upper_sum(first: i64, second: i64) -> i64 {
     -lower_sum(-first, -second)
 }
 
+#[inline]
 fn gcd(mut first: u64, mut second: u64) -> u64 {
     while second != 0 {
         (first, second) = (second, first % second);
@@ -38,6 +41,12 @@ fn gcd(mut first: u64, mut second: u64) -> u64 {
 impl Bytes {
     pub const ALL: Self = Self { start: -FAR, end: FAR };
 
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    #[inline]
     pub fn is_bounded(self) -> bool {
         self.start > -FAR && self.end < FAR
     }

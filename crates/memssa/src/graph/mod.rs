@@ -121,7 +121,15 @@ pub enum Point {
     After(Access),
 }
 
+/// The rank of a reachable block, and a local number in it.
+pub(crate) type Position = (u32, u64);
+
 impl Graph {
+    #[inline]
+    pub(crate) fn position(&self, access: Access) -> Position {
+        (self.flow.regions().rank(self.block(access)), self.nodes[access].order)
+    }
+
     /// The blocks, edges, dominators and cycles that the graph stands on.
     #[inline]
     #[must_use]

@@ -248,6 +248,22 @@ impl Summaries {
         )
     }
 
+    /// The summaries of all that a call may reach.
+    #[inline]
+    pub(crate) fn of_callee<H: Host>(
+        &self,
+        function: &Function<H>,
+        addresses: &mut Addresses,
+        callee: Callee,
+    ) -> Option<SmallVec<[&Summary; 2]>> {
+        match callee {
+            Callee::Direct(symbol) => {
+                Some(SmallVec::from_buf_and_len([&self.symbols.get(symbol)?.summary; 2], 1))
+            }
+            Callee::Indirect(_) => self.resolve(&targets(function, addresses, callee)?),
+        }
+    }
+
     fn hold_globals(&self, spaces: Spaces) -> Option<Spaces> {
         self.spaces.map(|ours| ours & spaces).filter(|&common| common != Spaces::NONE)
     }

@@ -16,7 +16,7 @@ use crate::alias::spread::Bytes;
 use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
 use crate::effects::Spaces;
 use crate::entity::{Table, entity};
-use crate::graph::Access;
+use crate::graph::{Access, Position};
 use crate::host::{Host, Tag};
 use crate::summary::Held;
 
@@ -25,9 +25,6 @@ entity! {
     pub(super) Bucket, "bucket"
 }
 
-/// The rank of a block, and a local number in it.
-pub(super) type Position = (u32, u64);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
     /// On this root, within known bounds.
@@ -35,6 +32,8 @@ enum Key {
     Unbounded(Base),
     /// By a call whose summary lists few globals, this among them.
     Listed(Held),
+    /// Through the address of this global.
+    Named(Held),
     Class(Class, Spaces, Tagged),
 }
 
@@ -70,15 +69,18 @@ pub(super) enum Covered {
     Line(Line),
 }
 
-/// A bucket to search, from a rank on.
+/// A bucket to search, from a position on.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stream {
     pub bucket: Bucket,
     pub covered: Covered,
-    pub first_rank: u32,
+    pub first: Position,
 }
 
 pub(super) type Streams = SmallVec<[Stream; 8]>;
+
+const START: Position = (0, 0);
+const NEVER: Position = (u32::MAX, 0);
 
 /// With more distinct extents in its way, a question searches all of the object's writes at once.
 const MAX_EXTENTS: usize = 32;
@@ -143,7 +145,9 @@ impl Buckets {
                         Some(listed) => {
                             out.extend(listed.map(|held| self.bucket(Key::Listed(held))));
                             class(Class::Private);
-                            class(Class::Exposed);
+if cx.host.summaries().is_some_and(|known| known.sets.has_exposed(set)) {
+class(Class::Exposed);
+}
                         }
                         None => class(Class::Lists),
                     }
@@ -160,11 +164,13 @@ impl Buckets {
                             Key::Unbounded(root)
                         }));
                         out.extend(hull.map(|hull| self.extent((root, None), hull)));
-                        match aliases.root(cx.host, root) {
-                            Root::Opaque | Root::Parameter => class(Class::Wild),
+                        if let Root::Global(symbol, _) = aliases.root(root) {
+                            out.push(self.bucket(Key::Named(Held::Itself(symbol))));
+                        }
+                        match aliases.root(root) {
+                            Root::Opaque | Root::Parameter | Root::Choice => class(Class::Wild),
                             Root::Global(_, true) => class(Class::Exposed),
-                            Root::Local if aliases.captures.ever(root, Power::Read) => {
-                                class(Class::Exposed)
+                            Root::Local if aliases.captures.at_peak(root, Power::Read) => { class(Class::Exposed)
                             }
                             Root::Global(_, false) | Root::Held(_) => class(Class::Private),
                             Root::Local | Root::Inert => {}
@@ -215,7 +221,7 @@ impl Buckets {
                     return false;
                 }
                 if extent.meets(bytes) {
-                    streams.push(Stream { bucket, covered: Covered::Nothing, first_rank: 0 });
+                    streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
                 }
             }
             let larger = (current + 1, Bytes { start: i64::MIN, end: i64::MIN });
@@ -234,18 +240,32 @@ impl Buckets {
     ) -> Streams {
         use Class::{All, Exposed, Lists, Private, Wild};
         let mut streams = Streams::new();
-        // For each class, the first rank at which it matters.
-        let mut ranks = [u32::MAX; 5];
-        let mut want = |classes: &[Class], rank: u32| {
+        // For each class, the first position at which it matters.
+        let mut firsts = [NEVER; 5];
+        let mut want = |classes: &[Class], first: Position| {
             classes
                 .iter()
-                .for_each(|&class| ranks[class as usize] = ranks[class as usize].min(rank));
+                .for_each(|&class| firsts[class as usize] = firsts[class as usize].min(first));
         };
         let mut covered = Covered::Nothing;
         let mut wants_locals = false;
         match &probe.item.place {
-            Place::Shared => want(&[All, Wild, Exposed, Lists], 0),
-            Place::Globals(_) => want(&[All, Wild, Exposed, Private, Lists], 0),
+            Place::Shared => want(&[All, Wild, Exposed, Lists], START),
+            &Place::Globals(set) => {
+                let sets = cx.host.summaries().map(|known| &known.sets);
+                match sets
+                    .filter(|sets| !sets.has_held(set))
+                    .and_then(|sets| sets.few(set, MAX_LISTED))
+                {
+                    Some(listed) => {
+                        let is_exposed = sets.is_some_and(|sets| sets.has_exposed(set));
+want(if is_exposed { &[All, Wild, Lists] } else { &[All, Lists] }, START);
+                        let keys = listed.flat_map(|held| [Key::Listed(held), Key::Named(held)]);
+                        streams.extend(keys.filter_map(|key| self.stream(key, covered, START)));
+                    }
+                    None => want(&[All, Wild, Exposed, Private, Lists], START),
+                }
+            }
             Place::All => wants_locals = true,
             Place::At(extent) => match on_roots(aliases, extent) {
                 None => wants_locals = true,
@@ -260,37 +280,37 @@ impl Buckets {
                     self.own_streams(cx, aliases, extent, crossing, &mut streams);
                     for (root, _) in roots {
                         let mut listed = |held| {
-                            streams.extend(self.stream(Key::Listed(held), Covered::Nothing, 0))
+                            streams.extend(self.stream(Key::Listed(held), Covered::Nothing, START))
                         };
-                        match aliases.root(cx.host, root) {
+                        match aliases.root(root) {
                             Root::Inert => continue,
-                            Root::Opaque | Root::Parameter => want(&[Wild, Exposed, Lists], 0),
+                            Root::Opaque | Root::Parameter | Root::Choice => {
+                                want(&[Wild, Exposed, Lists], START)
+                            }
                             Root::Global(symbol, is_exposed) => {
                                 listed(Held::Itself(symbol));
-                                want(if is_exposed { &[Wild, Lists] } else { &[Lists] }, 0);
+                                want(if is_exposed { &[Wild, Lists] } else { &[Lists] }, START);
                             }
-                            Root::Held(_) => want(&[Private, Exposed, Lists], 0),
+                            Root::Held(_) => want(&[Private, Exposed, Lists], START),
                             Root::Local if aliases.captures.ever(root, Power::Read) => {
-                                want(&[Wild], aliases.captures.first_rank(cx, root));
+                                want(&[Wild], aliases.captures.first(cx, root));
                                 let may_be_held =
                                     cx.host.summaries().is_some() && aliases.may_be_held(root);
-                                want(if may_be_held { &[Private, Lists] } else { &[] }, 0);
+                                want(if may_be_held { &[Private, Lists] } else { &[] }, START);
                             }
                             Root::Local => {}
                         }
-                        want(&[All], 0);
+                        want(&[All], START);
                     }
                 }
             },
         }
         if wants_locals {
-            return [Stream { bucket: Bucket::EVERY, covered, first_rank: 0 }]
-                .into_iter()
-                .collect();
+            return [Stream { bucket: Bucket::EVERY, covered, first: START }].into_iter().collect();
         }
 
         let is_wanted = |&(class, spaces): &(Class, Spaces)| {
-            ranks[class as usize] < u32::MAX && spaces.meets(probe.item.spaces)
+            firsts[class as usize] < NEVER && spaces.meets(probe.item.spaces)
         };
         if !self.classes.iter().any(is_wanted) {
             return streams;
@@ -309,7 +329,8 @@ impl Buckets {
         };
         for (class, spaces) in self.classes.iter().copied().filter(is_wanted) {
             let keys = tagged.iter().map(|&tagged| Key::Class(class, spaces, tagged));
-            streams.extend(keys.filter_map(|key| self.stream(key, covered, ranks[class as usize])));
+            streams
+                .extend(keys.filter_map(|key| self.stream(key, covered, firsts[class as usize])));
         }
         streams
     }
@@ -343,14 +364,14 @@ impl Buckets {
                     is_itself(root) && self.meeting((root, None), hull, streams)
                 });
             if !is_done {
-                streams.extend(self.stream(Key::Bounded(root), covered, 0));
+                streams.extend(self.stream(Key::Bounded(root), covered, START));
             }
-            streams.extend(self.stream(Key::Unbounded(root), covered, 0));
+            streams.extend(self.stream(Key::Unbounded(root), covered, START));
         }
     }
 
-    fn stream(&self, key: Key, covered: Covered, first_rank: u32) -> Option<Stream> {
-        self.by_key.get(&key).map(|&bucket| Stream { bucket, covered, first_rank })
+    fn stream(&self, key: Key, covered: Covered, first: Position) -> Option<Stream> {
+        self.by_key.get(&key).map(|&bucket| Stream { bucket, covered, first })
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the walker keeps between queries, and how edits reach it.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 
 use super::index::Index;
 use super::plain::Walk;
-use crate::alias::{Aliases, Context};
+use crate::alias::{Aliases, Context, Probe};
 use crate::entity::Memo;
 use crate::graph::{Access, Graph, Kind};
 use crate::host::{Block, Host, Inst};
@@ -71,6 +72,7 @@ pub(crate) struct Cache {
     pub aliases: Aliases,
     pub answers: Memo<Access, Access>,
     pub counters: Counters,
+    pub probes: Vec<Probe>,
     pub walk: Walk,
     pub index: Option<Box<Index>>,
     pub effort: Effort,
@@ -87,10 +89,7 @@ impl Cache {
     pub fn clear(&mut self) {
         self.aliases.clear();
         self.answers.clear();
-        self.drop_index();
-    }
-
-    fn drop_index(&mut self) {
+        
         self.index = None;
         if let Effort::Balanced(spent) = &mut self.effort {
             *spent = 0;
@@ -132,11 +131,7 @@ impl Cache {
         let (cx, aliases) = (Context { host, graph }, &mut self.aliases);
         if aliases.captures.is_scanned
             && aliases.captures.add(&cx, &mut aliases.addresses, inst, block)
-        {
-            self.drop_index();
-        }
-        if let Some(index) = &mut self.index {
-            index.forget_refutations();
+        { return self.clear(); } if let Some(index) = &mut self.index { index.forget_refutations();
             if let Some(def) =
                 graph.access(inst).filter(|&access| matches!(graph.kind(access), Kind::Def(_)))
             {

@@ -7,11 +7,12 @@ use core::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::buckets::{Bucket, Buckets, Position, Streams};
+use super::buckets::{Bucket, Buckets, Streams};
 use super::sieve::{Refutations, Search};
+use crate::alias::address::Address;
 use crate::alias::{Aliases, Context, Crossing, Place, Probe};
 use crate::entity::{Run, Table};
-use crate::graph::{Access, Graph, Kind};
+use crate::graph::{Access, Graph, Kind, Position};
 use crate::host::{Block, Host};
 
 /// The reachable defs of a function, filed by what they write.
@@ -22,10 +23,6 @@ pub(crate) struct Index {
     /// The buckets of each def, in `filings`.
     filed: Table<Access, Run>,
     filings: Vec<Bucket>,
-}
-
-fn position(graph: &Graph, access: Access) -> Position {
-    (graph.flow.regions().rank(graph.block(access)), graph.nodes[access].order)
 }
 
 impl Index {
@@ -40,7 +37,7 @@ impl Index {
                 .accesses(block)
                 .filter(|&access| matches!(cx.graph.kind(access), Kind::Def(_)))
             {
-                let (run, position) = (index.file(cx, aliases, def), position(cx.graph, def));
+                let (run, position) = (index.file(cx, aliases, def), cx.graph.position(def));
                 members.extend(
                     index.filings[run.range()].iter().map(|&bucket| (bucket, position, def)),
                 );
@@ -55,22 +52,25 @@ impl Index {
     }
 
     fn file<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) -> Run {
-        let (footprint, start) = (aliases.footprint(cx, def), self.filings.len());
+        let start = self.filings.len();
+        aliases.writes(cx, def);
         self.filings.push(Bucket::EVERY);
-        self.buckets.file(cx, aliases, &footprint, &mut self.filings);
+        if let Some(footprint) = aliases.known_footprint(def) {
+            self.buckets.file(cx, aliases, footprint, &mut self.filings);
+        }
         *self.filed.entry(def) = Run::new(start, self.filings.len());
         self.filed[def]
     }
 
     pub fn insert<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) {
         for filing in self.file(cx, aliases, def).range() {
-            self.buckets.members[self.filings[filing]].insert(position(cx.graph, def), def);
+            self.buckets.members[self.filings[filing]].insert(cx.graph.position(def), def);
         }
     }
 
     pub fn remove(&mut self, graph: &Graph, def: Access) {
         for filing in core::mem::take(self.filed.entry(def)).range() {
-            self.buckets.members[self.filings[filing]].remove(&position(graph, def));
+            self.buckets.members[self.filings[filing]].remove(&graph.position(def));
         }
     }
 
@@ -78,7 +78,7 @@ impl Index {
         self.forget_refutations();
         for filing in self.filed.entry(def).range() {
             let (members, new) =
-                (&mut self.buckets.members[self.filings[filing]], position(graph, def));
+                (&mut self.buckets.members[self.filings[filing]], graph.position(def));
             if members.get(&(new.0, old_order)) == Some(&def) {
                 members.remove(&(new.0, old_order));
             }
@@ -94,21 +94,22 @@ impl Index {
     pub fn nearest<H: Host>(
         &mut self,
         cx: &Context<H>,
-        aliases: &Aliases,
+        aliases: &mut Aliases,
         probes: &[Probe],
         link: Access,
     ) -> Access {
         let mut lowest = Access::LIVE_ON_ENTRY;
         for probe in probes {
             let streams = self.buckets.streams(cx, aliases, probe, &Crossing::default());
-            let mut anchors = SmallVec::new();
+            let (mut anchors, mut strided) = (SmallVec::new(), None);
             if let Place::At(extent) = &probe.item.place {
+                strided = aliases.addresses.strided(extent.address);
                 let cycles = cx.graph.flow.cycles();
                 aliases.anchors(cx, extent, |block| {
                     anchors.extend(cycles.innermost(block).map(|_| block))
                 });
             }
-            let found = Question { index: self, cx, aliases, probe, streams, anchors }
+            let found = Question { index: self, cx, aliases, probe, strided, streams, anchors }
                 .nearest(link, lowest);
             lowest = if cx.graph.dominates(lowest, found) { found } else { lowest };
         }
@@ -121,6 +122,8 @@ struct Question<'a, H> {
     cx: &'a Context<'a, H>,
     aliases: &'a Aliases,
     probe: &'a Probe,
+    /// An address that stands for all of the probe's stride.
+    strided: Option<Address>,
     /// The streams while every value is itself.
     streams: Streams,
     /// The blocks in cycles that define values of the probe.
@@ -132,7 +135,7 @@ impl<H: Host> Question<'_, H> {
     fn nearest(&mut self, link: Access, limit: Access) -> Access {
         let (graph, flow) = (self.cx.graph, &self.cx.graph.flow);
         let regions = flow.regions();
-        let (start, (rank, order)) = (position(graph, limit), position(graph, link));
+        let (start, (rank, order)) = (graph.position(limit), graph.position(link));
         let (mut block, mut end) = (graph.block(link), (rank, order + 1));
         loop {
             let last = self.last(None, start..end);
@@ -224,13 +227,19 @@ impl<H: Host> Question<'_, H> {
     ) -> Option<(Position, Access)> {
         let mut last = None;
         for stream in &self.streams {
-            let start = range.start.max((stream.first_rank, 0));
+            let start = range.start.max(stream.first);
             if start >= range.end {
                 continue;
             }
             let members = &self.index.buckets.members[stream.bucket];
             let refutations = &mut self.index.refutations;
-            let mut search = Search { cx: self.cx, aliases: self.aliases, members, refutations };
+            let mut search = Search {
+                cx: self.cx,
+                aliases: self.aliases,
+                members,
+                refutations,
+                strided: self.strided,
+            };
             if let Some((position, def)) = search.last(stream, self.probe, across, start..range.end)
             {
                 (last, range.start) = (Some((position, def)), (position.0, position.1 + 1));

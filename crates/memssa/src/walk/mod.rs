@@ -87,16 +87,12 @@ impl<'a, H: Host> CachingWalker<'a, H> {
         if footprint.invariant {
             return Access::LIVE_ON_ENTRY;
         }
-        let probes: Probes = self.cache.aliases.probes(&self.cx, access, &footprint).collect();
-        self.answer(&probes, state, access)
-    }
-
-    /// Whether two locations may share a byte, with each pointer taken as it was last defined.
-    pub fn may_overlap(&mut self, first: Location, second: Location) -> bool {
-        let [ours, theirs] = [first, second].map(|it| self.location_probe(it, Mode::BOTH).item);
-        let (ours, theirs) = ((&ours, Moment::Ever), (&theirs, Moment::Ever));
-        first.spaces.meets(second.spaces)
-            && self.cache.aliases.places(&self.cx, ours, theirs, &Crossing::default()).is_some()
+        let mut probes = core::mem::take(&mut self.cache.probes);
+        probes.clear();
+        probes.extend(self.cache.aliases.probes(&self.cx, access, &footprint));
+        let found = self.answer(&probes, state, access);
+        self.cache.probes = probes;
+        found
     }
 
     fn location_probe(&mut self, location: Location, mode: Mode) -> Probe {
@@ -134,7 +130,9 @@ impl<'a, H: Host> CachingWalker<'a, H> {
 
     fn work_out(&mut self, access: Access) -> Access {
         let graph = self.cx.graph;
-        if !graph.flow.dominators.is_reachable(graph.block(access)) {
+        let is_first = graph.defining_access(access) == Access::LIVE_ON_ENTRY
+            && matches!(graph.kind(access), Kind::Use(_));
+        if is_first || !graph.flow.dominators.is_reachable(graph.block(access)) {
             return Access::LIVE_ON_ENTRY;
         }
         let footprint = self.cache.aliases.footprint(&self.cx, access);

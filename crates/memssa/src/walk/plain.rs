@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::alias::captures::Moment;
-use crate::alias::{Aliases, Context, Crossing, Probe};
+use crate::alias::{Aliases, Context, Crossing, Probe, Signature};
 use crate::entity::Memo;
 use crate::graph::{Access, Kind};
 use crate::host::Host;
@@ -29,12 +29,11 @@ impl Walk {
     ) -> Result<Access, Access> {
         let graph = cx.graph;
         let mut crossing = Crossing::default();
+        let asked = probes
+            .iter()
+            .fold(Signature::default(), |all, p| all.with(aliases.signature(&p.item.place)));
         let mut writes = |def: Access, crossing: &Crossing| {
-            let footprint = aliases.footprint(cx, def);
-            let other = (Moment::After(def), &footprint);
-            probes.iter().any(|p| {
-                aliases.conflict(cx, p, other, crossing, |item| item.mode.writes()).is_some()
-            })
+            aliases.writes(cx, def).meets(asked) && clobbers(cx, aliases, def, probes, crossing)
         };
         self.seen.clear();
         loop {
@@ -119,4 +118,19 @@ impl Walk {
         });
         defs
     }
+}
+
+#[inline(never)]
+fn clobbers<H: Host>(
+    cx: &Context<H>,
+    aliases: &Aliases,
+    def: Access,
+    probes: &[Probe],
+    crossing: &Crossing,
+) -> bool {
+    let Some(footprint) = aliases.known_footprint(def) else { return true };
+    let other = (Moment::After(def), footprint);
+    probes.iter().any(|probe| {
+        aliases.conflict(cx, probe, other, crossing, |item| item.mode.writes()).is_some()
+    })
 }

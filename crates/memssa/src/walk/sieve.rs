@@ -1,20 +1,20 @@
 //! Searching a bucket, and remembering the stretches that held nothing.
 //!
 //! A bucket may hold many writes that a rule it is not sorted by rules out. Such a run is ruled
-//! out once for all questions that agree in what the rule looks at. So a search passes three
-//! sieves, each with its own memory: by labels alone, by base, and by the whole question.
+//! out once for all questions that agree in what the rule looks at. So a search passes several
+//! sieves, each with its own memory: by labels alone, by base, by stride, and by the whole question.
 
 use alloc::collections::BTreeMap;
 use core::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::buckets::{Bucket, Covered, Position, Stream};
+use super::buckets::{Bucket, Covered, Stream};
 use crate::alias::address::Address;
 use crate::alias::captures::Moment;
-use crate::alias::spread::Bytes;
+
 use crate::alias::{Aliases, Context, Crossing, Extent, Item, Place, Probe};
-use crate::graph::Access;
+use crate::graph::{Access, Position};
 use crate::host::{Block, Host};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,7 @@ pub(super) struct Search<'a, H> {
     pub aliases: &'a Aliases,
     pub members: &'a BTreeMap<Position, Access>,
     pub refutations: &'a mut Refutations,
+    pub strided: Option<Address>,
 }
 
 impl<H: Host> Search<'_, H> {
@@ -69,21 +70,22 @@ impl<H: Host> Search<'_, H> {
             ..*probe
         };
         let anywhere = match probe.item.place {
-            Place::At(extent) => Place::At(Extent {
-                address: Address::of(extent.address.base),
-                bytes: Bytes::ALL,
-                is_exact: false,
-            }),
+            Place::At(extent) => Place::At(Extent::anywhere(extent.address.base)),
             place => place,
         };
         // Only marks and choices can make the looser questions depend on a phi.
         let is_choice = matches!(anywhere, Place::At(at) if self.aliases.addresses.choice(at.address.base).is_some());
         let loose = Sieve { across: across.filter(|_| probe.mark.is_some() || is_choice), ..whole };
         let by_labels = Sieve { probe: loosened(Place::All), covered: Covered::Nothing, ..loose };
-        self.sift(
-            &[whole, Sieve { probe: loosened(anywhere), ..loose }, by_labels],
-            range.start..end,
-        )
+        let by_base = Sieve { probe: loosened(anywhere), ..loose };
+        match (probe.item.place, self.strided) {
+            (Place::At(extent), Some(address)) => {
+                let by_stride =
+                    Sieve { probe: loosened(Place::At(Extent { address, ..extent })), ..whole };
+                self.sift(&[whole, by_stride, by_base, by_labels], range.start..end)
+            }
+            _ => self.sift(&[whole, by_base, by_labels], range.start..end),
+        }
     }
 
     fn passes(&self, sieve: &Sieve, def: Access) -> bool {
@@ -98,7 +100,7 @@ impl<H: Host> Search<'_, H> {
                 }
         };
         self.aliases.known_footprint(def).is_some_and(|footprint| {
-            let (other, crossing) = ((Moment::After(def), &footprint), Crossing::at(sieve.across));
+            let (other, crossing) = ((Moment::After(def), footprint), Crossing::at(sieve.across));
             self.aliases.conflict(self.cx, &sieve.probe, other, &crossing, is_wanted).is_some()
         })
     }
