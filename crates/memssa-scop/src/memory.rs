@@ -92,7 +92,7 @@ impl Body<'_, '_> {
         let mut ssa = self.ssa.borrow_mut();
         ssa.get_or_insert_with(|| MemorySsa::new(&self.host).into())
             .walker(&self.host)
-            .may_overlap(first, second)
+            .may_alias(first, second)
     }
 
     /// Whether the type tags or the scopes of two accesses promise that they never meet.

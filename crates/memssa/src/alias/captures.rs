@@ -208,7 +208,8 @@ impl Captures {
             }
             _ => (flow.regions().first_reached(flow, capture.block), 0),
         };
-        let first = captured.first.get().or_else(|| captured.captures.iter().copied().min_by_key(position));
+        let first =
+            captured.first.get().or_else(|| captured.captures.iter().copied().min_by_key(position));
         captured.first.set(first);
         first.as_ref().map_or((u32::MAX, 0), position)
     }

@@ -4,7 +4,7 @@ use core::cell::Cell;
 
 use super::address::{Base, Source};
 use super::captures::{Moment, Need, Power};
-use super::{Aliases, Context,  Footprint, Item, Place, Root};
+use super::{Aliases, Context, Footprint, Item, Place, Root};
 use crate::effects::{Mode, Spaces};
 use crate::graph::Access;
 use crate::host::{Block, Host, Inst, Mark, Tag, Value};

@@ -147,7 +147,9 @@ impl Aliases {
             let exposed = 1 << (root.index() % 16);
             match self.root(root) {
                 Root::Inert => 0,
-                Root::Local if self.captures.at_peak(root, Power::Write) => exposed | Signature::PRIVATE_GLOBALS,
+                Root::Local if self.captures.at_peak(root, Power::Write) => {
+                    exposed | Signature::PRIVATE_GLOBALS
+                }
                 Root::Local if self.captures.at_peak(root, Power::Read) => exposed,
                 Root::Local => {
                     1 << (Signature::FIRST_PRIVATE + root.index() % (64 - Signature::FIRST_PRIVATE))

@@ -145,9 +145,10 @@ impl Buckets {
                         Some(listed) => {
                             out.extend(listed.map(|held| self.bucket(Key::Listed(held))));
                             class(Class::Private);
-if cx.host.summaries().is_some_and(|known| known.sets.has_exposed(set)) {
-class(Class::Exposed);
-}
+                            if cx.host.summaries().is_some_and(|known| known.sets.has_exposed(set))
+                            {
+                                class(Class::Exposed);
+                            }
                         }
                         None => class(Class::Lists),
                     }
@@ -170,7 +171,8 @@ class(Class::Exposed);
                         match aliases.root(root) {
                             Root::Opaque | Root::Parameter | Root::Choice => class(Class::Wild),
                             Root::Global(_, true) => class(Class::Exposed),
-                            Root::Local if aliases.captures.at_peak(root, Power::Read) => { class(Class::Exposed)
+                            Root::Local if aliases.captures.at_peak(root, Power::Read) => {
+                                class(Class::Exposed)
                             }
                             Root::Global(_, false) | Root::Held(_) => class(Class::Private),
                             Root::Local | Root::Inert => {}
@@ -259,7 +261,7 @@ class(Class::Exposed);
                 {
                     Some(listed) => {
                         let is_exposed = sets.is_some_and(|sets| sets.has_exposed(set));
-want(if is_exposed { &[All, Wild, Lists] } else { &[All, Lists] }, START);
+                        want(if is_exposed { &[All, Wild, Lists] } else { &[All, Lists] }, START);
                         let keys = listed.flat_map(|held| [Key::Listed(held), Key::Named(held)]);
                         streams.extend(keys.filter_map(|key| self.stream(key, covered, START)));
                     }

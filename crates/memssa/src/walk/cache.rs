@@ -89,7 +89,7 @@ impl Cache {
     pub fn clear(&mut self) {
         self.aliases.clear();
         self.answers.clear();
-        
+
         self.index = None;
         if let Effort::Balanced(spent) = &mut self.effort {
             *spent = 0;
@@ -131,7 +131,11 @@ impl Cache {
         let (cx, aliases) = (Context { host, graph }, &mut self.aliases);
         if aliases.captures.is_scanned
             && aliases.captures.add(&cx, &mut aliases.addresses, inst, block)
-        { return self.clear(); } if let Some(index) = &mut self.index { index.forget_refutations();
+        {
+            return self.clear();
+        }
+        if let Some(index) = &mut self.index {
+            index.forget_refutations();
             if let Some(def) =
                 graph.access(inst).filter(|&access| matches!(graph.kind(access), Kind::Def(_)))
             {

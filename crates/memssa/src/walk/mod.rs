@@ -25,7 +25,7 @@ pub use cache::Counters;
 pub(crate) use cache::{Cache, Effort};
 
 use crate::alias::captures::Moment;
-use crate::alias::{Context, Crossing, Item, Place, Probe};
+use crate::alias::{Context, Item, Place, Probe};
 use crate::effects::{Location, Mode};
 use crate::graph::{Access, Graph, Kind};
 use crate::host::Host;

@@ -42,8 +42,10 @@ impl<H: Host> CachingWalker<'_, H> {
             self.location_probe(first, Mode::BOTH).item,
             self.location_probe(second, Mode::BOTH).item,
         );
-        let (sides, crossing) =
-            ([&first, &second].map(|item| (&item.place, (Power::Read, Moment::Ever))), Crossing::default());
+        let (sides, crossing) = (
+            [&first, &second].map(|item| (&item.place, (Power::Read, Moment::Ever))),
+            Crossing::default(),
+        );
         first.spaces.meets(second.spaces)
             && self.cache.aliases.places(&self.cx, sides[0], sides[1], &crossing).is_some()
     }
@@ -155,7 +157,7 @@ impl<H: Host> CachingWalker<'_, H> {
         let aliases = &self.cache.aliases;
         let Place::At(extent) = item.place else { return false };
         aliases.addresses.candidates(extent.address.base).into_iter().flatten().any(|candidate| {
-            aliases.root( candidate.root) == Root::Local
+            aliases.root(candidate.root) == Root::Local
                 && aliases.captures.ever(candidate.root, Power::Later)
         })
     }
