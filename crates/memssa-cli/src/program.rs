@@ -56,7 +56,7 @@ impl<'m, 'a> Program<'m, 'a> {
         if self.context.rules().contains(Rules::SUMMARIES) {
             let facts =
                 self.workers.map(&self.functions, Summariser::default, |summariser, function| {
-                    summariser.facts(&self.context.host(function))
+                    self.context.host(function).facts(summariser)
                 });
             self.context.solve(facts);
         }

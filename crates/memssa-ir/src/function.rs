@@ -269,7 +269,7 @@ impl Function {
     }
 
     /// The type of any value.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, module: &Module<'_>, value: Value) -> Type {
         match value.kind() {
             ValueKind::Inst(inst) => self[inst].ty,
@@ -280,7 +280,7 @@ impl Function {
     }
 
     /// What computes `value`, if it is an instruction or a constant expression.
-    #[inline]
+    #[inline(always)]
     pub fn operation<'f>(&'f self, module: &'f Module<'_>, value: Value) -> Option<Operation<'f>> {
         if let Some(inst) = value.as_inst() {
             let data @ &InstData { opcode, flags, ty, .. } = &self[inst];

@@ -241,7 +241,7 @@ impl Types {
     /// Whether `ty` is a pointer, into any address space.
     #[inline]
     pub fn is_pointer(&self, ty: Type) -> bool {
-        self.address_space(ty).is_some()
+        ty == Type::PTR || ty.0 as usize >= COMMON.len() && self.address_space(ty).is_some()
     }
 
     /// The element type of a vector; any other type itself.

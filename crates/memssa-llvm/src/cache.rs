@@ -1,45 +1,61 @@
-//! A table that threads fill on demand and read without locking.
+//! Tables that threads fill on demand and read without locking.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 
-const RECENT_BITS: u32 = 12;
+const RECENT_BITS: u32 = 11;
 
-/// What has been worked out for each key.
+/// The number that has been worked out for each key below `u32::MAX`.
+pub(crate) struct Numbers {
+    /// A key above its number, at the key's hash.
+    recent: Box<[AtomicU64; 1 << RECENT_BITS]>,
+    all: Mutex<HashMap<u32, u32>>,
+}
+
+impl Default for Numbers {
+    fn default() -> Self {
+        Self {
+            recent: Box::new([const { AtomicU64::new(u64::MAX) }; 1 << RECENT_BITS]),
+            all: Mutex::default(),
+        }
+    }
+}
+
+impl Numbers {
+    /// The number of `key`. `make` runs under this table's lock, so it must not ask this table.
+    #[inline]
+    pub fn get(&self, key: u32, make: impl FnOnce() -> u32) -> u32 {
+        let slot = &self.recent[(key.wrapping_mul(0x9e37_79b1) >> (32 - RECENT_BITS)) as usize];
+        let entry = slot.load(Ordering::Acquire);
+        if (entry >> 32) as u32 == key { entry as u32 } else { self.recall(key, slot, make) }
+    }
+
+    #[cold]
+    fn recall(&self, key: u32, slot: &AtomicU64, make: impl FnOnce() -> u32) -> u32 {
+        let mut all = self.all.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = *all.entry(key).or_insert_with(make);
+        slot.store(u64::from(key) << 32 | u64::from(number), Ordering::Release);
+        number
+    }
+}
+
+/// The same for items of any size.
 pub(crate) struct Cache<T> {
-    /// A key above its position plus one, at the key's hash.
-    recent: OnceLock<Box<[AtomicU64]>>,
-    positions: Mutex<HashMap<u32, u32>>,
+    positions: Numbers,
     items: boxcar::Vec<T>,
 }
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
-        Self { recent: OnceLock::new(), positions: Mutex::default(), items: boxcar::Vec::new() }
+        Self { positions: Numbers::default(), items: boxcar::Vec::new() }
     }
 }
 
 impl<T> Cache<T> {
-    /// The item of `key`. `make` runs under this cache's lock, so it must not ask this cache.
     #[inline]
     pub fn get(&self, key: u32, make: impl FnOnce() -> T) -> &T {
-        let recent =
-            self.recent.get_or_init(|| (0..1 << RECENT_BITS).map(|_| AtomicU64::new(0)).collect());
-        let slot = &recent[(key.wrapping_mul(0x9e37_79b1) >> (32 - RECENT_BITS)) as usize];
-        let entry = slot.load(Ordering::Acquire);
-        match (entry as u32).checked_sub(1) {
-            Some(position) if (entry >> 32) as u32 == key => &self.items[position as usize],
-            _ => self.recall(key, slot, make),
-        }
-    }
-
-    #[cold]
-    fn recall(&self, key: u32, slot: &AtomicU64, make: impl FnOnce() -> T) -> &T {
-        let mut positions = self.positions.lock().unwrap_or_else(PoisonError::into_inner);
-        let position = *positions.entry(key).or_insert_with(|| self.items.push(make()) as u32);
-        slot.store(u64::from(key) << 32 | u64::from(position + 1), Ordering::Release);
-        &self.items[position as usize]
+        &self.items[self.positions.get(key, || self.items.push(make()) as u32) as usize]
     }
 }

@@ -1,4 +1,4 @@
-//! Pointers that are one of several known ones: phis, loads from private slots and from constant
+//! Pointers that are one of several known ones: loads from private slots and from constant
 //! tables of functions, and the targets that `!callees` lists.
 
 use memssa::Pointer;
@@ -15,6 +15,7 @@ const MAX_TABLE_PARTS: usize = 256;
 type Choices = SmallVec<[(ir::Block, ir::Value); 4]>;
 
 impl FunctionHost<'_, '_> {
+    #[inline]
     pub(crate) fn loaded(&self, load: ir::Inst) -> Pointer {
         let (data, from) = (&self.function()[load], self.function().operands(load)[0]);
         if data.is_volatile() || data.ordering().is_some() {
@@ -31,10 +32,9 @@ impl FunctionHost<'_, '_> {
     pub(crate) fn choices(&self, inst: ir::Inst) -> Choices {
         let function = self.function();
         match function[inst].opcode() {
-            Opcode::Phi => function.incoming(inst).map(|(value, block)| (block, value)).collect(),
             Opcode::Load | Opcode::Store => {
                 let Some(from) = function.address(inst) else { return Choices::new() };
-                match self.slot_stores(from) {
+                match self.slot(from).map(|slot| &slot.stores[..]) {
                     None => self.table_entries(from).unwrap_or_default(),
                     // The first store stands for them all, so that the loads share one list.
                     Some(&[first, _, _, ..]) if inst != first => {
@@ -63,12 +63,25 @@ impl FunctionHost<'_, '_> {
     }
 
     /// The functions in the constant that `address` points into, if it holds nothing else.
+    #[inline]
     fn table_entries(&self, address: ir::Value) -> Option<Choices> {
         let (function, module) = (self.function(), self.module);
-        let table = match function.operation(module, address) {
-            Some(gep) if gep.opcode == Opcode::GetElementPtr => gep.operands[0].as_global()?,
-            _ => address.as_global()?,
+        let table = match address.as_inst() {
+            Some(gep) if function[gep].opcode() == Opcode::GetElementPtr => {
+                function.operands(gep)[0]
+            }
+            Some(_) => return None,
+            None => match function.operation(module, address) {
+                Some(gep) if gep.opcode == Opcode::GetElementPtr => gep.operands[0],
+                _ => address,
+            },
         };
+        self.functions_in(table.as_global()?)
+    }
+
+    #[cold]
+    fn functions_in(&self, table: ir::Global) -> Option<Choices> {
+        let (function, module) = (self.function(), self.module);
         let data = &module[table];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
             && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)

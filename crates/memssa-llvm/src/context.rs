@@ -1,17 +1,18 @@
 //! What the hosts of one module share.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use memssa::Summaries;
 use memssa_ir as ir;
 use memssa_ir::{Constant, Function, Module};
 
 use crate::cache::Cache;
-use crate::callee::Declaration;
+use crate::declaration::Declaration;
 use crate::host::FunctionHost;
 use crate::rules::Rules;
 use crate::scopes::Scopes;
+use crate::slots::Slots;
 use crate::tags::Tags;
 
 /// A module with the rules to apply to it, and what has been decoded of its callees, type tags
@@ -21,6 +22,12 @@ pub struct Context<'m, 'a> {
     rules: Rules,
     declarations: Vec<OnceLock<Declaration>>,
     undeclared_intrinsics: Cache<Declaration>,
+    /// The private slots of each body as it was read.
+    pub(crate) slots: Vec<OnceLock<Option<Arc<Slots>>>>,
+    /// The store sizes of the commonest types, by their numbers.
+    pub(crate) sizes: [Option<u64>; 6],
+    /// The width of offsets in the default address space.
+    pub(crate) index_bits: u32,
     pub(crate) tags: Tags,
     pub(crate) scopes: Scopes,
     pub(crate) summaries: Option<Summaries>,
@@ -34,6 +41,11 @@ impl<'m, 'a> Context<'m, 'a> {
             rules,
             declarations: module.globals().map(|_| OnceLock::new()).collect(),
             undeclared_intrinsics: Cache::default(),
+            slots: module.globals().map(|_| OnceLock::new()).collect(),
+            sizes: std::array::from_fn(|bits| {
+                module.types().store_size(ir::Type::from_bits(bits as u32))
+            }),
+            index_bits: module.data_layout().index_bits(0),
             tags: Tags::default(),
             scopes: Scopes::default(),
             summaries: None,
@@ -66,8 +78,14 @@ impl<'m, 'a> Context<'m, 'a> {
         FunctionHost::new(self, Cow::Owned(function))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn declaration(&self, callee: ir::Value) -> &Declaration {
+        let known = callee.as_global().and_then(|global| self.declarations[global.index()].get());
+        known.unwrap_or_else(|| self.decode_declaration(callee))
+    }
+
+    #[inline(never)]
+    fn decode_declaration(&self, callee: ir::Value) -> &Declaration {
         static UNKNOWN: Declaration = Declaration::UNKNOWN;
         if let Some(global) = callee.as_global() {
             let decode = || Declaration::of_global(self.module, global, self.rules);

@@ -8,6 +8,7 @@ use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, MetadataKind, ModRef, Opcode
 
 use crate::builtin::Reach;
 use crate::callee::{CallSite, bundle_access};
+use crate::declaration::Declaration;
 use crate::host::{FunctionHost, symbol_id};
 use crate::intrinsic::Intrinsic;
 use crate::rules::Rules;
@@ -44,18 +45,28 @@ impl FunctionHost<'_, '_> {
             | Opcode::VaArg
             | Opcode::CatchPad
             | Opcode::CatchRet => Some(Role::Def),
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
-                let access = self.declared_memory(inst, self.function().call(inst)?).overall();
-                let role = if access.contains(ModRef::WRITE) { Role::Def } else { Role::Use };
-                (!access.is_empty()).then_some(role)
-            }
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => self.role_of_call(inst),
             _ => None,
         }
     }
 
+    #[inline(never)]
+    fn role_of_call(&self, inst: ir::Inst) -> Option<Role> {
+        let call = self.function().call(inst)?;
+        let access =
+            self.declared_memory(inst, call, self.context.declaration(call.callee())).overall();
+        let role = if access.contains(ModRef::WRITE) { Role::Def } else { Role::Use };
+        (!access.is_empty()).then_some(role)
+    }
+
     /// The memory that LLVM takes a call to touch.
-    fn declared_memory(&self, inst: ir::Inst, call: ir::Call<'_>) -> MemoryEffects {
-        let callee = self.context.declaration(call.callee());
+    #[inline(always)]
+    fn declared_memory(
+        &self,
+        inst: ir::Inst,
+        call: ir::Call<'_>,
+        callee: &Declaration,
+    ) -> MemoryEffects {
         let is_ignored = match (callee.intrinsic, call.args()) {
             (Some(Intrinsic::Hint | Intrinsic::ScopeDeclaration), _) => true,
             // LLVM drops these when it upgrades them to one operand.
@@ -68,10 +79,36 @@ impl FunctionHost<'_, '_> {
         if is_ignored || tag.is_some_and(|tag| self.context.tags.get(self.module, tag).immutable) {
             return MemoryEffects::NONE;
         }
-        call.attrs().memory & (callee.memory | MemoryEffects::everywhere(self.bundle_access(call)))
+        call.attrs().memory
+            & (callee.declared_memory | MemoryEffects::everywhere(self.bundle_access(call)))
     }
 
-    pub(crate) fn describe(&self, inst: ir::Inst, effects: &mut Effects) {
+    /// Adds all but type tags, scopes and invariance.
+    #[inline]
+    pub(crate) fn describe_unlabelled(&self, inst: ir::Inst, effects: &mut Effects) {
+        let function = self.function();
+        let (data, operands) = (&function[inst], function.operands(inst));
+        let type_of = |value| function.type_of(self.module, value);
+        let (mode, pointer, moved) = match (data.opcode(), operands) {
+            _ if data.is_volatile() || data.ordering().is_some() => {
+                return self.describe_rare(inst, effects);
+            }
+            (Opcode::Load, &[pointer]) => (Mode::READ, pointer, inst.into()),
+            (Opcode::Store, &[value, pointer]) => (Mode::WRITE, pointer, value),
+            _ => {
+                return match function.call(inst) {
+                    Some(call) => self.describe_call(inst, call, effects),
+                    None => self.describe_rare(inst, effects),
+                };
+            }
+        };
+        let ty = type_of(moved);
+        effects.add(mode, self.location(pointer, self.size_of(ty)));
+        effects.moves_pointer = self.module.types().is_pointer(ty).then(|| self.id(moved));
+    }
+
+    #[cold]
+    fn describe_rare(&self, inst: ir::Inst, effects: &mut Effects) {
         let function = self.function();
         let (data, operands) = (&function[inst], function.operands(inst));
         let type_of = |value| function.type_of(self.module, value);
@@ -94,20 +131,11 @@ impl FunctionHost<'_, '_> {
             Opcode::CatchPad | Opcode::CatchRet => {
                 return effects.add(Mode::BOTH, Target::Shared(Spaces::ALL));
             }
-            _ => {
-                if let Some(call) = function.call(inst) {
-                    self.describe_call(inst, call, effects);
-                }
-                return;
-            }
+            _ => return,
         };
         effects.add(mode, self.location(pointer, size));
-        self.describe_metadata(inst, effects);
         if data.is_volatile() {
             effects.volatile();
-        } else if data.ordering().is_none() && mode != Mode::BOTH {
-            let moved = if mode == Mode::READ { inst.into() } else { operands[0] };
-            effects.moves_pointer = self.is_pointer(moved).then(|| self.id(moved));
         }
         if data.ordering().is_some() {
             // Only the half that reads can acquire, and only the half that writes can release.
@@ -118,7 +146,8 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    fn describe_metadata(&self, inst: ir::Inst, effects: &mut Effects) {
+    #[inline]
+    pub(crate) fn describe_labels(&self, inst: ir::Inst, effects: &mut Effects) {
         let (function, rules) = (self.function(), self.rules);
         let (mut inside, mut apart, mut invariant) = (None, None, false);
         for attachment in function.attachments(inst) {
@@ -147,19 +176,18 @@ impl FunctionHost<'_, '_> {
             && self.role_of(inst) == Some(Role::Use);
     }
 
+    #[inline(never)]
     fn describe_call(&self, inst: ir::Inst, call: ir::Call<'_>, effects: &mut Effects) {
-        let mut memory = self.declared_memory(inst, call);
+        let site = self.call_site(call);
+        let memory = self.declared_memory(inst, call, site.declaration);
         if memory == MemoryEffects::NONE {
             return;
         }
-        let site = self.call_site(call);
-        let bundled = self.bundle_access(call);
-        if let Some(builtin) = site.builtin {
-            memory = memory & (builtin.memory | MemoryEffects::everywhere(bundled));
-        }
+        let memory = memory
+            & (site.declaration.memory | MemoryEffects::everywhere(self.bundle_access(call)));
         let writes = memory.overall().contains(ModRef::WRITE);
         effects.returns_twice = writes && site.flags().contains(FnFlags::RETURNS_TWICE);
-        self.describe_metadata(inst, effects);
+
         match (site.declaration.intrinsic, call.args()) {
             (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer]) if writes => {
                 let size = self.alloca_size(self.without_casts(pointer));
@@ -199,10 +227,11 @@ impl FunctionHost<'_, '_> {
 
     /// What to find a summary under, unless none may narrow the call: a builtin needs none, a
     /// bundle acts apart from the body, and a call at the wrong type mixes up its arguments.
+    #[inline(always)]
     pub(crate) fn callee(&self, inst: ir::Inst, site: &CallSite<'_>) -> Option<Callee> {
         let callee = site.call.callee();
         let is_mistyped = site.direct.is_none() && !callee.is_local();
-        if site.is_leaf() || is_mistyped || !self.bundle_access(site.call).is_empty() {
+        if site.declaration.is_leaf || is_mistyped || !self.bundle_access(site.call).is_empty() {
             return None;
         }
         Some(match site.direct {
@@ -223,7 +252,7 @@ impl FunctionHost<'_, '_> {
         let allowed = memory.on(MemoryKind::Argument);
         for (position, &value) in site.call.args().iter().enumerate() {
             let ty = self.function().type_of(self.module, value);
-            if !types.is_pointer(types.scalar(ty)) {
+            if ty != Type::PTR && !types.is_pointer(types.scalar(ty)) {
                 continue;
             }
             let argument = site.argument(position);
@@ -282,15 +311,17 @@ impl FunctionHost<'_, '_> {
     }
 
     #[inline]
-    fn size_of(&self, ty: Type) -> Size {
-        self.module.types().store_size(ty).map_or(Size::Onward, Size::Exactly)
+    pub(crate) fn size_of(&self, ty: Type) -> Size {
+        let known = self.context.sizes.get(ty.to_bits() as usize).copied();
+        known
+            .unwrap_or_else(|| self.module.types().store_size(ty))
+            .map_or(Size::Onward, Size::Exactly)
     }
 
     /// The `size` bytes at `pointer`, in the spaces that this host gives its own accesses.
     #[inline]
     pub fn location(&self, pointer: ir::Value, size: Size) -> Location {
-        let is_too_big = matches!(size, Size::Exactly(bytes) if bytes > ERRNO_BYTES);
-        let spaces = if is_too_big { Spaces::MAIN } else { ADDRESSABLE };
+        let spaces = if may_be_errno(size) { ADDRESSABLE } else { Spaces::MAIN };
         Location { spaces, ..Location::new(self.id(pointer), size) }
     }
 }
@@ -298,7 +329,8 @@ impl FunctionHost<'_, '_> {
 /// Adds what a call does other than through its arguments, as one effect for each mode.
 fn describe_shared(site: &CallSite<'_>, memory: MemoryEffects, effects: &mut Effects) {
     // Attributes count the volatile accesses inside a function as inaccessible memory.
-    let hidden = if site.builtin.is_some() { HIDDEN } else { HIDDEN | Spaces::VOLATILE };
+    let hidden =
+        if site.declaration.builtin.is_some() { HIDDEN } else { HIDDEN | Spaces::VOLATILE };
     let kinds = [
         (MemoryKind::Other, Spaces::MAIN),
         (MemoryKind::Errno, ERRNO),
@@ -329,6 +361,11 @@ fn order(ordering: Option<Ordering>, effects: &mut Effects) {
     if ordering.is_some_and(Ordering::releases) {
         effects.releases = Some(Spaces::ALL);
     }
+}
+
+#[inline]
+pub(crate) fn may_be_errno(size: Size) -> bool {
+    !matches!(size, Size::Exactly(bytes) if bytes > ERRNO_BYTES)
 }
 
 fn at_most(size: Size) -> Size {

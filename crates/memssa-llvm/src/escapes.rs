@@ -5,72 +5,107 @@
 
 use memssa::Escape;
 use memssa_ir as ir;
-use memssa_ir::{CaptureParts, FnFlags, MetadataKind, ModRef, Opcode, Type};
+use memssa_ir::{CaptureParts, FnFlags, InstData, MetadataKind, ModRef, Opcode, Type};
 
-use crate::callee::bundle_access;
+use crate::callee::{CallSite, bundle_access};
 use crate::host::FunctionHost;
 use crate::intrinsic::Intrinsic;
+use crate::outline::may_name_global;
+use crate::pointers::Root;
 use crate::rules::Rules;
 
 impl FunctionHost<'_, '_> {
+    /// Whether an instruction touches no memory, and uses pointers only to compare them or to make
+    /// one that is described in their terms.
     #[inline]
-    pub(crate) fn report_escapes(&self, inst: ir::Inst, report: &mut impl FnMut(Escape)) {
-        let function = self.function();
-        let (data, operands) = (&function[inst], function.operands(inst));
-        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
-            report(Escape::Everything);
-        }
-        let operands = function.call(inst).map_or(operands, |call| call.args());
-        for &operand in operands {
-            self.leak_hidden_globals(operand, report);
-        }
-        let leaked = match data.opcode() {
-            Opcode::Load | Opcode::VaArg if !data.is_volatile() => return,
-            Opcode::Store if !data.is_volatile() => return self.report_store(inst, report),
-            Opcode::AtomicRmw | Opcode::CmpXchg if !data.is_volatile() => &operands[1..],
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
-                return self.report_call(inst, report);
-            }
-            Opcode::Ret => {
-                let pointer = operands.first().filter(|&&value| self.is_pointer(value));
-                return report(Escape::Returned(pointer.map(|&value| self.id(value))));
-            }
+    pub(crate) fn keeps_pointers_in_sight(&self, data: &InstData) -> bool {
+        match data.opcode() {
             Opcode::GetElementPtr
             | Opcode::Phi
             | Opcode::Select
             | Opcode::BitCast
             | Opcode::AddrSpaceCast
-            | Opcode::Freeze
-                if self.module.types().is_pointer(data.ty()) =>
-            {
+            | Opcode::Freeze => data.ty() == Type::PTR || self.holds_no_hidden_pointer(data),
+            Opcode::PtrToInt => false,
+            Opcode::Br | Opcode::Switch | Opcode::Unreachable | Opcode::Alloca => true,
+            Opcode::ICmp | Opcode::FCmp | Opcode::ExtractValue => true,
+            opcode => opcode.is_binary() || opcode.is_cast(),
+        }
+    }
+
+    /// A step or a cast from one pointer to a vector of them is not described.
+    #[inline]
+    fn holds_no_hidden_pointer(&self, data: &InstData) -> bool {
+        matches!(data.opcode(), Opcode::Phi | Opcode::Select | Opcode::Freeze)
+            || self.module.types().is_pointer(data.ty())
+    }
+
+    /// Reports the escapes of the pointers whose root `is_wanted`.
+    #[inline]
+    pub(crate) fn report_escapes(
+        &self,
+        inst: ir::Inst,
+        is_wanted: impl Fn(Root) -> bool,
+        report: &mut impl FnMut(Escape),
+    ) {
+        let function = self.function();
+        let data = &function[inst];
+        if self.keeps_pointers_in_sight(data)
+            || data.opcode() == Opcode::Load && !data.is_volatile()
+        {
+            return;
+        }
+        let operands = function.operands(inst);
+        let is_wanted = |value| self.is_pointer(value) && is_wanted(self.root(value));
+        let leaked = match data.opcode() {
+            Opcode::VaArg => return,
+            Opcode::Store if !data.is_volatile() => {
+                if is_wanted(operands[0]) && !self.is_private_slot(operands[1]) {
+                    self.report_store(inst, report);
+                }
                 return;
             }
-            Opcode::Br | Opcode::Switch | Opcode::Alloca | Opcode::ICmp | Opcode::PtrToAddr => {
-                return;
+            Opcode::AtomicRmw | Opcode::CmpXchg if !data.is_volatile() => &operands[1..],
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => {
+                return self.report_call(inst, is_wanted, report);
             }
-            opcode if opcode.is_binary() => return,
+            Opcode::Ret => {
+                let pointer = operands.first().filter(|&&value| is_wanted(value));
+                return report(Escape::Returned(pointer.map(|&value| self.id(value))));
+            }
             _ => operands,
         };
-        for &value in leaked.iter().filter(|&&value| self.is_pointer(value)) {
+        for &value in leaked.iter().filter(|&&value| is_wanted(value)) {
             report(Escape::Leaked(self.id(value)));
         }
     }
 
-    /// Leaks the globals in `value`, except a variable that it is described as pointing into.
-    /// Whoever is shown a function can call it, without keeping it or reading through it.
+    /// Leaks the globals that `inst` names, except a callee that summaries follow and the variables
+    /// that its operands are described as pointing into. Whoever is shown a function can call it,
+    /// without keeping it or reading through it.
     #[inline]
-    fn leak_hidden_globals(&self, value: ir::Value, report: &mut impl FnMut(Escape)) {
-        if value.as_interned().is_some() && value != ir::Value::NULL || value.as_global().is_some()
-        {
-            self.leak_parts(value, report);
+    pub(crate) fn report_hidden_globals(&self, inst: ir::Inst, report: &mut impl FnMut(Escape)) {
+        let function = self.function();
+        let mut leak = |global: ir::Global| report(Escape::Leaked(self.id(global.into())));
+        let operands = function.operands(inst);
+        let callee = function
+            .call(inst)
+            .filter(|&call| self.is_followed(call))
+            .map(|call| call.args().len());
+        for (position, &operand) in operands.iter().enumerate() {
+            if may_name_global(operand) && Some(position) != callee {
+                self.leak_parts(operand, &mut leak);
+            }
         }
     }
 
-    fn leak_parts(&self, mut constant: ir::Value, report: &mut impl FnMut(Escape)) {
-        let mut leak = |part| {
-            self.module.for_each_global_in(part, |it| report(Escape::Leaked(self.id(it.into()))));
-        };
-        while let [base, rest @ ..] = self.module.constant_operands(constant) {
+    /// Whether `call` is direct and has no bundles, so that its callee follows its arguments.
+    fn is_followed(&self, call: ir::Call<'_>) -> bool {
+        call.bundles(self.module).len() == 0 && call.direct_callee(self.module).is_some()
+    }
+
+    fn leak_parts(&self, mut constant: ir::Value, leak: &mut impl FnMut(ir::Global)) {
+        while let [base, indices @ ..] = self.module.constant_operands(constant) {
             let is_described = self.is_pointer(constant)
                 && self.function().operation(self.module, constant).is_some_and(|it| {
                     matches!(
@@ -79,22 +114,19 @@ impl FunctionHost<'_, '_> {
                     )
                 });
             if !is_described {
-                return leak(constant);
+                return self.module.for_each_global_in(constant, leak);
             }
-            rest.iter().copied().filter(|index| index.as_interned().is_some()).for_each(&mut leak);
+            for &index in indices.iter().filter(|&&index| may_name_global(index)) {
+                self.module.for_each_global_in(index, &mut *leak);
+            }
             constant = *base;
         }
-        if constant.as_global().is_some_and(|global| self.module.has_body(global)) {
-            leak(constant);
-        }
+        constant.as_global().filter(|&global| self.module.has_body(global)).map(leak);
     }
 
     fn report_store(&self, inst: ir::Inst, report: &mut impl FnMut(Escape)) {
         let function = self.function();
         let &[value, to] = function.operands(inst) else { return };
-        if !self.is_pointer(value) || self.is_private_slot(to) {
-            return;
-        }
         let kept =
             function.attachment(inst, MetadataKind::Captures).and_then(|it| self.module.node(it));
         let kept = kept.map_or(CaptureParts::all(), |list| {
@@ -107,74 +139,94 @@ impl FunctionHost<'_, '_> {
             parts.collect()
         });
         let value = self.id(value);
-        match function[inst].ordering() {
-            None => report_kept(kept, value, Escape::Stored { value, to: self.id(to) }, report),
-            Some(_) => report_kept(kept, value, Escape::Leaked(value), report),
-        }
+        let is_followed = function[inst].ordering().is_none()
+            && !matches!(self.root(to), Root::Stack | Root::Opaque);
+        let whole = if is_followed {
+            Escape::Stored { value, to: self.id(to) }
+        } else {
+            Escape::Leaked(value)
+        };
+        report_kept(kept, value, whole, report);
     }
 
-    fn report_call(&self, inst: ir::Inst, report: &mut impl FnMut(Escape)) {
+    fn report_call(
+        &self,
+        inst: ir::Inst,
+        is_wanted: impl Fn(ir::Value) -> bool,
+        report: &mut impl FnMut(Escape),
+    ) {
         let function = self.function();
         let Some(call) = function.call(inst) else { return };
-        match self.context.declaration(call.callee()).intrinsic {
+        let site = self.call_site(call);
+        match site.declaration.intrinsic {
             Some(Intrinsic::Hint | Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => return,
             // The frame keeps the arguments after the first return.
             Some(Intrinsic::Suspend) => {
-                let pointers =
-                    function.args().map(ir::Value::from).filter(|&arg| self.is_pointer(arg));
+                let pointers = function.args().map(ir::Value::from).filter(|&arg| is_wanted(arg));
                 pointers.for_each(|arg| report(Escape::Leaked(self.id(arg))));
             }
             _ => {}
         }
-        let site = self.call_site(call);
         if site.flags().contains(FnFlags::RETURNS_TWICE) {
             report(Escape::ReturnsTwice);
         }
-        let source = self.is_pointer(inst.into()).then(|| site.result_source()).flatten();
-        let memory = call.attrs().memory & site.declaration.memory;
-        let has_no_outlet = !memory.overall().contains(ModRef::WRITE)
-            && function[inst].ty() == Type::VOID
-            && site.flags().contains(FnFlags::NOUNWIND);
-        let callee = self.callee(inst, &site);
-        // No summary follows such a call into its callee, so it counts as a call from outside.
-        let is_unseen =
-            callee.is_none() && !site.is_leaf() && self.rules.contains(Rules::SUMMARIES);
-        if is_unseen && !call.callee().is_local() {
-            self.module
-                .for_each_global_in(call.callee(), |it| report(Escape::Leaked(self.id(it.into()))));
-        }
-
         for (position, &value) in call.args().iter().enumerate() {
-            if !self.is_pointer(value) {
-                continue;
-            }
-            let captures = site.argument(position).captures;
-            let kept = match source {
-                _ if is_unseen && !self.is_alloca(self.without_casts(value)) => CaptureParts::all(),
-                _ if has_no_outlet => CaptureParts::empty(),
-                Some((source, _)) if source == position => captures.other,
-                _ => captures.other | captures.returned,
-            };
-            let (value, position) = (self.id(value), position as u32);
-            let whole = callee.map_or(Escape::Leaked(value), |callee| Escape::Passed {
-                value,
-                callee,
-                position,
-            });
-            report_kept(kept, value, whole, report);
-        }
-        for bundle in call.bundles(self.module) {
-            for &value in bundle.operands {
-                self.leak_hidden_globals(value, report);
-                if self.is_pointer(value) && bundle_access(bundle) != ModRef::READ {
-                    report(Escape::Leaked(self.id(value)));
-                }
+            if is_wanted(value) {
+                self.report_argument(inst, &site, position, report);
             }
         }
+        for bundle in
+            call.bundles(self.module).filter(|&bundle| bundle_access(bundle) != ModRef::READ)
+        {
+            let pointers = bundle.operands.iter().filter(|&&value| is_wanted(value));
+            pointers.for_each(|&value| report(Escape::Leaked(self.id(value))));
+        }
+    }
+
+    #[inline]
+    fn report_argument(
+        &self,
+        inst: ir::Inst,
+        site: &CallSite<'_>,
+        position: usize,
+        report: &mut impl FnMut(Escape),
+    ) {
+        let (value, callee) = (site.call.args()[position], self.callee(inst, site));
+        let captures = site.argument(position).captures;
+        let ty = self.function()[inst].ty();
+        // No summary follows such a call into its callee, where a parameter may be any global.
+        let is_unseen =
+            callee.is_none() && !site.declaration.is_leaf && self.rules.contains(Rules::SUMMARIES);
+        let has_no_outlet = ty == Type::VOID
+            && site.flags().contains(FnFlags::NOUNWIND)
+            && !(site.call.attrs().memory & site.declaration.declared_memory)
+                .overall()
+                .contains(ModRef::WRITE);
+        let is_result = || {
+            self.module.types().is_pointer(ty)
+                && site.result_source().is_some_and(|it| it.0 == position)
+        };
+        let kept = if is_unseen && self.root(value) != Root::Stack {
+            CaptureParts::all()
+        } else if has_no_outlet {
+            CaptureParts::empty()
+        } else if captures.other.contains(captures.returned) || is_result() {
+            captures.other
+        } else {
+            captures.other | captures.returned
+        };
+        let (value, position) = (self.id(value), position as u32);
+        let whole = callee.map_or(Escape::Leaked(value), |callee| Escape::Passed {
+            value,
+            callee,
+            position,
+        });
+        report_kept(kept, value, whole, report);
     }
 }
 
 /// Reports `whole` if the right to write is among the parts that are `kept`.
+#[inline]
 fn report_kept(
     kept: CaptureParts,
     value: memssa::Value,

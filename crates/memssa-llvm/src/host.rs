@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use memssa::flow::Flow;
@@ -13,6 +14,7 @@ use memssa_ir as ir;
 use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
 
 use crate::context::Context;
+use crate::pointers::Root;
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
@@ -69,7 +71,7 @@ pub struct FunctionHost<'c, 'a> {
 /// What takes a pass over the function to find, and so is found only when needed.
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
-    pub slots: OnceCell<Slots>,
+    pub slots: OnceCell<Option<Arc<Slots>>>,
     pub flow: OnceCell<Box<Flow>>,
     pub declarations: OnceCell<Declarations>,
     /// For each domain of scopes, the block that dominates all its accesses.
@@ -200,7 +202,8 @@ impl Host for FunctionHost<'_, '_> {
 
     #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        self.describe(ir_inst(inst), effects);
+        self.describe_unlabelled(ir_inst(inst), effects);
+        self.describe_labels(ir_inst(inst), effects);
     }
 
     #[inline]
@@ -220,11 +223,13 @@ impl Host for FunctionHost<'_, '_> {
     }
 
     fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
-        let choices = self.ir_value(value).as_inst().map(|inst| self.choices(inst));
-        choices
-            .unwrap_or_default()
-            .into_iter()
-            .map(|(block, value)| (block_id(block), self.id(value)))
+        let inst = self.ir_value(value).as_inst();
+        let phi = inst.filter(|&inst| self.function[inst].opcode() == Opcode::Phi);
+        let edges = phi.map_or(&[][..], |phi| self.function.operands(phi)).chunks_exact(2);
+        let others =
+            inst.filter(|_| phi.is_none()).map(|inst| self.choices(inst)).unwrap_or_default();
+        let choices = edges.filter_map(|edge| Some((edge[1].as_block()?, edge[0]))).chain(others);
+        choices.map(|(block, value)| (block_id(block), self.id(value)))
     }
 
     #[inline]
@@ -232,9 +237,18 @@ impl Host for FunctionHost<'_, '_> {
         self.describe_integer(self.ir_value(value))
     }
 
+    /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
     #[inline]
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        self.report_escapes(ir_inst(inst), &mut report);
+        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
+            report(Escape::Everything);
+        }
+        let wants_globals = self.summaries().is_none();
+        if wants_globals {
+            self.report_hidden_globals(ir_inst(inst), &mut report);
+        }
+        let is_wanted = |root| root != Root::Opaque && (root != Root::Global || wants_globals);
+        self.report_escapes(ir_inst(inst), is_wanted, &mut report);
     }
 
     #[inline]

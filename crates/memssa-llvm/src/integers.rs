@@ -214,7 +214,7 @@ impl FunctionHost<'_, '_> {
     /// The range of a minimum, a maximum or a count of bits.
     fn extreme_range(&self, inst: ir::Inst, bits: u32, depth: u32) -> Option<Range> {
         let call = self.function().call(inst)?;
-        let name = self.context.declaration(call.callee()).builtin.as_ref()?.name;
+        let name = self.context.declaration(call.callee()).builtin?;
         let range = |index: usize| {
             let value = *call.args().get(index)?;
             (self.width(value)? == bits).then(|| self.range(value, bits, depth))

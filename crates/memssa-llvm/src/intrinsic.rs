@@ -1,6 +1,6 @@
 //! The intrinsics that mean more than their attributes say.
 
-use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, ModRef};
+use memssa_ir::{Captures, FnFlags, MemoryEffects, MemoryKind, ModRef};
 
 use crate::builtin::{Builtin, Parameter, Reach};
 
@@ -50,7 +50,7 @@ impl Intrinsic {
                 return Some(Self::Memset);
             }
             "lifetime.start" | "lifetime.end" => {
-                builtin.parameter(1).keeps_none = true;
+                builtin.parameter(1).captures = Captures::NONE;
                 let starts = name == "lifetime.start";
                 return Some(if starts { Self::LifetimeStart } else { Self::LifetimeEnd });
             }
@@ -81,26 +81,30 @@ impl Intrinsic {
             }
             "va_start" | "va_copy" | "va_end" => {
                 builtin.memory = hidden.with(MemoryKind::Argument, ModRef::all());
-                builtin.parameters = vec![Parameter { keeps_none: true, ..Parameter::UNKNOWN }; 2];
+                builtin.parameters =
+                    vec![Parameter { captures: Captures::NONE, ..Parameter::UNKNOWN }; 2];
             }
             "stacksave" => builtin.memory = hidden,
             "invariant.start" | "invariant.end" => {
                 builtin.memory = reads_arguments;
                 builtin.parameter(0).access = ModRef::empty();
-                builtin.parameter(0).keeps_none = true;
+                builtin.parameter(0).captures = Captures::NONE;
             }
             "experimental.guard" | "experimental.deoptimize" => {
                 builtin.memory = MemoryEffects::everywhere(ModRef::READ) | hidden;
             }
             "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => {
                 *builtin.parameter(0) =
-                    Parameter { keeps_none: true, returned: true, ..Parameter::UNKNOWN };
+                    Parameter { captures: Captures::NONE, returned: true, ..Parameter::UNKNOWN };
             }
             "ptrmask" => {
-                *builtin.parameter(0) =
-                    Parameter { keeps_none: true, holds_result: true, ..Parameter::UNKNOWN };
+                *builtin.parameter(0) = Parameter {
+                    captures: Captures::NONE,
+                    holds_result: true,
+                    ..Parameter::UNKNOWN
+                };
             }
-            "objectsize" | "is.constant" => builtin.parameter(0).keeps_none = true,
+            "objectsize" | "is.constant" => builtin.parameter(0).captures = Captures::NONE,
             "eh.sjlj.setjmp" => builtin.flags |= FnFlags::RETURNS_TWICE,
             _ => {}
         }

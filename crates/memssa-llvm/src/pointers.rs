@@ -14,12 +14,68 @@ use crate::rules::Rules;
 
 /// Bounds a search through casts or aliases, which may be circular in code that never runs.
 const MAX_HOPS: usize = 64;
+/// Bounds the search for a [`Root`].
+const QUICK_HOPS: usize = 6;
+
+/// What a quick look tells of the object that a pointer lies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Root {
+    Stack,
+    /// One that had escaped, with no more to say about it.
+    Opaque,
+    Global,
+    Other,
+}
 
 impl FunctionHost<'_, '_> {
+    #[inline]
+    pub(crate) fn root(&self, mut pointer: ir::Value) -> Root {
+        let function = self.function();
+        for _ in 0..QUICK_HOPS {
+            let Some(inst) = pointer.as_inst() else {
+                return if pointer.as_global().is_some() { Root::Global } else { Root::Other };
+            };
+            pointer = match (function[inst].opcode(), function.operands(inst)) {
+                (Opcode::GetElementPtr, &[base, ..]) => base,
+                (Opcode::Alloca, _) => return Root::Stack,
+                (Opcode::Load, &[from]) if from.is_local() => match self.slot(from) {
+                    None => return Root::Opaque,
+                    Some(slot) if slot.is_copy => function.operands(slot.stores[0])[0],
+                    Some(_) => break,
+                },
+                (Opcode::IntToPtr | Opcode::ExtractValue, _) => return Root::Opaque,
+                _ => break,
+            };
+        }
+        Root::Other
+    }
+
+    #[inline]
     pub(crate) fn describe_pointer(&self, value: ir::Value) -> Pointer {
         if !self.rules.contains(Rules::BASIC) {
             return Pointer::Opaque;
         }
+        let Some(inst) = value.as_inst() else { return self.describe_any_pointer(value) };
+        let data = &self.function()[inst];
+        match (data.opcode(), self.function().operands(inst)) {
+            (Opcode::Load, _) => self.loaded(inst),
+            // Optimised code spells most steps in bytes.
+            (Opcode::GetElementPtr, &[base, index])
+                if (data.source_type(), data.ty()) == (ir::Type::I8, ir::Type::PTR)
+                    && self.context.index_bits == 64 =>
+            {
+                let Some(bytes) = self.module.as_int(index) else {
+                    return self.describe_any_pointer(value);
+                };
+                let in_bounds = data.flags().contains(Flags::INBOUNDS) || bytes == 0;
+                Pointer::Offset(Offset { in_bounds, ..Offset::new(self.id(base), bytes) })
+            }
+            _ => self.describe_any_pointer(value),
+        }
+    }
+
+    #[inline(never)]
+    fn describe_any_pointer(&self, value: ir::Value) -> Pointer {
         let Some(operation) = self.function().operation(self.module, value) else {
             return match value.kind() {
                 ValueKind::Arg(arg) => Pointer::Object(self.parameter(arg)),
@@ -33,7 +89,7 @@ impl FunctionHost<'_, '_> {
                 Some(offset) => Pointer::Offset(offset),
                 None => Pointer::Within(self.id(operands[0])),
             },
-            (Opcode::Load, Some(load)) => self.loaded(load),
+
             (Opcode::Alloca, _) => Pointer::Object(Object {
                 size: self.alloca_size(value),
                 ..Object::new(Origin::Stack)
@@ -202,7 +258,10 @@ impl FunctionHost<'_, '_> {
     }
 
     fn index_bits(&self, pointer: ir::Type) -> Option<u32> {
-        Some(self.module.data_layout().index_bits(self.module.types().address_space(pointer)?))
+        Some(match self.module.types().address_space(pointer)? {
+            0 => self.context.index_bits,
+            space => self.module.data_layout().index_bits(space),
+        })
     }
 
     #[inline]

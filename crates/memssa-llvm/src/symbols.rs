@@ -15,13 +15,13 @@ impl Context<'_, '_> {
     pub fn summarise(&mut self, functions: &[Function]) {
         if self.rules().contains(Rules::SUMMARIES) {
             let mut summariser = Summariser::default();
-            let facts = functions.iter().map(|function| summariser.facts(&self.host(function)));
+            let facts = functions.iter().map(|function| self.host(function).facts(&mut summariser));
             self.solve(facts.collect());
         }
     }
 
-    /// The last step of [`summarise`](Self::summarise), for callers that find the [`Facts`] of the
-    /// bodies on several threads.
+    /// The last step of [`summarise`](Self::summarise), for callers that find the [facts](crate::FunctionHost::facts)
+    /// of the bodies on several threads.
     ///
     /// # Panics
     /// Unless there are facts for each body. They must be in the order of the text.
@@ -33,23 +33,17 @@ impl Context<'_, '_> {
         let interposes = has_flag(module, b"SemanticInterposition");
         let symbols = module.globals().map(|global| {
             let data = &module[global];
-            let flags = match data.kind {
-                GlobalKind::Function => self.declaration(global.into()).flags,
-                _ => FnFlags::empty(),
-            };
-            // Most of a coroutine runs later, called by whoever resumes it.
-            let runs_otherwise = flags.intersects(FnFlags::PRESPLITCOROUTINE | FnFlags::NAKED);
+            let flags = data.attrs.flags;
             let exposed = !data.linkage.is_local()
                 || is_mentioned[global.index()]
                 || data
                     .flags
                     .intersects(GlobalFlags::SECTION | GlobalFlags::EXTERNALLY_INITIALIZED)
-                || runs_otherwise;
+                || is_replaceable(module, global);
             SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
-                replaceable: !data.linkage.is_exact()
-                    || interposes && !data.flags.contains(GlobalFlags::DSO_LOCAL)
-                    || runs_otherwise,
+                replaceable: is_replaceable(module, global)
+                    || interposes && !data.flags.contains(GlobalFlags::DSO_LOCAL),
                 pointer_parameters: pointer_parameters(module, global),
                 exposed,
                 self_contained: data.definition.is_none()
@@ -65,6 +59,14 @@ impl Context<'_, '_> {
         });
         self.summaries = Some(Summaries::solve(symbols));
     }
+}
+
+/// Whether a call may run something other than this body. Most of a coroutine runs later, called
+/// by whoever resumes it.
+pub(crate) fn is_replaceable(module: &Module<'_>, global: Global) -> bool {
+    let data = &module[global];
+    !data.linkage.is_exact()
+        || data.attrs.flags.intersects(FnFlags::PRESPLITCOROUTINE | FnFlags::NAKED)
 }
 
 /// For each global, whether anything outside the bodies names it.

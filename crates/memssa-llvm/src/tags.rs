@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use memssa::Tag;
 use memssa_ir::{Metadata, Module, Node, NodeData};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Numbers};
 
 /// What a `!tbaa` attachment says.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,7 +31,8 @@ struct Lineage {
 
 #[derive(Default)]
 pub(crate) struct Tags {
-    attachments: Cache<Tagged>,
+    /// Twice the successor of the tag, if any, plus one if it is immutable.
+    attachments: Numbers,
     types: Cache<TypeNode>,
     by_place: Mutex<HashMap<Place, Tag>>,
     lineages: boxcar::Vec<Lineage>,
@@ -40,7 +41,14 @@ pub(crate) struct Tags {
 impl Tags {
     #[inline]
     pub fn get(&self, module: &Module<'_>, node: Node) -> Tagged {
-        *self.attachments.get(node.to_bits(), || self.decode(module, node).unwrap_or_default())
+        let packed = self.attachments.get(node.to_bits(), || {
+            let Tagged { tag, immutable } = self.decode(module, node).unwrap_or_default();
+            tag.map_or(0, |tag| tag.index() as u32 + 1) << 1 | u32::from(immutable)
+        });
+        Tagged {
+            tag: (packed as usize >> 1).checked_sub(1).map(Tag::new),
+            immutable: packed & 1 == 1,
+        }
     }
 
     #[inline]

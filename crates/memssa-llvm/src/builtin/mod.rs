@@ -14,7 +14,7 @@
 
 use std::cmp::Ordering;
 
-use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, ModRef};
+use memssa_ir::{Captures, FnFlags, MemoryEffects, MemoryKind, ModRef, Type};
 
 const INTRINSICS: &str = include_str!("intrinsics.txt");
 const LIBRARY: &str = include_str!("library.txt");
@@ -50,8 +50,10 @@ pub(crate) enum Reach {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Parameter {
     pub access: ModRef,
-    /// No copy outlives the call, except the result where `returned` or `holds_result` say so.
-    pub keeps_none: bool,
+    /// The copies that outlive the call, beside the result where `returned` or `holds_result` say so.
+    pub captures: Captures,
+    /// The type that is copied, if the callee gets a copy.
+    pub by_value: Option<Type>,
     pub returned: bool,
     /// The result is null or points into the same object.
     pub holds_result: bool,
@@ -61,7 +63,8 @@ pub(crate) struct Parameter {
 impl Parameter {
     pub const UNKNOWN: Self = Self {
         access: ModRef::all(),
-        keeps_none: false,
+        captures: Captures::ALL,
+        by_value: None,
         returned: false,
         holds_result: false,
         reach: Reach::Anywhere,
@@ -75,7 +78,8 @@ impl Parameter {
         let number = reach.get(1..).and_then(|digits| digits.parse().ok());
         Self {
             access,
-            keeps_none: letters.contains('k'),
+            captures: if letters.contains('k') { Captures::NONE } else { Captures::ALL },
+            by_value: None,
             returned: letters.contains('R'),
             holds_result: letters.contains('P'),
             reach: match (reach.chars().next(), number) {

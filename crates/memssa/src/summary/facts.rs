@@ -2,10 +2,11 @@
 
 use alloc::vec::Vec;
 
-use super::{Held, Targets, Touch, declared_spaces, targets};
+use super::solve::merge_spans;
+use super::{Held, Span, Targets, Touch, declared_spaces, targets};
 use crate::alias::address::{Addresses, Base, Function, Source};
 use crate::alias::spread::{Bytes, Spread};
-use crate::effects::{Effects, Location, Spaces, Target};
+use crate::effects::{Callee, Effects, Location, Spaces, Target};
 use crate::entity::{Memo, Run};
 use crate::flow::FlowGraph;
 use crate::host::{Block, Host, Symbol, Value};
@@ -16,6 +17,8 @@ use crate::values::{Escape, Object, Origin};
 pub struct Facts {
     /// Reads and writes of the function's own instructions.
     pub(super) touches: Vec<Use>,
+    /// Those among them that go through parameters, which stand here instead, merged.
+    pub(super) spans: Vec<Span>,
     pub(super) shared: [Option<Spaces>; 3],
     pub(super) orders: [Option<Spaces>; 2],
     /// What the function lets outside code do, and in which spaces.
@@ -30,6 +33,19 @@ pub struct Facts {
     pub(super) notes: Vec<(Symbol, Note)>,
     /// The host could not say where pointers go.
     pub(super) leaks_all: bool,
+}
+
+impl Facts {
+    fn clear(&mut self) {
+        self.touches.clear();
+        self.spans.clear();
+        self.outside.clear();
+        self.calls.clear();
+        self.arguments.clear();
+        self.passed.clear();
+        self.notes.clear();
+        (self.shared, self.orders, self.captured, self.leaks_all) = Default::default();
+    }
 }
 
 /// Whose memory a pointer leads to.
@@ -52,6 +68,18 @@ pub(super) struct Use {
     pub in_bounds: bool,
     /// Counted from the pointer.
     pub bytes: Bytes,
+}
+
+impl Use {
+    /// What is touched, if the owner is the parameter at `position`.
+    #[inline]
+    pub fn spans(&self, position: u32) -> impl Iterator<Item = Span> {
+        let bytes =
+            self.bytes.swept(Spread { min: self.offsets.0, max: self.offsets.1, ..Spread::ANY });
+        let in_bounds = self.in_bounds && self.bytes.start == 0;
+        let kinds = Touch::EACH.into_iter().filter(|&kind| self.touch.has(kind));
+        kinds.map(move |touch| Span { position, touch, bytes, in_bounds })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +118,7 @@ pub struct Summariser {
     addresses: Addresses,
     fates: Memo<Base, Fate>,
     leaked: Memo<Base, ()>,
+    last_calls: Memo<Symbol, u32>,
     graph: FlowGraph,
     returning: Memo<Block, ()>,
     stack: Vec<Block>,
@@ -103,6 +132,7 @@ impl Summariser {
         self.addresses.clear();
         self.fates.clear();
         self.leaked.clear();
+        self.last_calls.clear();
         let (mut returns_twice, mut all_return) = (false, true);
         for block in host.blocks() {
             for inst in host.instructions(block) {
@@ -134,7 +164,11 @@ impl Summariser {
         }
         self.facts.notes.sort_unstable();
         self.facts.notes.dedup();
-        core::mem::take(&mut self.facts)
+        merge_spans(&mut self.facts.spans);
+        // A copy has no spare capacity, and leaves the buffers for the next function.
+        let facts = self.facts.clone();
+        self.facts.clear();
+        facts
     }
 
     /// Marks the blocks that lead to those on the stack.
@@ -195,7 +229,9 @@ impl Summariser {
                 (escape, this.owner(root))
                 && let Some(targets) = targets(function, &mut this.addresses, callee)
             {
-                return this.facts.passed.push((own, targets, position));
+                let passed = (own, targets, position);
+                let is_known = this.facts.passed.iter().rev().take(4).any(|known| *known == passed);
+                return this.facts.passed.extend((!is_known).then_some(passed));
             }
             this.escape(root, fate);
         });
@@ -291,13 +327,30 @@ impl Summariser {
         }
         if let Some(call) = effects.call {
             let is_forced = call.catches || returns_twice || writes == Touch::LEAVING;
-            self.facts.calls.push(CallSite {
+            let site = CallSite {
                 targets: targets(function, &mut self.addresses, call.callee),
                 declared: declared_spaces(effects),
                 arguments: Run::new(first_argument, self.facts.arguments.len()),
                 writes: is_forced.then_some(writes),
-            });
+            };
+            self.note_call(call.callee, site);
         }
+    }
+
+    /// Leaves out a call that is just like the last one of its callee.
+    #[inline]
+    fn note_call(&mut self, callee: Callee, site: CallSite) {
+        let Facts { calls, arguments, .. } = &mut self.facts;
+        if let Callee::Direct(symbol) = callee {
+            if let Some(last) = self.last_calls.get(symbol).map(|last| &calls[last as usize])
+                && (last.declared, last.writes) == (site.declared, site.writes)
+                && arguments[last.arguments.range()] == arguments[site.arguments.range()]
+            {
+                return arguments.truncate(site.arguments.range().start);
+            }
+            self.last_calls.set(symbol, calls.len() as u32);
+        }
+        calls.push(site);
     }
 
     fn note_outside(&mut self, touch: Touch, spaces: Spaces) {
@@ -332,11 +385,14 @@ impl Summariser {
             let (spaces, bytes) = (location.spaces, location.bytes());
             let used =
                 Use { owner, touch, spaces, offsets: (spread.min, spread.max), in_bounds, bytes };
-            match argument {
-                Some(position) => this.facts.arguments.push((position, used)),
-                None if owner == Owner::Unknown => this.note_shared(touch, spaces),
-                None if this.facts.touches.last() == Some(&used) => {}
-                None => this.facts.touches.push(used),
+            match (argument, owner) {
+                (Some(position), _) => this.facts.arguments.push((position, used)),
+                (None, Owner::Unknown) => this.note_shared(touch, spaces),
+                (None, Owner::Parameter(own)) => {
+                    used.spans(own).for_each(|span| this.facts.spans.push(span))
+                }
+                (None, _) if this.facts.touches.last() == Some(&used) => {}
+                (None, _) => this.facts.touches.push(used),
             }
         });
     }

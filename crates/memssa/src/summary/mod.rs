@@ -101,7 +101,7 @@ impl BitAnd for Touch {
 
 /// Bytes that a function touches through one parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Span {
+pub(crate) struct Span {
     position: u32,
     touch: Touch,
     bytes: Bytes,

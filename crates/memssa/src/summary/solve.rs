@@ -171,6 +171,7 @@ impl Solver {
         let mut draft =
             Draft { summary: Summary::NOTHING, named: Default::default(), sets: Vec::new() };
         let (summaries, summary) = (&self.summaries, &mut draft.summary);
+        summary.spans.clone_from(&facts.spans);
         summary.tracked = info.pointer_parameters & !facts.captured;
         summary.shared = facts.shared.map(|spaces| spaces.unwrap_or(Spaces::NONE));
         summary.orders = facts.orders.map(|spaces| spaces.unwrap_or(Spaces::NONE));
@@ -275,19 +276,7 @@ impl Draft {
         let summary = &mut self.summary;
         match used.owner {
             Owner::Parameter(position) => {
-                let bytes = used.bytes.swept(Spread {
-                    min: used.offsets.0,
-                    max: used.offsets.1,
-                    ..Spread::ANY
-                });
-                let in_bounds = used.in_bounds && used.bytes.start == 0;
-                let spans = kinds(used.touch).map(|kind| Span {
-                    position,
-                    touch: Touch::EACH[kind],
-                    bytes,
-                    in_bounds,
-                });
-                summary.spans.extend(spans);
+                used.spans(position).for_each(|span| summary.spans.push(span))
             }
             Owner::Result => summary.result = summary.result | used.touch,
             Owner::Global(Held::Through(symbol)) if !summaries.owns(symbol) => {
@@ -312,7 +301,13 @@ impl Draft {
     ) {
         let here = |touch: Touch| call.writes.map_or(touch, |writes| touch.writing_as(writes));
         for &(position, used) in &facts.arguments[call.arguments.range()] {
-            for span in callee.through(position, used.touch, used.bytes) {
+            let spans = callee.through(position, used.touch, used.bytes);
+            if !matches!(used.owner, Owner::Parameter(_)) {
+                let touch = here(spans.fold(Touch::NONE, |all, span| all | span.touch));
+                self.add(summaries, &Use { touch, ..used });
+                continue;
+            }
+            for span in spans {
                 // A step that stays in bounds may join those that the caller has taken.
                 let step = Spread::at(if span.in_bounds { span.bytes.start.max(0) } else { 0 });
                 let offsets =
@@ -355,44 +350,43 @@ impl Draft {
         for (kind, set) in self.sets.into_iter().rev() {
             self.summary.globals[kind] = summaries.sets.union(self.summary.globals[kind], set);
         }
-        self.summary.merge_spans();
+        merge_spans(&mut self.summary.spans);
         self.summary
     }
 }
 
-impl Summary {
-    /// Joins spans that touch, and then those nearest each other until few are left.
-    fn merge_spans(&mut self) {
-        self.spans.sort_unstable();
-        let is_alike = |first: &Span, second: &Span| {
-            (first.position, first.touch) == (second.position, second.touch)
-        };
-        let join = |spans: &mut Vec<Span>, gap: &dyn Fn(&Span) -> i64| {
-            spans.dedup_by(|later, earlier| {
-                let joins = is_alike(later, earlier)
-                    && later.bytes.start - earlier.bytes.end <= gap(earlier);
-                if joins {
-                    earlier.bytes = earlier.bytes.hull(later.bytes);
-                }
-                joins
-            });
-        };
-        join(&mut self.spans, &|_| 0);
-        let crowded =
-            self.spans.chunk_by(is_alike).filter(|run| run.len() > MAX_SPANS).map(|run| {
-                let mut gaps: Vec<_> =
-                    run.windows(2).map(|pair| pair[1].bytes.start - pair[0].bytes.end).collect();
-                gaps.sort_unstable();
-                (run[0], gaps[run.len() - MAX_SPANS - 1])
-            });
-        let crowded: Vec<_> = crowded.collect();
-        if !crowded.is_empty() {
-            join(&mut self.spans, &|span| {
-                crowded.iter().find(|run| is_alike(&run.0, span)).map_or(0, |run| run.1)
-            });
-        }
+/// Joins spans that touch, and then those nearest each other until few are left.
+pub(super) fn merge_spans(spans: &mut Vec<Span>) {
+    spans.sort();
+    let is_alike = |first: &Span, second: &Span| {
+        (first.position, first.touch) == (second.position, second.touch)
+    };
+    let join = |spans: &mut Vec<Span>, gap: &dyn Fn(&Span) -> i64| {
+        spans.dedup_by(|later, earlier| {
+            let joins =
+                is_alike(later, earlier) && later.bytes.start - earlier.bytes.end <= gap(earlier);
+            if joins {
+                earlier.bytes = earlier.bytes.hull(later.bytes);
+            }
+            joins
+        });
+    };
+    join(spans, &|_| 0);
+    let crowded = spans.chunk_by(is_alike).filter(|run| run.len() > MAX_SPANS).map(|run| {
+        let mut gaps: Vec<_> =
+            run.windows(2).map(|pair| pair[1].bytes.start - pair[0].bytes.end).collect();
+        gaps.sort_unstable();
+        (run[0], gaps[run.len() - MAX_SPANS - 1])
+    });
+    let crowded: Vec<_> = crowded.collect();
+    if !crowded.is_empty() {
+        join(spans, &|span| {
+            crowded.iter().find(|run| is_alike(&run.0, span)).map_or(0, |run| run.1)
+        });
     }
+}
 
+impl Summary {
     /// Makes the spans cover the `old` ones, so that rounds of a recursion only ever add.
     fn outgrow(&mut self, old: &Self, is_impatient: bool) {
         for span in &mut self.spans {
@@ -405,6 +399,6 @@ impl Summary {
             }
         }
         self.spans.extend(&old.spans);
-        self.merge_spans();
+        merge_spans(&mut self.spans);
     }
 }
