@@ -223,6 +223,13 @@ impl Addresses {
                     break self.remember(value, Address::of(base));
                 }
             };
+            // Most pointers are one constant step from one that has been seen.
+            let known = self.by_value.get(next).and_then(|known| self.known.get(known as usize));
+            if let Some(moved) = known.zip(step).and_then(|(known, step)| known.plus(step))
+                && self.step_multiples.len() == start
+            {
+                break self.remember(value, moved);
+            }
             self.by_value.set(value, u32::MAX);
             self.steps.push((value, next, step, Run::new(start, self.step_multiples.len())));
             value = next;

@@ -2,8 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::{Access, Graph, Kind, List};
-use crate::entity::Table;
+use super::links::ORDER_GAP;
+use super::{Access, Graph, Kind, List, Node, Operand, Slot};
+use crate::entity::{Run, Table};
 use crate::flow::Frontier;
 use crate::host::{Block, Host, Role};
 
@@ -36,22 +37,55 @@ impl Builder {
         graph.create(Kind::LiveOnEntry, graph.flow.graph.entry());
 
         for block in host.blocks() {
-            for inst in host.instructions(block) {
-                let kind = match host.role(inst) {
-                    Some(Role::Def) => Kind::Def(inst),
-                    Some(Role::Use) => Kind::Use(inst),
-                    None => continue,
-                };
-                let access = graph.create(kind, block);
-                graph.append(access, block);
-                graph.reserve_operands(access, 1);
-            }
+            Self::list(graph, host, block);
         }
         for block in self.phi_blocks(graph) {
             let phi = graph.create_phi(block);
             graph.reserve_operands(phi, graph.flow.graph.predecessors(block).len());
         }
         self.rename(graph, host);
+    }
+
+    /// Makes the defs and uses of `block`. Each has one operand, which `rename` links.
+    #[inline]
+    fn list(graph: &mut Graph, host: &impl Host, block: Block) {
+        let (mut list, mut order) = (List::default(), 0);
+        for inst in host.instructions(block) {
+            let Some(role) = host.role(inst) else { continue };
+            let (access, slot) = (Access::new(graph.nodes.len()), graph.operands.len());
+            let (kind, number) = match role {
+                Role::Use => (Kind::Use(inst), 0),
+                Role::Def => {
+                    graph.numbered += 1;
+                    list.last_def = Some(access);
+                    (Kind::Def(inst), graph.numbered)
+                }
+            };
+            order += ORDER_GAP;
+            graph.nodes.push(Node {
+                kind,
+                block: Some(block),
+                number,
+                order,
+                previous: list.last.replace(access),
+                next: Some(Access::new(access.index() + 1)),
+                operands: Run::new(slot, slot + 1),
+                first_user: None,
+            });
+            graph.operands.push(Operand {
+                def: access,
+                user: access,
+                from: block,
+                previous: None,
+                next: None,
+            });
+            *graph.by_inst.entry(inst) = Some(access);
+            list.first = list.first.or(Some(access));
+        }
+        if let Some(last) = list.last {
+            graph.nodes[last].next = None;
+            graph.lists[block] = list;
+        }
     }
 
     /// The blocks that need a phi, in the order of their numbers.
@@ -85,14 +119,14 @@ impl Builder {
             let mut state = above.map_or(Access::LIVE_ON_ENTRY, |above| self.states[above]);
             let mut cursor = graph.lists[block].first;
             while let Some(access) = cursor {
-                let node = graph.nodes[access];
-                if node.kind != Kind::Phi {
-                    graph.push_operand(access, block, state);
+                let Node { kind, next, operands, .. } = graph.nodes[access];
+                if kind != Kind::Phi {
+                    graph.link(Slot::new(operands.start as usize), state);
                 }
-                if !matches!(node.kind, Kind::Use(_)) {
+                if !matches!(kind, Kind::Use(_)) {
                     state = access;
                 }
-                cursor = node.next;
+                cursor = next;
             }
             self.states[block] = state;
             Self::feed_successors(graph, block, state);
@@ -101,7 +135,8 @@ impl Builder {
         for block in host.blocks() {
             if !graph.flow.dominators.is_reachable(block) {
                 for access in graph.accesses(block).collect::<Vec<_>>() {
-                    graph.push_operand(access, block, Access::LIVE_ON_ENTRY);
+                    let slot = Slot::new(graph.nodes[access].operands.start as usize);
+                    graph.link(slot, Access::LIVE_ON_ENTRY);
                 }
                 Self::feed_successors(graph, block, Access::LIVE_ON_ENTRY);
             }

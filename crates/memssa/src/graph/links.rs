@@ -31,26 +31,6 @@ impl Graph {
         access
     }
 
-    /// Puts a def or use at the end of its block's list.
-    #[inline]
-    pub(crate) fn append(&mut self, access: Access, block: Block) {
-        let list = &mut self.lists[block];
-        let previous = list.last.replace(access);
-        if matches!(self.nodes[access].kind, Kind::Def(_)) {
-            list.last_def = Some(access);
-        }
-        let mut order = ORDER_GAP;
-        match previous {
-            Some(previous) => {
-                self.nodes[previous].next = Some(access);
-                order += self.nodes[previous].order;
-            }
-            None => list.first = Some(access),
-        }
-        let node = &mut self.nodes[access];
-        (node.previous, node.order) = (previous, order);
-    }
-
     /// Gives `block` a phi, with no operands yet.
     pub(crate) fn create_phi(&mut self, block: Block) -> Access {
         let phi = self.create(Kind::Phi, block);

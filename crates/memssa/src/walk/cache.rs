@@ -4,8 +4,9 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::index::Index;
-use super::plain::Walk;
-use crate::alias::{Aliases, Context, Probe};
+use super::plain::{Trail, Walk};
+use crate::alias::address::Base;
+use crate::alias::{Aliases, Context, Place, Probe};
 use crate::entity::Memo;
 use crate::graph::{Access, Graph, Kind};
 use crate::host::{Block, Host, Inst};
@@ -59,10 +60,51 @@ impl Effort {
         }
     }
 
+    /// Whether a walk of this many steps is worth remembering.
+    #[inline]
+    pub fn keeps_trail(self, had_trail: bool, steps: usize) -> bool {
+        matches!(self, Self::Balanced(_)) && (had_trail || steps >= FREE_STEPS / 3)
+    }
+
     #[inline]
     pub fn spend(&mut self, steps: usize) {
         if let Self::Balanced(spent) = self {
             *spent = spent.saturating_add(steps.saturating_sub(FREE_STEPS));
+        }
+    }
+}
+
+/// For each base, the last long walk for some bytes of it. Unoptimised code loads each of its
+/// variables again and again.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trails {
+    by_base: Memo<Base, u32>,
+    known: Vec<(Probe, Trail)>,
+}
+
+impl Trails {
+    #[inline]
+    fn key(probes: &[Probe]) -> Option<(Base, &Probe)> {
+        let [probe] = probes else { return None };
+        let Place::At(extent) = &probe.item.place else { return None };
+        Some((extent.address.base, probe))
+    }
+
+    #[inline]
+    pub fn get(&self, probes: &[Probe]) -> Option<Trail> {
+        let (base, probe) = Self::key(probes)?;
+        let (known, trail) = &self.known[self.by_base.get(base)? as usize];
+        (known == probe).then_some(*trail)
+    }
+
+    #[inline]
+    pub fn set(&mut self, probes: &[Probe], trail: Trail) {
+        let Some((base, &probe)) = Self::key(probes) else { return };
+        if let Some(position) = self.by_base.get(base) {
+            self.known[position as usize] = (probe, trail);
+        } else {
+            self.by_base.set(base, self.known.len() as u32);
+            self.known.push((probe, trail));
         }
     }
 }
@@ -72,6 +114,7 @@ pub(crate) struct Cache {
     pub aliases: Aliases,
     pub answers: Memo<Access, Access>,
     pub counters: Counters,
+    pub trails: Trails,
     pub probes: Vec<Probe>,
     pub walk: Walk,
     pub index: Option<Box<Index>>,
@@ -88,7 +131,7 @@ impl Cache {
     /// Forgets everything. It is worked out again when next needed.
     pub fn clear(&mut self) {
         self.aliases.clear();
-        self.answers.clear();
+        self.forget_all_answers();
 
         self.index = None;
         if let Effort::Balanced(spent) = &mut self.effort {
@@ -124,7 +167,7 @@ impl Cache {
             return self.clear();
         }
         // A moved instruction changes the time of its value, which any answer may rest on.
-        self.answers.clear();
+        self.forget_all_answers();
         if !graph.flow.dominators.is_reachable(block) {
             return;
         }
@@ -152,9 +195,15 @@ impl Cache {
         }
     }
 
+    fn forget_all_answers(&mut self) {
+        self.answers.clear();
+        self.trails.by_base.clear();
+        self.trails.known.clear();
+    }
+
     fn forget_answers(&mut self, access: Option<Access>, affects_others: bool) {
         match access {
-            _ if affects_others => self.answers.clear(),
+            _ if affects_others => self.forget_all_answers(),
             Some(access) => self.answers.remove(access),
             None => {}
         }

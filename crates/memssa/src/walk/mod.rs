@@ -24,6 +24,7 @@ use smallvec::SmallVec;
 pub use cache::Counters;
 pub(crate) use cache::{Cache, Effort};
 
+use self::plain::Trail;
 use crate::alias::captures::Moment;
 use crate::alias::{Context, Item, Place, Probe};
 use crate::effects::{Location, Mode};
@@ -117,15 +118,20 @@ impl<'a, H: Host> CachingWalker<'a, H> {
     /// The lowest link of the chain from `state` upward that may write what a probe touches.
     #[inline]
     fn nearest(&mut self, probes: &[Probe], state: Access) -> Access {
-        let Cache { aliases, walk, index, effort, .. } = &mut *self.cache;
+        let Cache { aliases, walk, index, effort, trails, .. } = &mut *self.cache;
         let allowance = effort.allowance(self.cx.graph, index.is_some());
+        let trail = trails.get(probes);
         let mut left = allowance;
-        let outcome = walk.nearest(&self.cx, aliases, probes, state, &mut left);
-        effort.spend(allowance - left);
-        outcome.unwrap_or_else(|reached| {
+        let outcome = walk.nearest(&self.cx, aliases, probes, state, trail, &mut left);
+        let found = outcome.unwrap_or_else(|reached| {
             let index = index.get_or_insert_with(|| index::Index::new(&self.cx, aliases).into());
             index.nearest(&self.cx, aliases, probes, reached)
-        })
+        });
+        effort.spend(allowance - left);
+        if effort.keeps_trail(trail.is_some(), allowance - left) {
+            trails.set(probes, Trail { from: state, to: found });
+        }
+        found
     }
 
     fn work_out(&mut self, access: Access) -> Access {

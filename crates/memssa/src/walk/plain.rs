@@ -8,6 +8,13 @@ use crate::entity::Memo;
 use crate::graph::{Access, Kind};
 use crate::host::Host;
 
+/// An earlier walk. Every link on its way has the same answer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Trail {
+    pub from: Access,
+    pub to: Access,
+}
+
 /// The buffers of a walk.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Walk {
@@ -17,7 +24,8 @@ pub(crate) struct Walk {
 
 impl Walk {
     /// The lowest link at or above `link` that may write what a probe touches. After `steps` defs
-    /// and phis it gives up, with the link that it was looking at.
+    /// and phis it gives up, with the link that it was looking at. It ends early on joining a
+    /// `trail` of the same probes.
     #[inline]
     pub fn nearest<H: Host>(
         &mut self,
@@ -25,6 +33,7 @@ impl Walk {
         aliases: &mut Aliases,
         probes: &[Probe],
         mut link: Access,
+        trail: Option<Trail>,
         steps: &mut usize,
     ) -> Result<Access, Access> {
         let graph = cx.graph;
@@ -37,6 +46,12 @@ impl Walk {
         };
         self.seen.clear();
         loop {
+            if let Some(Trail { from, to }) = trail
+                && graph.dominates(link, from)
+                && graph.dominates(to, link)
+            {
+                return Ok(to);
+            }
             *steps = steps.checked_sub(1).ok_or(link)?;
             self.seen.mark(link);
             match graph.kind(link) {

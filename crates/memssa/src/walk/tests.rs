@@ -30,7 +30,8 @@ fn the_index_gives_the_answers_of_the_plain_walk() {
     for_random_programs(40, |program, random, seed| {
         let host = program.host(0);
         let [mut plain, mut indexed] =
-            [Effort::Plain, Effort::Indexed].map(|effort| with_effort(program, 0, effort));
+            [Effort::Plain, [Effort::Indexed, Effort::default()][usize::from(seed % 3 == 0)]]
+                .map(|effort| with_effort(program, 0, effort));
         let (mut plain, mut indexed) = (plain.walker(&host), indexed.walker(&host));
         let (graph, mut pointers) = (plain.graph(), alloc::vec![Value::new(0)]);
         for access in graph.all() {
@@ -73,7 +74,7 @@ fn the_index_gives_the_answers_of_the_plain_walk() {
 fn clobbers_and_readers_hold_when_programs_run() {
     let (mut checks, mut improved) = (0, 0);
     for_random_programs(12, |program, random, seed| {
-        let effort = [Effort::Plain, Effort::Indexed][seed as usize % 2];
+        let effort = [Effort::Plain, Effort::Indexed, Effort::default()][seed as usize % 3];
         let mut all: Vec<_> =
             (0..program.functions.len()).map(|f| with_effort(program, f, effort)).collect();
         let hosts: Vec<_> = (0..all.len()).map(|function| program.host(function)).collect();
