@@ -4,7 +4,7 @@ mod accesses;
 mod hoist;
 mod statements;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use memssa_ir::{Block, Value};
 
 use crate::body::Body;
@@ -85,15 +85,15 @@ fn check_arrays(
     }
     let (accesses, ids): (Vec<_>, Vec<_>) =
         arrays().map(|(element, inst, id)| ((element.base, inst), id)).unzip();
-    scop.body
-        .alias_groups(&accesses)
-        .iter()
-        .filter(|group| group.iter().any(|&at| scop[ids[at]].is_write()))
-        .try_for_each(|group| {
-            let bases: hashbrown::HashSet<_> = group.iter().map(|&at| accesses[at].0).collect();
-            let is_simple = group
-                .iter()
-                .all(|&at| domains.parameters_of(scop, ids[at]) <= MAX_CHECKED_PARAMETERS);
-            Reason::TooComplex.unless(bases.len() <= MAX_CHECKED_ARRAYS && is_simple, None)
-        })
+    let is_written = |group: &&Vec<usize>| group.iter().any(|&at| scop[ids[at]].is_write());
+    for group in scop.body.alias_groups(&accesses).iter().filter(is_written) {
+        let mut arrays = HashMap::<Value, HashSet<_>>::new();
+        for &at in group {
+            arrays.entry(accesses[at].0).or_default().extend(domains.parameters_of(scop, ids[at]));
+        }
+        let is_simple =
+            arrays.values().all(|parameters| parameters.len() <= MAX_CHECKED_PARAMETERS);
+        Reason::TooComplex.unless(arrays.len() <= MAX_CHECKED_ARRAYS && is_simple, None)?;
+    }
+    Ok(())
 }

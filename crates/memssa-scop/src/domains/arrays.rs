@@ -4,7 +4,7 @@ use super::Domains;
 use super::linearize::{Pieces, difference, pairs, where_};
 use crate::detect::Checked;
 use crate::effects::Role;
-use crate::sets::{Linear, MAX_PARTS, Polyhedron, Set};
+use crate::sets::{Linear, MAX_PARTS, Polyhedron, Set, Var};
 use crate::{AccessId, Expr, Reason, Scop};
 
 impl Domains<'_, '_> {
@@ -51,8 +51,8 @@ impl Domains<'_, '_> {
         self.linearizer.parameter_count()
     }
 
-    /// How many parameters decide which elements an access touches.
-    pub fn parameters_of(&mut self, scop: &Scop<'_, '_>, access: AccessId) -> usize {
+    /// The parameters that decide which elements an access touches.
+    pub fn parameters_of(&mut self, scop: &Scop<'_, '_>, access: AccessId) -> Vec<Var> {
         let subscripts = scop[access].element.iter().flat_map(|element| &element.subscripts);
         let pieces: Pieces = subscripts
             .filter_map(|&subscript| self.value_at(scop, access, subscript))
@@ -63,9 +63,7 @@ impl Domains<'_, '_> {
             .iter()
             .flat_map(|(part, value)| part.vars().chain(value.vars()))
             .chain(in_domain);
-        vars.filter(|&var| self.linearizer.space.is_parameter(var))
-            .collect::<hashbrown::HashSet<_>>()
-            .len()
+        vars.filter(|&var| self.linearizer.space.is_parameter(var)).collect()
     }
 
     /// Whether an access goes to the same element in all iterations.
