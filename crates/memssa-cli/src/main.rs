@@ -1,6 +1,7 @@
 //! The `memssa` command: files, threads and the terminal.
 
 mod commands;
+mod destination;
 mod diagnostic;
 mod input;
 mod output;

@@ -19,6 +19,9 @@ use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
 
+/// Dense handles end here. The bits of metadata and of small integers are higher, and serve as theirs.
+const FIRST_SPARSE_HANDLE: usize = 1 << 30;
+
 /// The library's handle for an instruction. Both have the same index.
 #[inline]
 pub fn inst_id(inst: ir::Inst) -> Inst {
@@ -131,10 +134,11 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
         self.function.into_owned()
     }
 
-    /// The library's handle for an instruction, argument, global or pointer constant.
+    /// The library's handle for an operand. Those of metadata and small integers are not dense, so
+    /// they must not be described as addresses or indices.
     ///
     /// # Panics
-    /// If `value` is a block, metadata or a small integer constant.
+    /// If `value` is a block.
     #[inline]
     pub fn id(&self, value: ir::Value) -> Value {
         // Locals are even and the rest odd, so that edits can add to both.
@@ -142,10 +146,11 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             ValueKind::Arg(arg) => 2 * arg.index(),
             ValueKind::Inst(inst) => 2 * (self.parameters.len() + inst.index()),
             ValueKind::Global(global) => 2 * global.index() + 1,
-            _ => {
-                let index = value.as_interned().expect("the value has no handle");
-                2 * (self.global_count + index as usize) + 1
-            }
+            ValueKind::Block(_) => panic!("a block is no value"),
+            _ => match value.as_interned() {
+                Some(index) => 2 * (self.global_count + index as usize) + 1,
+                None => value.to_bits() as usize,
+            },
         })
     }
 
@@ -153,7 +158,9 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     #[inline]
     pub fn ir_value(&self, value: Value) -> ir::Value {
         let index = value.index() / 2;
-        if value.index().is_multiple_of(2) {
+        if value.index() >= FIRST_SPARSE_HANDLE {
+            ir::Value::from_bits(value.index() as u32)
+        } else if value.index().is_multiple_of(2) {
             match index.checked_sub(self.parameters.len()) {
                 Some(index) => ir::Inst::new(index).into(),
                 None => ir::Arg::new(index).into(),

@@ -32,6 +32,7 @@ mod callee;
 mod choices;
 mod context;
 mod declaration;
+mod editor;
 mod effects;
 mod escapes;
 mod host;

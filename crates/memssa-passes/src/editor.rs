@@ -116,7 +116,7 @@ pub enum Motion {
 /// Nested regions take part as the blocks that [`Host`] flattens them to. A host refuses an edit
 /// that its structure cannot express, and the pass goes on without it.
 ///
-/// Values that are never used as an address or an index need no dense numbers.
+/// Integer constants, and values that are no address or index, need no dense numbers.
 pub trait Editor: Host {
     /// What `inst` is.
     fn action(&self, inst: Inst) -> Action;
@@ -138,8 +138,8 @@ pub trait Editor: Host {
         core::iter::empty()
     }
 
-    /// Whether `inst` can simply go: nothing uses its result, and it neither writes nor traps.
-    fn is_unused(&self, _inst: Inst) -> bool {
+    /// Whether nothing uses `value`, and the load, computation or merge that gives it can simply go.
+    fn is_unused(&self, _value: Value) -> bool {
         false
     }
 
@@ -148,9 +148,9 @@ pub trait Editor: Host {
         None
     }
 
-    /// `kept`, which dominates `gone`, is about to give its result to the users of `gone`. Drop the
-    /// promises about that result which `gone` does not share, and tell whether there were any.
-    fn share_result(&mut self, _kept: Value, _gone: Inst) -> bool {
+    /// The result of a load or computation is about to gain users that never relied on its promises.
+    /// Drop those whose breach spoils the result, and tell whether there were any.
+    fn share_result(&mut self, _result: Value) -> bool {
         false
     }
 
@@ -167,7 +167,7 @@ pub trait Editor: Host {
     }
 
     /// Whether a store or fill would leave memory that holds `content` as it is.
-    /// A whole value in the store's own format is not asked about.
+    /// Not asked about the store's own value in its own format, unless the store may trap.
     fn rewrites(&self, _content: Content, _write: Inst) -> bool {
         false
     }

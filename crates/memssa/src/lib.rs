@@ -105,4 +105,4 @@ pub use ssa::MemorySsa;
 pub use summary::{Facts, Summaries, Summariser, SymbolInfo};
 pub use update::{Edit, Updater};
 pub use values::{Escape, Integer, NoWrap, Object, Offset, Origin, Pointer, Term};
-pub use walk::{CachingWalker, Counters, TrivialWalker, Walker};
+pub use walk::{CachingWalker, Counters, Line, Span, TrivialWalker, Walker};

@@ -1,5 +1,6 @@
 //! The commands, one to a module.
 
+mod opt;
 mod print;
 mod scop;
 mod stats;
@@ -9,6 +10,8 @@ mod verify;
 pub enum Command {
     /// Print each function with its defs, uses and phis, in LLVM's format
     Print(print::Args),
+    /// Remove redundant loads and dead stores, move accesses out of loops and branches
+    Opt(opt::Args),
     /// Build Memory SSA and check it, answers included, by independent methods
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are
@@ -21,6 +24,7 @@ impl Command {
     pub fn run(&self) -> anyhow::Result<()> {
         match self {
             Self::Print(args) => print::run(args),
+            Self::Opt(args) => opt::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Stats(args) => stats::run(args),
             Self::Scop(args) => scop::run(args),

@@ -144,7 +144,7 @@ pub(crate) struct Addresses {
     sums: Table<Sum, (Run, Spread)>,
     multiples: Vec<Multiple>,
     sum_of: HashMap<Multiples, Sum>,
-    indices: Indices,
+    pub indices: Indices,
     /// Pointers on the way to a base: each with its own base, its constant step and its variables.
     steps: Vec<(Value, Value, Option<Address>, Run)>,
     step_multiples: Vec<Multiple>,
@@ -311,6 +311,19 @@ impl Addresses {
         let sum = self.intern(None, added);
         self.step_multiples.clear();
         Some(Address { sum: sum?, offset: anchor.rem_euclid(scale), ..address })
+    }
+
+    /// `address` plus `multiples` and the constant part of `step`.
+    pub fn add(
+        &mut self,
+        address: Address,
+        step: Address,
+        multiples: &[Multiple],
+    ) -> Option<Address> {
+        let added = Run::append(&mut self.step_multiples, multiples.iter().copied());
+        let sum = self.intern(address.sum, added);
+        self.step_multiples.clear();
+        Some(Address { sum: sum?, ..address.plus(step)? })
     }
 
     /// `sum` plus some of `step_multiples`, unless that has too many variables.

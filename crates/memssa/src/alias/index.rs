@@ -117,8 +117,18 @@ impl Indices {
     }
 
     /// `value`, extended by its sign to `width` bits.
-    pub fn linear(&mut self, host: &impl Host, mut value: Value, width: u32) -> Linear {
-        let mut signed = true;
+    pub fn linear(&mut self, host: &impl Host, value: Value, width: u32) -> Linear {
+        self.extended(host, value, true, width)
+    }
+
+    /// `value`, read as `signed` or not and extended to `width` bits.
+    pub fn extended(
+        &mut self,
+        host: &impl Host,
+        mut value: Value,
+        mut signed: bool,
+        width: u32,
+    ) -> Linear {
         let mut linear = loop {
             let memo = &mut self.memo[usize::from(signed)];
             match memo.get(value) {
@@ -135,6 +145,8 @@ impl Indices {
                     self.steps.push(step);
                     (value, signed) = (operand, operand_is_signed);
                 }
+                // Constants need no dense numbers, so they stay out of the table.
+                Err(leaf @ Linear { multiple: None, .. }) => break leaf,
                 Err(leaf) => break self.remember(value, signed, width, leaf),
             }
         };

@@ -207,6 +207,12 @@ impl Cycles {
         self.nest.parent(cycle)
     }
 
+    /// The largest cycle that a climb from `cycle` reaches while `holds`, in logarithmic time.
+    /// `holds` is not asked about `cycle`, and must stay false once it has turned false.
+    pub fn climb(&self, cycle: Cycle, holds: impl FnMut(Cycle) -> bool) -> Cycle {
+        self.nest.climb(cycle, holds)
+    }
+
     /// How many cycles lie around `cycle`.
     #[must_use]
     pub fn depth(&self, cycle: Cycle) -> u32 {

@@ -192,6 +192,12 @@ impl Dominators {
         self.tree.parent(block)
     }
 
+    /// The highest dominator that a climb from `block` reaches while `holds`, in logarithmic time.
+    /// `holds` is not asked about `block`, and must stay false once it has turned false.
+    pub fn climb(&self, block: Block, holds: impl FnMut(Block) -> bool) -> Block {
+        self.tree.climb(block, holds)
+    }
+
     /// How many blocks strictly dominate `block`.
     #[inline]
     #[must_use]

@@ -12,9 +12,11 @@
 mod buckets;
 mod cache;
 mod index;
+mod objects;
 mod plain;
 mod queries;
 mod sieve;
+mod span;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -23,6 +25,7 @@ use smallvec::SmallVec;
 
 pub use cache::Counters;
 pub(crate) use cache::{Cache, Effort};
+pub use span::{Line, Span};
 
 use self::plain::Trail;
 use crate::alias::captures::Moment;

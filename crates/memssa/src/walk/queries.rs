@@ -153,7 +153,7 @@ impl<H: Host> CachingWalker<'_, H> {
     }
 
     /// A release publishes even an object that escapes only afterwards.
-    fn escapes_later(&self, item: &Item) -> bool {
+    pub(super) fn escapes_later(&self, item: &Item) -> bool {
         let aliases = &self.cache.aliases;
         let Place::At(extent) = item.place else { return false };
         aliases.addresses.candidates(extent.address.base).into_iter().flatten().any(|candidate| {

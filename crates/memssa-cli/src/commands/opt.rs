@@ -1,0 +1,98 @@
+//! `memssa opt`.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use memssa::{Level, MemorySsa};
+use memssa_llvm::{FunctionHost, Rules};
+use memssa_passes::{Pass, Report, optimize_with};
+
+use crate::destination;
+use crate::input::Input;
+use crate::program::{Options, Program};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// LLVM IR, as text or bitcode; `-` is standard input
+    file: PathBuf,
+    /// Where the result goes. It is replaced only once the result is complete, and may be FILE
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+    /// The passes to run, in order and between commas: loads, dse, licm, hoist
+    ///
+    /// The default is all four, with `loads` again where `licm` or `hoist` changed something.
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    passes: Vec<Pass>,
+    /// Check Memory SSA, answers included, after each pass
+    #[arg(long)]
+    verify_each: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// What each of [`Pass::ALL`] did.
+type Reports = [Report; Pass::ALL.len()];
+
+pub fn run(args: &Args) -> Result<()> {
+    // `loads` itself forwards values through slots, and the rule would start afresh at each edit.
+    let options = Options { rules: args.options.rules - Rules::SLOTS, ..args.options.clone() };
+    let input = Input::open(&args.file)?;
+    let module = input.module()?;
+    let mut program = Program::read(&input, &module, &options)?;
+    program.summarise();
+
+    let functions = program.functions.drain(program.selection.clone());
+    let functions: Vec<_> = functions.map(|function| Mutex::new(Some(function))).collect();
+    let (mut bodies, mut totals) = (Vec::new(), Reports::default());
+    program.workers.for_each(
+        &functions,
+        MemorySsa::default,
+        |ssa, slot| {
+            let function = slot.lock().ok().and_then(|mut slot| slot.take());
+            let mut host = program.context.owning_host(function.expect("each is taken once"));
+            let name = &module[host.function().global()].name;
+            let reports = optimize(args, &mut host, ssa)
+                .with_context(|| format!("{}: cannot optimise @{name}", input.name()))?;
+            Ok((host.function().body_text(&module), reports))
+        },
+        |outcome: Result<_>| {
+            let (body, reports) = outcome?;
+            bodies.extend(body);
+            totals.iter_mut().zip(reports).for_each(|(total, report)| *total += report);
+            Ok(())
+        },
+    )?;
+    destination::write(&args.output, |out| module.write(out, &bodies))?;
+
+    for (pass, total) in Pass::ALL.iter().zip(totals) {
+        if args.passes.is_empty() || args.passes.contains(pass) {
+            eprintln!("{pass}: {total}");
+        }
+    }
+    // The process ends here, and freeing would only delay that.
+    std::mem::forget(program);
+    std::mem::forget(module);
+    Ok(())
+}
+
+fn optimize(args: &Args, host: &mut FunctionHost, ssa: &mut MemorySsa) -> Result<Reports> {
+    let mut reports = Reports::default();
+    if host.is_frozen() {
+        return Ok(reports);
+    }
+    ssa.rebuild(host);
+    let mut after = |pass: Pass, report, host: &FunctionHost, ssa: &MemorySsa| {
+        reports[pass as usize] += report;
+        let verdict = if args.verify_each { ssa.verify(host, Level::Thorough) } else { Ok(()) };
+        verdict.with_context(|| format!("Memory SSA fails verification after `{pass}`"))
+    };
+    if args.passes.is_empty() {
+        optimize_with(host, ssa, &mut after)?;
+    }
+    for &pass in &args.passes {
+        let report = pass.run(host, ssa);
+        after(pass, report, host, ssa)?;
+    }
+    Ok(reports)
+}

@@ -1,0 +1,160 @@
+//! Making a load's value from what is known to lie in memory.
+//!
+//! A pointer is never made from an integer other than zero, since it would lack the provenance
+//! that the bytes carry. Types with padding bits are never taken apart or put together.
+
+use memssa_ir as ir;
+use memssa_ir::{AllocKind, Constant, Function, GlobalFlags, NewInst, Opcode, Type, TypeKind};
+use memssa_passes::Content;
+use smallvec::SmallVec;
+
+use super::constants::Constants;
+use crate::host::{FunctionHost, ir_inst};
+
+/// A value, and the instructions that lead from it to the result.
+pub(super) struct Recipe {
+    start: ir::Value,
+    /// Each takes the value so far, and perhaps a constant.
+    steps: SmallVec<[(Opcode, Type, Option<ir::Value>); 4]>,
+}
+
+impl Recipe {
+    fn of(start: ir::Value) -> Self {
+        Self { start, steps: SmallVec::new() }
+    }
+
+    fn cast(&mut self, opcode: Opcode, from: Type, to: Type) {
+        self.steps.extend((from != to).then_some((opcode, to, None)));
+    }
+
+    pub fn follow(self, function: &mut Function, position: ir::Position) -> ir::Value {
+        self.steps.into_iter().fold(self.start, |value, (opcode, ty, constant)| {
+            let operands: SmallVec<[_; 2]> = std::iter::once(value).chain(constant).collect();
+            function.insert(position, NewInst::new(opcode, ty, &operands)).into()
+        })
+    }
+}
+
+impl FunctionHost<'_, '_> {
+    /// How to get a value of type `ty` from `content`.
+    pub(super) fn recipe(&self, content: Content, ty: Type) -> Option<Recipe> {
+        let (module, constants) = (self.module, Constants(self.module));
+        let undefined = || module.make_constant(ty, Constant::Undef, &[]);
+        if matches!(module.types().kind(ty), TypeKind::Target(_)) {
+            return None;
+        }
+        let constant = match content {
+            Content::Part { value, offset, .. } => {
+                let value = self.ir_value(value);
+                let folded = constants.read(value, offset, ty).map(Recipe::of);
+                return folded.or_else(|| self.part(value, offset, ty));
+            }
+            Content::Filled(fill) => {
+                let byte = self.function().operands(ir_inst(fill))[1];
+                match module.as_uint(byte) {
+                    Some(byte) => constants.repeated(byte as u8, ty)?,
+                    None => return self.splat(byte, ty),
+                }
+            }
+            Content::Discarded => undefined(),
+            Content::Initial { object, offset } => {
+                let object = self.ir_value(object);
+                match object.as_inst().map(|inst| self.allocation_kind(inst)) {
+                    None => {
+                        constants.read(self.fixed_value(object)?, offset.try_into().ok()?, ty)?
+                    }
+                    Some(_) if self.is_alloca(object) => undefined(),
+                    Some(kind) if kind.contains(AllocKind::ALLOC | AllocKind::ZEROED) => {
+                        module.zero(ty)
+                    }
+                    Some(kind) if kind.contains(AllocKind::ALLOC | AllocKind::UNINITIALIZED) => {
+                        undefined()
+                    }
+                    Some(_) => return None,
+                }
+            }
+        };
+        Some(Recipe::of(constant))
+    }
+
+    /// The initialiser of a constant global, unless the linker or the loader may give it another.
+    fn fixed_value(&self, object: ir::Value) -> Option<ir::Value> {
+        let global = object.as_global()?;
+        let data = &self.module[global];
+        let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
+            && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
+            && !data.linkage.is_interposable()
+            && data.linkage != ir::Linkage::Appending;
+        is_fixed.then(|| self.module.initializer(global))?
+    }
+
+    /// The value of type `ty` that lies `offset` bytes into `value`.
+    fn part(&self, value: ir::Value, mut offset: u64, ty: Type) -> Option<Recipe> {
+        let (module, types, constants) = (self.module, self.module.types(), Constants(self.module));
+        let (mut recipe, size) = (Recipe::of(value), types.store_size(ty)?);
+        let mut whole = self.function().type_of(module, value);
+        // Going element by element keeps poison in one from spoiling the others.
+        while whole != ty
+            && let Some((index, element, within)) = constants.element_at(whole, offset, size)
+        {
+            let is_vector = matches!(types.kind(whole), TypeKind::Vector { .. });
+            let opcode = if is_vector { Opcode::ExtractElement } else { Opcode::ExtractValue };
+            recipe.steps.push((opcode, element, Some(module.int(Type::I64, index.into()))));
+            (whole, offset) = (element, within);
+        }
+        if whole == ty {
+            return Some(recipe);
+        }
+        if let Some(space) = types.address_space(whole) {
+            let layout = module.data_layout();
+            let bits = layout.pointer_bits(space);
+            (!layout.is_non_integral(space) && bits == layout.index_bits(space)).then_some(())?;
+            recipe.cast(Opcode::PtrToInt, whole, types.int(bits));
+            whole = types.int(bits);
+        }
+        let (whole_bits, bits) = (constants.plain_bits(whole)?, constants.plain_bits(ty)?);
+        if whole_bits != bits {
+            (types.scalar(whole) == whole).then_some(())?;
+            let (wide, before) = (types.int(whole_bits), u32::try_from(offset * 8).ok()?);
+            let shift = if module.data_layout().is_big_endian() {
+                whole_bits - bits - before
+            } else {
+                before
+            };
+            recipe.cast(Opcode::BitCast, whole, wide);
+            recipe.steps.extend(
+                (shift > 0).then(|| (Opcode::LShr, wide, Some(module.int(wide, shift.into())))),
+            );
+            whole = types.int(bits);
+            recipe.cast(Opcode::Trunc, wide, whole);
+        }
+        recipe.cast(Opcode::BitCast, whole, ty);
+        Some(recipe)
+    }
+
+    /// The value of type `ty` whose bytes are all `byte`.
+    fn splat(&self, byte: ir::Value, ty: Type) -> Option<Recipe> {
+        let (constants, mut recipe) = (Constants(self.module), Recipe::of(byte));
+        let wide = self.module.types().int(constants.plain_bits(ty)?);
+        if wide != Type::I8 {
+            recipe.cast(Opcode::ZExt, Type::I8, wide);
+            recipe.steps.push((Opcode::Mul, wide, Some(constants.repeated(1, wide)?)));
+        }
+        recipe.cast(Opcode::BitCast, wide, ty);
+        Some(recipe)
+    }
+
+    /// Whether a store or `memset` writes the constant that `content` stands for.
+    pub(super) fn is_rewritten(&self, content: Content, write: ir::Inst) -> bool {
+        let (function, operands) = (self.function(), self.function().operands(write));
+        let (value, ty) = match (function[write].opcode(), content) {
+            (Opcode::Store, _) => (operands[0], self.moved_type(write)),
+            (_, Content::Filled(_)) => (operands[1], Type::I8),
+            (_, Content::Initial { object, .. }) if self.ir_value(object).as_inst().is_some() => {
+                (operands[1], Type::I8)
+            }
+            _ => return false,
+        };
+        self.recipe(content, ty).is_some_and(|it| it.steps.is_empty() && it.start == value)
+    }
+}

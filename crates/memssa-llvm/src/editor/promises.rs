@@ -1,0 +1,94 @@
+//! The metadata and attributes that an instruction loses when it moves or stands for another.
+
+use memssa::Inst;
+use memssa_ir as ir;
+use memssa_ir::{Attachment, MetadataKind, Opcode, ParamAttrs, ParamFlags};
+use memssa_passes::Motion;
+
+use crate::host::{FunctionHost, ir_inst};
+
+impl FunctionHost<'_, '_> {
+    /// Drops the promises whose breach gives poison or a rougher result, which other users of the
+    /// result would inherit. Beside `noundef`, a breach would have been undefined behaviour.
+    pub(super) fn drop_poisoning_promises(&mut self, inst: ir::Inst) -> bool {
+        let function = self.function();
+        let is_defined = function.attachment(inst, MetadataKind::NoUndef).is_some();
+        let spoils = |attachment: &Attachment| match attachment.kind {
+            Some(MetadataKind::Range | MetadataKind::NonNull | MetadataKind::Align) | None => {
+                !is_defined
+            }
+            kind => kind == Some(MetadataKind::FpMath),
+        };
+        let poisons = |attrs: &ParamAttrs| {
+            let promises = ParamFlags::NONNULL | ParamFlags::RANGE | ParamFlags::NOFPCLASS;
+            (attrs.flags.intersects(promises) || attrs.align() > 1)
+                && !attrs.flags.contains(ParamFlags::NOUNDEF)
+        };
+        let has_attributes = function.call(inst).is_some_and(|call| {
+            poisons(call.result_attrs()) || call.arg_attrs().iter().any(poisons)
+        });
+        // Of all these, only ranges are described to the library.
+        let has_range = function.attachment(inst, MetadataKind::Range).is_some() && !is_defined
+            || function.call(inst).is_some_and(|call| {
+                has_attributes && call.result_attrs().flags.contains(ParamFlags::RANGE)
+            });
+        if function.attachments(inst).iter().any(spoils) {
+            self.function_mut().retain_attachments(inst, |attachment| !spoils(attachment));
+        }
+        if has_attributes {
+            self.drop_call_promises(inst);
+        }
+        has_range
+    }
+
+    fn drop_call_promises(&mut self, inst: ir::Inst) {
+        let Some(count) = self.function().call(inst).map(|call| call.args().len()) else { return };
+        let function = self.function_mut();
+        function.drop_result_promises(inst);
+        (0..count).for_each(|arg| function.drop_arg_promises(inst, arg));
+    }
+
+    /// Drops what held of `inst` only in the place that it has left.
+    pub(super) fn drop_local_promises(&mut self, inst: ir::Inst, motion: Motion) {
+        // A call needs a location in case it is inlined. Elsewhere an old one misleads debuggers.
+        let is_call = self.function()[inst].opcode() == Opcode::Call;
+        self.function_mut().retain_attachments(inst, |attachment| match attachment.kind {
+            Some(MetadataKind::Dbg) => is_call,
+            Some(MetadataKind::AliasScope | MetadataKind::NoAlias | MetadataKind::AccessGroup) => {
+                false
+            }
+            _ => motion == Motion::Certain,
+        });
+        if motion == Motion::Speculative {
+            self.drop_call_promises(inst);
+        }
+    }
+
+    /// Leaves the load or store `kept` with only what `gone` promises too.
+    pub(super) fn keep_common_promises(&mut self, kept: ir::Inst, gone: ir::Inst) {
+        let function = self.function_mut();
+        let theirs: Vec<_> =
+            function.attachments(gone).iter().map(|it| (it.kind, it.node)).collect();
+        function.retain_attachments(kept, |it| {
+            it.kind.is_some() && theirs.contains(&(it.kind, it.node))
+        });
+        function.set_align(kept, function[kept].align().min(function[gone].align()));
+    }
+
+    /// Gives `inst` the type tag that all of `like` have, if they agree.
+    pub(super) fn attach_common_tag(&mut self, inst: ir::Inst, like: &[Inst]) {
+        let function = self.function_mut();
+        let mut tags = like.iter().map(|&other| {
+            function
+                .attachments(ir_inst(other))
+                .iter()
+                .find(|it| it.kind == Some(MetadataKind::Tbaa))
+        });
+        let first = tags.next().flatten();
+        if let Some(&tag) =
+            first.filter(|first| tags.all(|it| it.is_some_and(|it| it.node == first.node)))
+        {
+            function.attach(inst, tag);
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! All that can decide the fate of a write, in one array: reads, writes and ways out.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ops::{Index, IndexMut, Range, RangeInclusive};
+
+use hashbrown::{HashMap, HashSet};
+use memssa::{Access, Block, CachingWalker, Inst, Line, Location, Size, Span};
+use smallvec::SmallVec;
+
+use crate::editor::{Action, Control, Editor, Transfer};
+
+/// Writes are filed under each run of `1 << CHUNK_BITS` bytes that they touch.
+const CHUNK_BITS: u32 = 3;
+/// A longer write is not filed, and every search looks at it.
+const MAX_FILED_BYTES: u64 = 64;
+
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    None,
+    /// A store, fill or copy.
+    Write(Span),
+    /// The end of what the object that starts here held.
+    Discard(Span),
+}
+
+pub(super) struct Event {
+    pub inst: Inst,
+    pub block: Block,
+    pub access: Option<Access>,
+    pub effect: Effect,
+    pub control: Control,
+    pub reads: bool,
+    /// All that it reads, if it is a load or a copy.
+    pub source: Option<Location>,
+    /// The first event from this one on that is more than a filed write, or else the block's end.
+    next_notable: usize,
+}
+
+pub(super) struct Events {
+    /// The events of the reachable blocks, each block's in order.
+    events: Vec<Event>,
+    by_block: Vec<Range<usize>>,
+    by_chunk: HashMap<(Line, i64), SmallVec<[u32; 4]>>,
+    /// The lines with a write that is not filed, and the objects that are discarded.
+    long_lines: HashSet<Line>,
+}
+
+/// The chunks that `span` is filed under, if it is short.
+fn chunks(span: &Span) -> Option<RangeInclusive<i64>> {
+    let Range { start, end } = span.bytes();
+    let is_short = span.is_exact() && end.abs_diff(start) <= MAX_FILED_BYTES;
+    is_short.then_some(start >> CHUNK_BITS..=(end - 1) >> CHUNK_BITS)
+}
+
+impl Events {
+    pub fn new<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Self {
+        let flow = walker.graph().flow();
+        let by_block = vec![0..0; flow.graph().bound()];
+        let (events, by_chunk, long_lines) = Default::default();
+        let mut all = Self { events, by_block, by_chunk, long_lines };
+        for &block in flow.dominators().preorder() {
+            let start = all.events.len();
+            host.instructions(block).for_each(|inst| all.add(host, walker, inst, block));
+            let mut next = all.events.len();
+            all.by_block[block.index()] = start..next;
+            for event in all.events[start..].iter_mut().rev() {
+                next = next.min(event.next_notable);
+                event.next_notable = next;
+            }
+        }
+        all
+    }
+
+    #[inline]
+    fn add<E: Editor>(
+        &mut self,
+        host: &E,
+        walker: &mut CachingWalker<E>,
+        inst: Inst,
+        block: Block,
+    ) {
+        let (access, control) = (walker.graph().access(inst), host.control(inst));
+        if access.is_none() && control != Control::MayLeave {
+            return;
+        }
+        let action = access.map(|_| host.action(inst));
+        let source = match action {
+            Some(Action::Load(Transfer { location: from, .. }) | Action::Copy { from, .. }) => {
+                Some(from)
+            }
+            _ => None,
+        };
+        let (effect, reads) = match access.zip(action) {
+            Some((access, Action::Store(store))) => {
+                (Effect::Write(walker.span_of(access, store.location)), false)
+            }
+            Some((access, Action::Fill(to))) => (Effect::Write(walker.span_of(access, to)), false),
+            Some((access, Action::Copy { to, .. })) => {
+                (Effect::Write(walker.span_of(access, to)), true)
+            }
+            Some((_, Action::Discard(start))) => {
+                (Effect::Discard(walker.span(Location::new(start, Size::Anywhere))), false)
+            }
+            _ => (Effect::None, access.is_some()),
+        };
+        let index = self.events.len();
+        let is_filed = match &effect {
+            Effect::Write(span) | Effect::Discard(span) => self.file(index, span),
+            Effect::None => false,
+        };
+        let is_notable = !is_filed || reads || control == Control::MayLeave;
+        let next_notable = if is_notable { index } else { usize::MAX };
+        self.events.push(Event {
+            inst,
+            block,
+            access,
+            effect,
+            control,
+            reads,
+            source,
+            next_notable,
+        });
+    }
+
+    fn file(&mut self, index: usize, span: &Span) -> bool {
+        let Some(chunks) = chunks(span) else {
+            self.long_lines.insert(span.line().base());
+            return false;
+        };
+        for chunk in chunks {
+            self.by_chunk.entry((span.line(), chunk)).or_default().push(index as u32);
+        }
+        true
+    }
+
+    pub fn len(&self) -> usize {
+        self.events.len()
+    }
+
+    pub fn of_block(&self, block: Block) -> Range<usize> {
+        self.by_block[block.index()].clone()
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = (usize, Inst, Access, Span)> {
+        self.events.iter().enumerate().filter_map(|(index, event)| match event.effect {
+            Effect::Write(span) => Some((index, event.inst, event.access?, span)),
+            _ => None,
+        })
+    }
+
+    pub fn readers(&self) -> impl Iterator<Item = Access> {
+        self.events.iter().filter(|event| event.reads).filter_map(|event| event.access)
+    }
+
+    /// Takes a write for gone.
+    pub fn erase(&mut self, index: usize) {
+        (self[index].effect, self[index].reads) = (Effect::None, false);
+    }
+
+    /// Whether another event may be certain to write some of the write at `index`.
+    pub fn has_rival(&self, index: usize, span: &Span) -> bool {
+        let bytes = span.bytes();
+        let overlaps = |&other: &u32| match self.events[other as usize].effect {
+            Effect::Write(theirs) if other as usize != index => {
+                theirs.bytes().start < bytes.end && bytes.start < theirs.bytes().end
+            }
+            _ => false,
+        };
+        self.long_lines.contains(&span.line().base())
+            || self.filed_with(span).is_none_or(|all| all.into_iter().flatten().any(overlaps))
+    }
+
+    /// The filed writes that may overlap `span`, as sorted lists, if it is short.
+    pub fn filed_with(&self, span: &Span) -> Option<SmallVec<[&[u32]; 2]>> {
+        let filed = |chunk| self.by_chunk.get(&(span.line(), chunk)).map(|list| &list[..]);
+        Some(chunks(span)?.filter_map(filed).collect())
+    }
+
+    /// The first event in `range`, a tail of a block's, that can matter to a write that is
+    /// [filed with](Self::filed_with) these.
+    #[inline]
+    pub fn next(&self, range: Range<usize>, filed: Option<&[&[u32]]>) -> Option<usize> {
+        let first = range.clone().next()?;
+        let (Some(filed), notable) = (filed, self.events[first].next_notable) else {
+            return Some(first);
+        };
+        if notable == first {
+            return Some(first);
+        }
+        let next =
+            |list: &&[u32]| list.get(list.partition_point(|&it| (it as usize) < first)).copied();
+        let found = filed.iter().filter_map(next).map(|it| it as usize).fold(notable, usize::min);
+        (found < range.end).then_some(found)
+    }
+}
+
+impl Index<usize> for Events {
+    type Output = Event;
+
+    fn index(&self, index: usize) -> &Event {
+        &self.events[index]
+    }
+}
+
+impl IndexMut<usize> for Events {
+    fn index_mut(&mut self, index: usize) -> &mut Event {
+        &mut self.events[index]
+    }
+}

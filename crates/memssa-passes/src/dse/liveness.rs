@@ -1,0 +1,186 @@
+//! Following the bytes of one write down every path, until they are read or overwritten.
+//!
+//! Past a back edge, an address that the cycle computes is another address:
+//!
+//! ```text
+//! loop:  %cell = @cells + %i
+//!        store 5, %cell       ; live: only the last trip's cell is overwritten
+//! exit:  store 0, %cell
+//! ```
+
+use alloc::vec::Vec;
+use core::ops::{ControlFlow, Range};
+
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
+use memssa::{Block, CachingWalker, Host, Span};
+
+use super::events::{Effect, Event, Events};
+use super::remaining::Remaining;
+use crate::editor::Control;
+
+/// Each write may be followed for this many events and edges.
+const FREE_STEPS: usize = 128;
+/// All writes share this many more, and `SHARED_STEPS_PER_EVENT`, so that time stays linear.
+const SHARED_STEPS: usize = 1 << 16;
+const SHARED_STEPS_PER_EVENT: usize = 32;
+
+/// Where a path has got to.
+struct Path {
+    block: Block,
+    events: Range<usize>,
+    remaining: Remaining,
+    /// The entry of a cycle whose values may have been renewed since the write.
+    across: Option<Block>,
+}
+
+pub(super) struct Liveness {
+    shared_steps: usize,
+    pending: Vec<Path>,
+    seen: HashMap<(Block, bool), Remaining>,
+}
+
+/// The question about one write.
+struct Question<'q, 'w, H> {
+    walker: &'q mut CachingWalker<'w, H>,
+    span: Span,
+    /// Whether it helps to know that only some bytes are live.
+    can_trim: bool,
+    live: Option<Range<i64>>,
+}
+
+impl Liveness {
+    pub fn new(events: &Events) -> Self {
+        let shared_steps = SHARED_STEPS + SHARED_STEPS_PER_EVENT * events.len();
+        Self { shared_steps, pending: Vec::new(), seen: HashMap::new() }
+    }
+
+    /// The least range that holds all bytes of the write at `index` that may be read.
+    pub fn live_bytes<H: Host>(
+        &mut self,
+        walker: &mut CachingWalker<H>,
+        events: &Events,
+        index: usize,
+        span: Span,
+        can_trim: bool,
+    ) -> Option<Range<i64>> {
+        let block = events[index].block;
+        let is_in_cycle = walker.graph().flow().cycles().innermost(block).is_some();
+        let span = if is_in_cycle { span.unmarked() } else { span };
+        let mut question = Question { walker, span, can_trim, live: None };
+        let (after, remaining) =
+            (index + 1..events.of_block(block).end, Remaining::new(span.bytes()));
+        self.pending.clear();
+        self.pending.push(Path { block, events: after, remaining, across: None });
+        self.seen.clear();
+        self.seen.shrink_to(FREE_STEPS);
+
+        let mut steps = FREE_STEPS + self.shared_steps;
+        let outcome = self.follow(&mut question, events, block, &mut steps);
+        self.shared_steps = self.shared_steps.min(steps);
+        if outcome.is_break() { Some(span.bytes()) } else { question.live }
+    }
+
+    /// Breaks once all bytes must be taken for live.
+    fn follow<H: Host>(
+        &mut self,
+        question: &mut Question<H>,
+        events: &Events,
+        origin: Block,
+        steps: &mut usize,
+    ) -> ControlFlow<()> {
+        let flow = question.walker.graph().flow();
+        let filed = events.filed_with(&question.span);
+        let mut step = || {
+            *steps = steps.saturating_sub(1);
+            if *steps == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        'paths: while let Some(mut path) = self.pending.pop() {
+            while let Some(index) = events.next(path.events.clone(), filed.as_deref()) {
+                step()?;
+                path.events.start = index + 1;
+                question.pass(&events[index], &mut path)?;
+                if path.remaining.is_empty() {
+                    continue 'paths;
+                }
+            }
+            let successors = flow.graph().successors(path.block);
+            if successors.is_empty() && question.walker.outlives(&question.span, path.block, None) {
+                question.need_all(&path.remaining)?;
+            }
+            for &block in successors {
+                step()?;
+                let across = path.across.or_else(|| question.renewal(origin, path.block, block));
+                let remaining = match self.seen.entry((block, across.is_some())) {
+                    Entry::Vacant(entry) => entry.insert(path.remaining.clone()).clone(),
+                    Entry::Occupied(mut entry) => match entry.get_mut().absorb(&path.remaining) {
+                        true => entry.get().clone(),
+                        false => continue,
+                    },
+                };
+                self.pending.push(Path {
+                    block,
+                    events: events.of_block(block),
+                    remaining,
+                    across,
+                });
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl<H: Host> Question<'_, '_, H> {
+    /// Takes `path` past `event`.
+    fn pass(&mut self, event: &Event, path: &mut Path) -> ControlFlow<()> {
+        let span = self.span;
+        if event.control == Control::MayLeave
+            && self.walker.outlives(&span, event.block, event.access)
+        {
+            self.need_all(&path.remaining)?;
+        }
+        if let Some(access) = event.access.filter(|_| event.reads) {
+            for bytes in path.remaining.ranges() {
+                if self.walker.may_read(access, &span.narrowed(bytes.clone()), path.across) {
+                    let read = event.source.filter(|_| self.can_trim && path.across.is_none());
+                    let read =
+                        read.map(|it| self.walker.span(it)).filter(|it| it.line() == span.line());
+                    let read = read.map_or(bytes.clone(), |it| it.bytes());
+                    self.need(bytes.start.max(read.start)..bytes.end.min(read.end))?;
+                }
+            }
+        }
+        match event.effect {
+            Effect::Write(later)
+                if later.is_exact() && later.line() == span.line() && path.across.is_none() =>
+            {
+                path.remaining.remove(&later.bytes());
+            }
+            Effect::Discard(start) if self.walker.is_in_object(&span, &start, path.across) => {
+                path.remaining.remove(&span.bytes());
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn need_all(&mut self, remaining: &Remaining) -> ControlFlow<()> {
+        remaining.ranges().iter().try_for_each(|bytes| self.need(bytes.clone()))
+    }
+
+    fn need(&mut self, bytes: Range<i64>) -> ControlFlow<()> {
+        let live = self.live.get_or_insert(bytes.clone());
+        *live = live.start.min(bytes.start)..live.end.max(bytes.end);
+        let is_settled = !self.can_trim || bytes.is_empty() || *live == self.span.bytes();
+        if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// The entry of the largest cycle round `origin`, if this edge closes one that may renew the
+    /// address of the write.
+    fn renewal(&self, origin: Block, from: Block, to: Block) -> Option<Block> {
+        let cycles = self.walker.graph().flow().cycles();
+        let closed = cycles.entered_at(to).filter(|&cycle| cycles.contains(cycle, from))?;
+        let is_renewed = cycles.contains(closed, origin) && !self.walker.is_steady(&self.span, to);
+        is_renewed.then(|| cycles.entries(cycles.climb(closed, |_| true))[0])
+    }
+}

@@ -1,0 +1,159 @@
+//! Takes invariant accesses out of loops.
+//!
+//! A read goes straight to the outermost loop that it can leave, so deep nests cost no more than
+//! flat ones. Only natural loops are left, since other cycles have no one place before them.
+
+mod body;
+mod promote;
+mod stores;
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use memssa::flow::{Cycle, Flow};
+use memssa::{Block, CachingWalker, Inst, Kind};
+
+use crate::editor::{Action, Control, Editor, Motion};
+use crate::motion::{Certainty, Heights, is_still_there, raise};
+use crate::order::Order;
+use crate::rewriter::Rewriter;
+
+/// A store that leaves a loop can free reads, and those can free more stores.
+const MAX_ROUNDS: usize = 4;
+
+pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
+    if rewriter.ssa.graph().flow().cycles().all().next().is_none() {
+        return;
+    }
+    for _ in 0..MAX_ROUNDS {
+        hoist_reads(rewriter);
+        if !stores::run(rewriter) {
+            break;
+        }
+    }
+}
+
+/// The way into a loop.
+#[derive(Clone)]
+enum Entrance {
+    /// A block that leads only to the header, and is the only one outside that does.
+    Preheader(Block),
+    /// The blocks outside that lead to the header.
+    Edges(Vec<Block>),
+}
+
+fn entrance(flow: &Flow, cycle: Cycle) -> Entrance {
+    let (graph, cycles) = (flow.graph(), flow.cycles());
+    let predecessors = graph.predecessors(cycles.entries(cycle)[0]).iter().copied();
+    let outside: Vec<_> = predecessors.filter(|&from| !cycles.contains(cycle, from)).collect();
+    match outside[..] {
+        [only] if graph.successors(only).len() == 1 => Entrance::Preheader(only),
+        _ => Entrance::Edges(outside),
+    }
+}
+
+/// The depth of the entries of `cycle` in the dominator tree.
+fn depth(flow: &Flow, cycle: Cycle) -> u32 {
+    flow.dominators().depth(flow.cycles().entries(cycle)[0])
+}
+
+/// The largest natural loop round `block` whose header lies at depth `least` or deeper.
+fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
+    /// Bounds the work in a nest of cycles with several entries.
+    const MAX_TRIES: usize = 8;
+    let (cycles, innermost) = (flow.cycles(), flow.cycles().innermost(block)?);
+    for _ in 0..MAX_TRIES {
+        (depth(flow, innermost) >= least).then_some(())?;
+        let cycle = cycles.climb(innermost, |cycle| depth(flow, cycle) >= least);
+        if cycles.entries(cycle).len() == 1 {
+            return Some(cycle);
+        }
+        least = depth(flow, cycle) + 1;
+    }
+    None
+}
+
+fn hoist_reads<E: Editor>(rewriter: &mut Rewriter<E>) {
+    let host = &*rewriter.host;
+    let moves = plan_reads(host, &mut rewriter.ssa.walker(host));
+    if moves.is_empty() {
+        return;
+    }
+    // Cycles do not survive a new block, so all are looked at before the first edit.
+    let flow = rewriter.ssa.graph().flow();
+    let mut entrances = HashMap::new();
+    for &(_, cycle, _) in &moves {
+        entrances
+            .entry(cycle)
+            .or_insert_with(|| (flow.cycles().entries(cycle)[0], Some(entrance(flow, cycle))));
+    }
+    rewriter.forget();
+    for (inst, cycle, motion) in moves {
+        let Some((header, entrance)) = entrances.get_mut(&cycle) else { continue };
+        if let Some(Entrance::Edges(outside)) = entrance {
+            *entrance = rewriter.split_edges(outside, *header).map(Entrance::Preheader);
+        }
+        if let Some(Entrance::Preheader(preheader)) = *entrance {
+            raise(rewriter, inst, preheader, motion);
+        }
+    }
+}
+
+/// The loads and calls that can leave a loop, in order, each with the largest such loop.
+fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, Cycle, Motion)> {
+    let graph = walker.graph();
+    let (flow, order) = (graph.flow(), Order::new(graph.flow()));
+    let certainty = core::cell::LazyCell::new(|| Certainty::new(host, flow, &order));
+    let (mut heights, mut moves) = (Heights::default(), Vec::new());
+    for &block in order.blocks() {
+        let Some(innermost) = flow.cycles().innermost(block) else { continue };
+        let here = flow.dominators().depth(block);
+        // Whether nothing so far in the block may stop, and whether nothing has written either.
+        let (mut continues, mut is_quiet) = (true, true);
+        for inst in host.instructions(block) {
+            let (access, control) = (graph.access(inst), host.control(inst));
+            let is_certain = if control == Control::Continues { continues } else { is_quiet };
+            continues &= control == Control::Continues;
+            is_quiet &=
+                continues && !access.is_some_and(|it| matches!(graph.kind(it), Kind::Def(_)));
+            let (value, location) = match host.action(inst) {
+                Action::Load(load) => (load.value, Some(load.location)),
+                Action::Compute { result, .. } => (result, None),
+                _ => continue,
+            };
+            // Harmless arithmetic moves only with what needs it.
+            if access.is_none() && host.can_speculate(inst) {
+                continue;
+            }
+            let mut least = heights.of_operands(host, graph, inst) + 1;
+            let mut is_harmless = false;
+            if let Some(access) = access.filter(|_| least <= depth(flow, innermost)) {
+                let clobber = walker.clobber_from(access, graph.defining_access(access));
+                least = least.max(flow.dominators().depth(graph.block(clobber)) + 1);
+                let span = location.map(|location| walker.span(location));
+                is_harmless = span.is_some_and(|span| is_still_there(walker, &span, clobber))
+                    && host.can_speculate(inst);
+            }
+            if least > depth(flow, innermost) {
+                continue;
+            }
+            // What may stop must stay behind all effects, so it leaves only from a header.
+            let since = match (is_certain, control) {
+                (false, _) => u32::MAX,
+                (true, Control::Continues) => certainty.since(block),
+                (true, _) => here,
+            };
+            let least = if is_harmless { least } else { least.max(since) };
+            if let Some(cycle) = outermost_loop(flow, block, least) {
+                let is_certain = since <= depth(flow, cycle);
+                moves.push((
+                    inst,
+                    cycle,
+                    if is_certain { Motion::Certain } else { Motion::Speculative },
+                ));
+                heights.set(value, depth(flow, cycle) - 1);
+            }
+        }
+    }
+    moves
+}

@@ -1,0 +1,172 @@
+//! Finding the stores that can leave a loop: upward if their value is invariant too, and
+//! otherwise by keeping their location in a register.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use hashbrown::HashSet;
+use memssa::flow::Cycle;
+use memssa::{Block, CachingWalker, Inst};
+
+use super::body::{Body, Member};
+use super::promote::Promotion;
+use super::{Entrance, depth, entrance, outermost_loop};
+use crate::editor::{Action, Editor, Motion};
+use crate::motion::{Certainty, Heights, raise};
+use crate::order::Order;
+use crate::rewriter::Rewriter;
+
+/// Each store is compared with all accesses of its loop. A function gets this many comparisons,
+/// and `STEPS_PER_ACCESS` more, so that time stays linear.
+const STEPS: usize = 1 << 18;
+const STEPS_PER_ACCESS: usize = 32;
+/// Adding blocks can call for more blocks.
+const MAX_PLANS: usize = 3;
+
+#[derive(Default)]
+struct Edits {
+    /// Stores, each with the preheader that it goes to.
+    hoists: Vec<(Inst, Block)>,
+    promotions: Vec<Promotion>,
+    /// Blocks that more edits wait for: on the edges from some blocks to another.
+    splits: Vec<(Vec<Block>, Block)>,
+}
+
+/// Tells whether a store left a loop.
+pub(super) fn run<E: Editor>(rewriter: &mut Rewriter<E>) -> bool {
+    for attempt in 1..=MAX_PLANS {
+        let host = &*rewriter.host;
+        let Edits { hoists, promotions, splits } = plan(host, &mut rewriter.ssa.walker(host));
+        let mut splits = splits.iter().filter(|_| attempt < MAX_PLANS);
+        if splits.by_ref().filter_map(|(from, to)| rewriter.split_edges(from, *to)).count() > 0 {
+            continue;
+        }
+        if hoists.is_empty() && promotions.is_empty() {
+            break;
+        }
+        rewriter.forget();
+        let mut is_changed = false;
+        for (store, preheader) in hoists {
+            is_changed |= raise(rewriter, store, preheader, Motion::Certain);
+        }
+        promotions.into_iter().for_each(|promotion| promotion.apply(rewriter));
+        return rewriter.sweep() || is_changed;
+    }
+    false
+}
+
+fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
+    let graph = walker.graph();
+    let (flow, mut heights) = (graph.flow(), Heights::default());
+    let mut pending = BTreeMap::<Cycle, Vec<Inst>>::new();
+    let mut steps = STEPS;
+    for &block in flow.dominators().preorder() {
+        if flow.cycles().innermost(block).is_none() {
+            continue;
+        }
+        for inst in graph.accesses(block).filter_map(|access| graph.kind(access).inst()) {
+            steps += STEPS_PER_ACCESS;
+            if let Action::Store(store) = host.action(inst)
+                && let least = heights.of_value(host, graph, store.location.pointer) + 1
+                && let Some(cycle) = outermost_loop(flow, block, least)
+            {
+                pending.entry(cycle).or_default().push(inst);
+            }
+        }
+    }
+    if pending.is_empty() {
+        return Edits::default();
+    }
+
+    let order = Order::new(flow);
+    let certainty = Certainty::new(host, flow, &order);
+    let (edits, taken, asked) = Default::default();
+    let mut planner = Planner { host, walker, heights, edits, taken, asked };
+    // Outer loops have higher numbers. A store that cannot leave one tries the next one in.
+    while let Some((cycle, stores)) = pending.pop_last().filter(|_| steps > 0) {
+        let body = Body::new(host, planner.walker, (&order, &certainty), cycle);
+        steps = steps.saturating_sub(body.size);
+        let stores: HashSet<_> = stores.into_iter().collect();
+        let mut tried = HashSet::new();
+        for store in body.accesses.iter().filter_map(|it| it.1.as_ref()) {
+            if !stores.contains(&store.inst) || !store.span.is_exact() || steps == 0 {
+                continue;
+            }
+            if !planner.taken.contains(&store.inst)
+                && tried.insert((store.span.line(), store.span.bytes()))
+            {
+                steps = steps.saturating_sub(body.accesses.len());
+                steps = steps.saturating_sub(planner.consider(&body, store).unwrap_or(0));
+            }
+            if !planner.taken.contains(&store.inst)
+                && let Some(inner) = outermost_loop(flow, store.block, depth(flow, cycle) + 1)
+            {
+                pending.entry(inner).or_default().push(store.inst);
+            }
+        }
+    }
+    planner.edits
+}
+
+struct Planner<'a, 'w, E> {
+    host: &'a E,
+    walker: &'a mut CachingWalker<'w, E>,
+    heights: Heights,
+    edits: Edits,
+    /// The accesses that some edit is about.
+    taken: HashSet<Inst>,
+    /// The loops and blocks for which a split has been asked.
+    asked: HashSet<(Cycle, Block)>,
+}
+
+impl<E: Editor> Planner<'_, '_, E> {
+    /// Plans the way of `store` and its like out of the loop, and tells how much work that makes.
+    fn consider(&mut self, body: &Body, store: &Member) -> Option<usize> {
+        let (host, graph) = (self.host, self.walker.graph());
+        let flow = graph.flow();
+        let members = body.group(self.walker, store)?;
+        members.iter().all(|member| !self.taken.contains(&member.inst)).then_some(())?;
+        let above = depth(flow, body.cycle) - 1;
+        let can_rise = members.len() == 1
+            && store.is_certain
+            && self.heights.of_operands(host, graph, store.inst) <= above
+            && self.is_unseen(body, store);
+
+        let is_fixed = |member: &Member| {
+            self.heights.of_value(host, graph, member.transfer.location.pointer) <= above
+        };
+        let promotion = match can_rise {
+            true => None,
+            false => Some(Promotion::new(host, self.walker, body, &members, is_fixed)?),
+        };
+        self.taken.extend(members.iter().map(|member| member.inst));
+
+        let mut is_ready = true;
+        for exit in body.exits.iter().filter(|_| !can_rise) {
+            if flow.graph().predecessors(exit.block).len() > exit.from.len() {
+                self.ask_for_split(body, &exit.from, exit.block);
+                is_ready = false;
+            }
+        }
+        match (entrance(flow, body.cycle), promotion) {
+            (Entrance::Edges(outside), _) => self.ask_for_split(body, &outside, body.header),
+            (Entrance::Preheader(block), None) => self.edits.hoists.push((store.inst, block)),
+            (Entrance::Preheader(block), Some(promotion)) => {
+                self.edits.promotions.extend(is_ready.then(|| promotion.before(block)));
+            }
+        }
+        Some(body.size)
+    }
+
+    /// Whether no read in the loop meets `store`, even one that comes first and so needs no tag.
+    fn is_unseen(&mut self, body: &Body, store: &Member) -> bool {
+        let span = store.span.untagged();
+        !body.accesses.iter().any(|&(it, _)| self.walker.may_read(it, &span, Some(body.header)))
+    }
+
+    fn ask_for_split(&mut self, body: &Body, from: &[Block], to: Block) {
+        if self.asked.insert((body.cycle, to)) {
+            self.edits.splits.push((from.to_vec(), to));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Replaces loads whose value is known, and numbers computations so that equal addresses show.
+//!
+//! One round goes through the blocks in order, and replaces as it goes: an address is decoded only
+//! when its load is reached, so a chain of dependent loads falls in one round.
+
+mod numbering;
+mod search;
+mod sources;
+
+use alloc::vec::Vec;
+
+use memssa::{Access, Block, Inst};
+
+use self::numbering::Numbering;
+use self::search::{Load, Plan, Search};
+use self::sources::Sources;
+use crate::content::whole;
+use crate::editor::{Action, Content, Editor, Position, Transfer};
+use crate::order::Order;
+use crate::rewriter::Rewriter;
+
+/// Only what depends on a later block needs another round, so real code stays far below this.
+const MAX_ROUNDS: usize = 16;
+
+pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
+    let order = Order::new(rewriter.ssa.graph().flow());
+    let (sources, numbering, plan) = Default::default();
+    let mut round = Round { rewriter, order: &order, sources, numbering, plan };
+    let mut insts = Vec::new();
+    for _ in 0..MAX_ROUNDS {
+        for &block in order.blocks() {
+            round.numbering.merges(round.rewriter, block);
+            insts.clear();
+            insts.extend(round.rewriter.host.instructions(block));
+            for &inst in &insts {
+                round.visit(inst, block);
+                // Spans die with the walker's tables.
+                if core::mem::take(&mut round.rewriter.has_forgotten) {
+                    round.sources.clear();
+                }
+            }
+        }
+        if !round.rewriter.sweep() {
+            break;
+        }
+        round.sources.clear();
+        round.numbering.clear();
+    }
+}
+
+struct Round<'r, 'a, E> {
+    rewriter: &'r mut Rewriter<'a, E>,
+    order: &'r Order,
+    sources: Sources,
+    numbering: Numbering,
+    plan: Plan,
+}
+
+impl<E: Editor> Round<'_, '_, E> {
+    #[inline]
+    fn visit(&mut self, inst: Inst, block: Block) {
+        let rewriter = &mut *self.rewriter;
+        match (rewriter.host.action(inst), rewriter.ssa.graph().access(inst)) {
+            (Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. }, _)
+                if rewriter.host.is_unused(value) =>
+            {
+                rewriter.doom(inst);
+            }
+            (Action::Compute { operation, result }, _) => {
+                self.numbering.computation(rewriter, inst, block, operation, result);
+            }
+            (Action::Load(transfer), Some(access)) => self.load(inst, access, transfer),
+            (Action::Store(transfer), Some(access)) => {
+                let mut walker = rewriter.walker();
+                let span = walker.span(transfer.location);
+                self.sources.add(walker.graph(), self.order, access, &span, transfer);
+            }
+            (Action::Fill(to) | Action::Copy { to, .. }, _) => {
+                self.sources.add_bulk(&rewriter.walker().span(to));
+            }
+            _ => {}
+        }
+    }
+
+    fn load(&mut self, inst: Inst, access: Access, transfer: Transfer) {
+        let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
+        let (host, mut walker) = (&**host, ssa.walker(&**host));
+        let span = walker.span_of(access, transfer.location);
+        let load = Load { inst, access, transfer, span };
+        let (order, sources, plan) = (self.order, &self.sources, &mut self.plan);
+        let found = Search { host, walker, replacements, order, sources, plan, load }.run();
+        let Some(root) = found.filter(|_| self.plan.web.settle(host, inst)) else {
+            return self.sources.add(ssa.graph(), order, access, &span, transfer);
+        };
+
+        let rewriter = &mut *self.rewriter;
+        let make = |host: &mut E, content: Content, position| {
+            whole(content, &transfer).unwrap_or_else(|| host.convert(content, inst, position))
+        };
+        let web = &mut self.plan.web;
+        rewriter.report.merges_added +=
+            web.build(rewriter.host, inst, |host, it, from| make(host, it, Position::End(from)));
+        let value = web.value(root, |it| make(rewriter.host, it, Position::Before(inst)));
+        rewriter.replace(transfer.value, value);
+        self.sources.add(rewriter.ssa.graph(), order, access, &span, transfer);
+        self.plan.reused.iter().for_each(|&result| rewriter.share_result(result));
+    }
+}

@@ -1,0 +1,248 @@
+//! Finding what a load will read.
+//!
+//! The value of some bytes at a point is that of any access to them that dominates the point and
+//! that their clobber dominates. Failing that, the search climbs to the lowest merge at which the
+//! paths may differ, and asks again at the end of each predecessor.
+//!
+//! ```text
+//! left:  store 1, @a      right: %y = load @b
+//! join:  %p = phi [@a, left], [@b, right]
+//!        %x = load %p     ; phi [1, left], [%y, right]
+//! ```
+
+use alloc::vec::Vec;
+
+use memssa::{Access, Block, CachingWalker, Inst, Kind, Point, Span, Value};
+
+use super::sources::{Pile, Sources};
+use crate::content::{part, whole, written};
+use crate::editor::{Action, Content, Editor, Transfer};
+use crate::order::Order;
+use crate::rewriter::Replacements;
+use crate::web::{Input, Web};
+
+/// The most edges that one load's value may be carried over.
+const MAX_EDGES: usize = 256;
+/// The most copies that one value is followed back through.
+const MAX_COPIES: usize = 8;
+
+/// The first merge gives the value of the load itself.
+const ROOT: Input<Content> = Input::Merge(0);
+
+#[derive(Clone, Copy)]
+pub(super) struct Load {
+    pub inst: Inst,
+    pub access: Access,
+    pub transfer: Transfer,
+    pub span: Span,
+}
+
+/// How the value of one load can be had.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub web: Web<Content>,
+    /// The results of other loads that it takes.
+    pub reused: Vec<Value>,
+    /// The bytes that each merge stands for.
+    spans: Vec<Span>,
+}
+
+pub(super) struct Search<'a, E> {
+    pub host: &'a E,
+    pub walker: CachingWalker<'a, E>,
+    pub replacements: &'a Replacements,
+    pub order: &'a Order,
+    pub sources: &'a Sources,
+    pub plan: &'a mut Plan,
+    pub load: Load,
+}
+
+impl<E: Editor> Search<'_, E> {
+    /// Where the value comes from, if it is known on every path.
+    pub fn run(mut self) -> Option<Input<Content>> {
+        if !self.plan.spans.is_empty() {
+            self.plan.web.clear();
+            self.plan.spans.clear();
+        }
+        self.plan.reused.clear();
+        let (graph, Load { access, span, .. }) = (self.walker.graph(), self.load);
+        span.is_exact().then_some(())?;
+        let clobber = self.walker.clobber_from(access, graph.defining_access(access));
+        let place = (Point::Before(access), graph.block(access));
+        let root = self.find(span, place, clobber).or_else(|| self.through_store(clobber))?;
+        while let Some((merge, block)) = self.plan.web.next_open() {
+            let span = self.plan.spans[merge];
+            self.connect(merge, block, |search, from| {
+                let span = search.walker.on_edge(&span, from, block)?;
+                search.find_at_end(span, from)
+            })?;
+        }
+        Some(root)
+    }
+
+    /// Gives the open merge the input that `on_edge` finds for each predecessor.
+    fn connect(
+        &mut self,
+        merge: usize,
+        block: Block,
+        mut on_edge: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
+    ) -> Option<()> {
+        let flow = self.walker.graph().flow();
+        let predecessors = flow.graph().predecessors(block);
+        (self.plan.web.edge_count() + predecessors.len() <= MAX_EDGES).then_some(())?;
+        for &from in predecessors {
+            let can_run = flow.dominators().is_reachable(from);
+            let input = if can_run { on_edge(self, from)? } else { Input::Merge(merge) };
+            self.plan.web.connect(from, input);
+        }
+        Some(())
+    }
+
+    fn find_at_end(&mut self, span: Span, block: Block) -> Option<Input<Content>> {
+        let (graph, load) = (self.walker.graph(), &self.load);
+        let clobber = self.walker.clobber_at(&span, graph.reaching_def(Point::End(block)));
+        let is_last_trip = load.span.offset_of(&span) == Some(0)
+            && graph.dominates_end(load.access, block)
+            && graph.dominates(clobber, load.access);
+        if is_last_trip { Some(ROOT) } else { self.find(span, (Point::End(block), block), clobber) }
+    }
+
+    /// The value of `span` at a point in a block, where `clobber` is its clobber.
+    fn find(
+        &mut self,
+        mut span: Span,
+        mut place: (Point, Block),
+        mut clobber: Access,
+    ) -> Option<Input<Content>> {
+        let graph = self.walker.graph();
+        for _ in 0..MAX_COPIES {
+            let piles = self.sources.covering(&span);
+            if let Some(found) = self.accessed(&piles, &span, place, clobber) {
+                return Some(found);
+            }
+            let written = written(self.host, &mut self.walker, &span, place.0, clobber);
+            if let Some(found) = written.and_then(|content| self.leaf(content)) {
+                return Some(found);
+            }
+            if let Some(found) = self.merged(&piles, &span, place.1, clobber) {
+                return Some(found);
+            }
+            span = self.copied_from(&span, clobber)?;
+            place = (Point::Before(clobber), graph.block(clobber));
+            clobber = self.walker.clobber_at(&span, graph.defining_access(clobber));
+        }
+        None
+    }
+
+    /// `content` as an input, if the host can make the load's value from it.
+    fn leaf(&self, mut content: Content) -> Option<Input<Content>> {
+        if let Content::Part { value, .. } = &mut content {
+            *value = self.replacements.current(*value);
+        }
+        match whole(content, &self.load.transfer) {
+            Some(value) if value == self.load.transfer.value => Some(ROOT),
+            Some(_) => Some(Input::Leaf(content)),
+            None => self.host.can_convert(content, self.load.inst).then_some(Input::Leaf(content)),
+        }
+    }
+
+    /// The value that the lowest access at or below `clobber` moved.
+    fn accessed(
+        &mut self,
+        piles: &[&Pile],
+        span: &Span,
+        place: (Point, Block),
+        clobber: Access,
+    ) -> Option<Input<Content>> {
+        let graph = self.walker.graph();
+        let nearest = piles.iter().filter_map(|pile| pile.nearest(graph, self.order, place, span));
+        let (access, found) = nearest
+            .filter(|&(access, _)| graph.dominates(clobber, access))
+            .filter_map(|(access, content)| Some((access, self.leaf(content)?)))
+            .reduce(|best, other| if graph.dominates(best.0, other.0) { other } else { best })?;
+        if let (Kind::Use(_), Input::Leaf(Content::Part { value, .. })) =
+            (graph.kind(access), found)
+        {
+            self.plan.reused.push(value);
+        }
+        Some(found)
+    }
+
+    /// The lowest merge above `block` at which the paths may differ in what they know of `span`.
+    fn merged(
+        &mut self,
+        piles: &[&Pile],
+        span: &Span,
+        block: Block,
+        clobber: Access,
+    ) -> Option<Input<Content>> {
+        let (graph, order) = (self.walker.graph(), self.order);
+        let (flow, top) = (graph.flow(), graph.block(clobber));
+        let is_def = graph.kind(clobber) != Kind::Phi;
+        let is_hopeless =
+            piles.is_empty() && !self.sources.has_bulk(span) && !self.walker.rests_on_merge(span);
+        if is_def && top == block || is_hopeless {
+            return None;
+        }
+        let accessed = piles.iter().filter_map(|pile| pile.last_before(order.position(block)));
+        let home = self.walker.home(span).map(|home| order.position(home));
+        let floor = accessed.chain(home).fold(order.position(top), u32::max);
+        let merge = flow.dominators().climb(block, |above| order.position(above) >= floor);
+        if is_def && merge == top {
+            return None;
+        }
+        let is_cycle = flow.cycles().entered_at(merge).is_some();
+        let span = if is_cycle { span.unmarked() } else { *span };
+        let merge = self.plan.web.merge_at(merge);
+        if merge == self.plan.spans.len() {
+            self.plan.spans.push(span);
+        }
+        (self.plan.spans[merge] == span).then_some(Input::Merge(merge))
+    }
+
+    /// The bytes that `clobber` copied to `span`, if it is a copy that covers it.
+    fn copied_from(&mut self, span: &Span, clobber: Access) -> Option<Span> {
+        let inst = self.walker.graph().kind(clobber).inst()?;
+        let Action::Copy { to, from } = self.host.action(inst) else { return None };
+        let (to, from) = (self.walker.span(to), self.walker.span(from));
+        let start = from.bytes().start + i64::try_from(to.offset_of(span)?).ok()?;
+        let length = span.bytes().end - span.bytes().start;
+        from.is_exact().then(|| from.narrowed(start..start + length))
+    }
+
+    /// Looks past a store through a phi, which on each edge either hits the load or misses it.
+    ///
+    /// ```text
+    /// join:  %p = phi [@a, left], [@b, right]
+    ///        store 8, %p
+    ///        %x = load @a     ; phi [8, left], [what @a held, right]
+    /// ```
+    fn through_store(&mut self, clobber: Access) -> Option<Input<Content>> {
+        let graph = self.walker.graph();
+        let Action::Store(store) = self.host.action(graph.kind(clobber).inst()?) else {
+            return None;
+        };
+        let (stored, loaded) = (self.walker.span(store.location), self.load.span.unmarked());
+        let block = self.walker.home(&stored).filter(|_| self.walker.rests_on_merge(&stored))?;
+        let dominators = graph.flow().dominators();
+        let is_above = |other: Block| dominators.strictly_dominates(other, block);
+        self.host.site(store.value).block().is_none_or(is_above).then_some(())?;
+        let earlier = self.walker.clobber_at(&loaded, graph.defining_access(clobber));
+        let is_clear = graph.phi(block) == Some(earlier) || is_above(graph.block(earlier));
+        (is_clear && self.plan.spans.is_empty()).then_some(())?;
+
+        self.plan.spans.push(loaded);
+        self.plan.web.plan(block);
+        let (merge, _) = self.plan.web.next_open()?;
+        self.connect(merge, block, |search, from| {
+            let stored = search.walker.on_edge(&stored, from, block)?;
+            let loaded = search.walker.on_edge(&loaded, from, block)?;
+            match stored.offset_of(&loaded) {
+                Some(offset) => search.leaf(part(&store, offset)),
+                None if search.walker.spans_meet(&stored, &loaded) => None,
+                None => search.find_at_end(loaded, from),
+            }
+        })?;
+        Some(ROOT)
+    }
+}

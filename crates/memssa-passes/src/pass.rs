@@ -1,0 +1,114 @@
+//! The passes by name, and the order in which they run by default.
+
+use core::convert::Infallible;
+use core::fmt;
+use core::str::FromStr;
+
+use memssa::MemorySsa;
+
+use crate::editor::Editor;
+use crate::report::Report;
+use crate::rewriter::Rewriter;
+use crate::{dse, hoist, licm, loads};
+
+/// One optimisation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pass {
+    /// Replaces loads and read-only calls whose result is already known.
+    Loads,
+    /// Removes and trims writes that nothing reads or that change nothing.
+    Dse,
+    /// Takes invariant accesses out of loops.
+    Licm,
+    /// Merges an access that all successors make into the block before them.
+    Hoist,
+}
+
+impl Pass {
+    /// All passes, in their usual order.
+    pub const ALL: [Self; 4] = [Self::Loads, Self::Dse, Self::Licm, Self::Hoist];
+
+    /// Rewrites `host`, and keeps `ssa`, which must have been built from it, true.
+    ///
+    /// `ssa` must have its phis in the default [`Placement`](memssa::Placement).
+    pub fn run<E: Editor>(self, host: &mut E, ssa: &mut MemorySsa) -> Report {
+        let mut rewriter = Rewriter::new(host, ssa);
+        match self {
+            Self::Loads => loads::run(&mut rewriter),
+            Self::Dse => dse::run(&mut rewriter),
+            Self::Licm => licm::run(&mut rewriter),
+            Self::Hoist => hoist::run(&mut rewriter),
+        }
+        rewriter.report
+    }
+
+    /// Its name on a command line.
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Loads => "loads",
+            Self::Dse => "dse",
+            Self::Licm => "licm",
+            Self::Hoist => "hoist",
+        }
+    }
+}
+
+/// Runs all four passes, and `loads` again after each that may have given it work.
+pub fn optimize<E: Editor>(host: &mut E, ssa: &mut MemorySsa) -> Report {
+    let mut total = Report::default();
+    let Ok(()) = optimize_with(host, ssa, |_, report, _, _| {
+        total += report;
+        Ok::<(), Infallible>(())
+    });
+    total
+}
+
+/// The same as [`optimize`], showing `after` each pass that has run and what it left.
+///
+/// # Errors
+/// The first that `after` gives, which ends the run.
+pub fn optimize_with<E: Editor, Error>(
+    host: &mut E,
+    ssa: &mut MemorySsa,
+    mut after: impl FnMut(Pass, Report, &E, &MemorySsa) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut run = |pass: Pass| {
+        let report = pass.run(host, ssa);
+        after(pass, report, host, ssa).map(|()| report != Report::default())
+    };
+    run(Pass::Loads)?;
+    run(Pass::Dse)?;
+    for pass in [Pass::Licm, Pass::Hoist] {
+        if run(pass)? {
+            run(Pass::Loads)?;
+        }
+    }
+    Ok(())
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A name that no [`Pass`] has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnknownPass;
+
+impl fmt::Display for UnknownPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the passes are loads, dse, licm and hoist")
+    }
+}
+
+impl core::error::Error for UnknownPass {}
+
+impl FromStr for Pass {
+    type Err = UnknownPass;
+
+    fn from_str(name: &str) -> Result<Self, UnknownPass> {
+        Self::ALL.into_iter().find(|pass| pass.name() == name).ok_or(UnknownPass)
+    }
+}
