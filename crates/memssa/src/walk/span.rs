@@ -107,8 +107,8 @@ impl Span {
     }
 
     #[inline]
-    pub(super) fn probe(&self) -> Probe {
-        let item = Item { place: Place::At(self.extent), spaces: self.spaces, mode: Mode::READ };
+    pub(super) fn probe(&self, mode: Mode) -> Probe {
+        let item = Item { place: Place::At(self.extent), spaces: self.spaces, mode };
         Probe { item, tag: self.tag, mark: self.mark, moment: Moment::Ever }
     }
 }
@@ -132,7 +132,7 @@ impl<H: Host> CachingWalker<'_, H> {
     /// What would clobber a read of `span` in the state `state`, a reachable def or phi.
     pub fn clobber_at(&mut self, span: &Span, state: Access) -> Access {
         self.cache.counters.queries += 1;
-        self.nearest(&[span.probe()], state)
+        self.nearest(&[span.probe(Mode::READ)], state)
     }
 
     /// Whether two spans can share a byte, on one trip round each cycle.
@@ -146,7 +146,7 @@ impl<H: Host> CachingWalker<'_, H> {
     pub fn may_write(&mut self, access: Access, span: &Span, across: Option<Block>) -> bool {
         let footprint = self.cache.aliases.footprint(&self.cx, access);
         let (other, crossing) = ((Moment::After(access), &footprint), Crossing::at(across));
-        let (probe, writes) = (span.untagged().probe(), |item: &Item| item.mode.writes());
+        let (probe, writes) = (span.untagged().probe(Mode::READ), |item: &Item| item.mode.writes());
         self.cache.aliases.conflict(&self.cx, &probe, other, &crossing, writes).is_some()
     }
 
@@ -160,7 +160,7 @@ impl<H: Host> CachingWalker<'_, H> {
             .items(&footprint)
             .iter()
             .any(|item| matches!(item.place, Place::At(extent) if extent.address.base == base));
-        let probe = if is_punned { span.untagged() } else { *span }.probe();
+        let probe = if is_punned { span.untagged() } else { *span }.probe(Mode::WRITE);
         let (other, crossing) = ((Moment::After(access), &footprint), Crossing::at(across));
         aliases.conflict(&self.cx, &probe, other, &crossing, |item| item.mode.reads()).is_some()
             || footprint.publishes && self.escapes_later(&probe.item)
