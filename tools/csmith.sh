@@ -28,5 +28,6 @@ for ((seed = $1; held < $2; seed++)); do
     fi
   done
   held=$((held + 1))
+  ((held % 25)) || echo "$held so far" >&2
 done
 echo "held on $held programs"

@@ -223,7 +223,7 @@ impl Function {
     }
 
     /// The successors of `block` in LLVM's order, one for each edge.
-    #[inline]
+    #[inline(always)]
     pub fn successors(
         &self,
         block: Block,

@@ -37,8 +37,8 @@ impl CallSite<'_> {
             || self.call.result_attrs().flags.contains(ParamFlags::NOALIAS)
     }
 
-    #[inline]
-    pub fn argument(&self, position: usize) -> Parameter {
+    #[inline(always)]
+pub fn argument(&self, position: usize) -> Parameter {
         self.parameters
             .get(position)
             .unwrap_or(&Parameter::UNKNOWN)

@@ -83,9 +83,10 @@ impl FunctionHost<'_, '_> {
             & (callee.declared_memory | MemoryEffects::everywhere(self.bundle_access(call)))
     }
 
-    /// Adds all but type tags, scopes and invariance.
+    /// Adds all but type tags, scopes and invariance. `stand_in` may replace or leave out a call's
+/// pointer arguments.
     #[inline]
-    pub(crate) fn describe_unlabelled(&self, inst: ir::Inst, effects: &mut Effects) {
+    pub(crate) fn describe_unlabelled(&self, inst: ir::Inst, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) {
         let function = self.function();
         let (data, operands) = (&function[inst], function.operands(inst));
         let type_of = |value| function.type_of(self.module, value);
@@ -97,7 +98,7 @@ impl FunctionHost<'_, '_> {
             (Opcode::Store, &[value, pointer]) => (Mode::WRITE, pointer, value),
             _ => {
                 return match function.call(inst) {
-                    Some(call) => self.describe_call(inst, call, effects),
+                    Some(call) => self.describe_call(inst, call, stand_in, effects),
                     None => self.describe_rare(inst, effects),
                 };
             }
@@ -177,7 +178,7 @@ impl FunctionHost<'_, '_> {
     }
 
     #[inline(never)]
-    fn describe_call(&self, inst: ir::Inst, call: ir::Call<'_>, effects: &mut Effects) {
+    fn describe_call(&self, inst: ir::Inst, call: ir::Call<'_>, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) {
         let site = self.call_site(call);
         let memory = self.declared_memory(inst, call, site.declaration);
         if memory == MemoryEffects::NONE {
@@ -203,7 +204,7 @@ impl FunctionHost<'_, '_> {
             (Some(Intrinsic::StackRestore), _) if writes => self.free_dynamic_slots(effects),
             _ => {}
         }
-        self.describe_arguments(inst, &site, memory, effects);
+        self.describe_arguments(inst, &site, memory, stand_in, effects);
         describe_shared(&site, memory, effects);
         for bundle in call.bundles(self.module) {
             for &operand in bundle.operands.iter().filter(|&&operand| self.is_pointer(operand)) {
@@ -244,18 +245,15 @@ impl FunctionHost<'_, '_> {
     fn describe_arguments(
         &self,
         inst: ir::Inst,
-        site: &CallSite<'_>,
-        memory: MemoryEffects,
-        effects: &mut Effects,
-    ) {
-        let types = self.module.types();
+        site: &CallSite<'_>, memory: MemoryEffects, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) { let types = self.module.types();
         let allowed = memory.on(MemoryKind::Argument);
         for (position, &value) in site.call.args().iter().enumerate() {
             let ty = self.function().type_of(self.module, value);
             if ty != Type::PTR && !types.is_pointer(types.scalar(ty)) {
                 continue;
             }
-            let argument = site.argument(position);
+            let Some(value) = stand_in(value) else { continue };
+let argument = site.argument(position);
             let access = argument.access & allowed;
             if !types.is_pointer(ty) {
                 // Each pointer escaped when it was put into the vector.

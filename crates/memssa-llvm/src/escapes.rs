@@ -88,20 +88,17 @@ impl FunctionHost<'_, '_> {
         let function = self.function();
         let mut leak = |global: ir::Global| report(Escape::Leaked(self.id(global.into())));
         let operands = function.operands(inst);
-        let callee = function
-            .call(inst)
-            .filter(|&call| self.is_followed(call))
-            .map(|call| call.args().len());
-        for (position, &operand) in operands.iter().enumerate() {
-            if may_name_global(operand) && Some(position) != callee {
-                self.leak_parts(operand, &mut leak);
-            }
-        }
+        let followed = function.call(inst).filter(|&call| self.is_followed(call));
+ for &operand in followed.map_or(operands, |call| call.args()) {
+ if may_name_global(operand) {
+ self.leak_parts(operand, &mut leak);
+ }
+ }
     }
 
-    /// Whether `call` is direct and has no bundles, so that its callee follows its arguments.
-    fn is_followed(&self, call: ir::Call<'_>) -> bool {
-        call.bundles(self.module).len() == 0 && call.direct_callee(self.module).is_some()
+    #[inline]
+fn is_followed(&self, call: ir::Call<'_>) -> bool {
+        call.bundles(self.module).len() == 0 && self.context.declaration(call.callee()).ty == Some(call.function_type())
     }
 
     fn leak_parts(&self, mut constant: ir::Value, leak: &mut impl FnMut(ir::Global)) {

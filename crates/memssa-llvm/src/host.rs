@@ -209,7 +209,7 @@ impl Host for FunctionHost<'_, '_> {
 
     #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        self.describe_unlabelled(ir_inst(inst), effects);
+        self.describe_unlabelled(ir_inst(inst), Some, effects);
         self.describe_labels(ir_inst(inst), effects);
     }
 
@@ -277,7 +277,7 @@ impl Host for FunctionHost<'_, '_> {
     fn alters_others(&self, inst: Inst) -> bool {
         let (inst, follows_slots) = (ir_inst(inst), self.rules.contains(Rules::SLOTS));
         self.function[inst].opcode() == Opcode::Alloca
-            || follows_slots && self.function.operands(inst).iter().any(|&it| self.is_alloca(it))
+            || follows_slots && self.function.operands(inst).iter().any(|&it| self.may_be_slot(it))
     }
 
     #[inline]

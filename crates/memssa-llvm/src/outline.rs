@@ -3,10 +3,10 @@
 //! Callers cannot see the function's own stack, and cannot tell one opaque pointer from another.
 //! Most accesses are of those two kinds, and leaving them out makes summarising several times as fast.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 
 use memssa::{
-    Block, Effects, Escape, Facts, Host, Inst, Integer, Pointer, Role, Site, Summariser, Target,
+    Block, Effects, Escape, Facts, Host, Inst, Integer, Pointer, Role, Site, Summariser, 
     Value,
 };
 use memssa_ir as ir;
@@ -14,6 +14,7 @@ use memssa_ir::{GlobalFlags, Opcode};
 
 use crate::effects::may_be_errno;
 use crate::host::{FunctionHost, inst_id, ir_block, ir_inst};
+use crate::intrinsic::Intrinsic;
 use crate::pointers::Root;
 use crate::rules::Rules;
 use crate::symbols::is_replaceable;
@@ -25,7 +26,7 @@ struct Outline<'h, 'c, 'a> {
     /// For each block, its part of `insts`.
     parts: Vec<(u32, u32)>,
     /// The pointer that stands for all opaque ones.
-    opaque: Cell<Option<Value>>,
+    opaque: OnceCell<ir::Value>,
 }
 
 impl FunctionHost<'_, '_> {
@@ -41,7 +42,20 @@ impl FunctionHost<'_, '_> {
         summariser.facts(&Outline::new(self))
     }
 
-    fn names_local_symbol(&self) -> bool {
+    /// Whether `inst` is an intrinsic that touches nothing but the function's own stack.
+#[inline]
+fn stays_on_stack(&self, inst: ir::Inst) -> bool {
+let is_own = |pointer| self.root(pointer) == Root::Stack;
+let is_plain = |length, volatile| !may_name_global(length) && self.module.as_int(volatile) == Some(0);
+match (self.intrinsic(inst), self.function().operands(inst)) {
+ (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer, _]) => is_own(pointer),
+ (Some(Intrinsic::Memcpy | Intrinsic::Memmove), &[to, from, length, volatile, _]) => is_own(to) && is_own(from) && is_plain(length, volatile),
+ (Some(Intrinsic::ScopeDeclaration), _) => true,
+ _ => false,
+}
+}
+
+fn names_local_symbol(&self) -> bool {
         let function = self.function();
         let mut found = false;
         let mut look = |global: ir::Global| {
@@ -98,7 +112,8 @@ impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
                                 && host.root(value) == Root::Other
                                 && !host.is_private_slot(pointer)
                     }
-                    (Opcode::Br | Opcode::Alloca, _) => {
+                    (Opcode::Call, _) => !host.stays_on_stack(inst),
+(Opcode::Br | Opcode::Alloca, _) => {
                         operands.first().is_some_and(|&it| may_name_global(it))
                     }
                     _ => {
@@ -112,13 +127,10 @@ impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
             }
             parts[block.index()] = (start, insts.len() as u32);
         }
-        Self { host, insts, parts, opaque: Cell::new(None) }
+        Self { host, insts, parts, opaque: OnceCell::new() }
     }
 
-    #[inline]
-    fn root(&self, pointer: Value) -> Root {
-        self.host.root(self.host.ir_value(pointer))
-    }
+    
 }
 
 impl Host for Outline<'_, '_, '_> {
@@ -135,21 +147,18 @@ impl Host for Outline<'_, '_, '_> {
         self.insts[start as usize..end as usize].iter().copied()
     }
 
-    fn role(&self, inst: Inst) -> Option<Role> {
-        self.host.role(inst)
+    /// No graph is built, and a summary looks only at effects.
+fn role(&self, _: Inst) -> Option<Role> {
+ Some(Role::Def)
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        self.host.describe_unlabelled(ir_inst(inst), effects);
-        effects.list.retain(|effect| {
-            let Target::Location(location) = &mut effect.target else { return true };
-            let root = self.root(location.pointer);
-            if root == Root::Opaque {
-                location.pointer = self.opaque.get().unwrap_or(location.pointer);
-                self.opaque.set(Some(location.pointer));
-            }
-            root != Root::Stack
-        });
+        let stand_in = |argument| match self.host.root(argument) {
+ Root::Stack => None,
+ Root::Opaque => Some(*self.opaque.get_or_init(|| argument)),
+ Root::Global | Root::Other => Some(argument),
+ };
+ self.host.describe_unlabelled(ir_inst(inst), stand_in, effects);
     }
 
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {

@@ -264,8 +264,8 @@ impl FunctionHost<'_, '_> {
         })
     }
 
-    #[inline]
-    pub(crate) fn is_pointer(&self, value: ir::Value) -> bool {
+    #[inline(always)]
+pub(crate) fn is_pointer(&self, value: ir::Value) -> bool {
         self.module.types().is_pointer(self.function().type_of(self.module, value))
     }
 

@@ -31,7 +31,7 @@ bitflags::bitflags! {
         const INVARIANTS = 1 << 6;
         /// Functions of the C library, known by name.
         const LIBRARY = 1 << 7;
-        /// Values that pass through private stack slots, as in unoptimised code.
+        /// Pointers that pass through private stack slots, as in unoptimised code.
         const SLOTS = 1 << 8;
         /// What the bodies of callees do, and which globals escape.
         const SUMMARIES = 1 << 9;

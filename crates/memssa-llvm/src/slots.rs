@@ -1,4 +1,4 @@
-//! Values that pass through private stack slots.
+//! Pointers that pass through private stack slots.
 //!
 //! Unoptimised code keeps every variable in a slot. One whose address is used only to load and
 //! store it whole holds nothing but what was stored there, so a load from it is one of those
@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use memssa::flow::Flow;
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, Opcode, Type};
+use memssa_ir::{FnFlags, Opcode, Type, TypeKind};
 use smallvec::SmallVec;
 
 use crate::host::{FunctionHost, block_id};
@@ -34,11 +34,10 @@ pub(crate) struct Slots(Vec<Option<Slot>>);
 impl Slots {
     fn new(host: &FunctionHost<'_, '_>) -> Self {
         let (function, types) = (host.function(), host.module.types());
-        let is_scalar = |ty: Type| types.is_pointer(ty) || types.int_bits(ty).is_some();
+        
         let (mut slots, mut left) = (Vec::new(), 0);
-        for inst in function.insts(function.entry()).filter(|&inst| host.is_alloca(inst.into())) {
-            let ty = function[inst].source_type();
-            if is_scalar(ty) || types.alloc_size(ty) == types.alloc_size(Type::PTR) {
+        for inst in function.insts(function.entry()) {
+ if host.may_be_slot(inst.into()) {
                 slots.resize(slots.len().max(inst.index() + 1), None);
                 slots[inst.index()] =
                     Some(Slot { stores: SmallVec::new(), is_copy: true, holds: None });
@@ -88,7 +87,7 @@ impl Slots {
                         _ => Type::VOID,
                     };
                     if slot.holds != Some(accessed)
-                        && (slot.holds.replace(accessed).is_some() || !is_scalar(accessed))
+                        && (slot.holds.replace(accessed).is_some() || !types.is_pointer(accessed))
                     {
                         slots[index] = None;
                         left -= 1;
@@ -116,8 +115,19 @@ impl FunctionHost<'_, '_> {
         slots.as_ref()?.0.get(pointer.as_inst()?.index())?.as_ref()
     }
 
-    #[cold]
-    fn find_slots(&self) -> Option<Arc<Slots>> {
+    /// Whether `pointer` is an `alloca` of one pointer, or of as many bytes.
+#[inline]
+pub(crate) fn may_be_slot(&self, pointer: ir::Value) -> bool {
+let Some(alloca) = pointer.as_inst().filter(|_| self.is_alloca(pointer)) else { return false };
+match *self.module.types().kind(self.function()[alloca].source_type()) {
+ TypeKind::Pointer(_) => true,
+ TypeKind::Array { element: Type::I8, len } => len == u64::from(self.context.index_bits / 8),
+ _ => false,
+}
+}
+
+#[cold]
+ fn find_slots(&self) -> Option<Arc<Slots>> {
         let find = || Some(Slots::new(self)).filter(|slots| !slots.0.is_empty()).map(Arc::new);
         match self.function() {
             _ if !self.rules.contains(Rules::SLOTS) => None,

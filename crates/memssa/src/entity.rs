@@ -87,7 +87,11 @@ impl<K: Entity, V> Table<K, V> {
         self.items.clear();
     }
 
-    /// Refills the table, keeping its buffer.
+    pub fn reserve(&mut self, more: usize) {
+self.items.reserve(more);
+}
+
+/// Refills the table, keeping its buffer.
     pub fn reset(&mut self, len: usize, value: V)
     where
         V: Clone,

@@ -101,16 +101,3 @@ define void @a_slot_read_as_an_integer() {
   %a = load i32, ptr %object ; sees store i32 1
   ret void
 }
-
-define void @a_spilled_index(ptr %p, i64 %i) {
-  %slot = alloca i64
-  store i64 %i, ptr %slot
-  %once = load i64, ptr %slot
-  %again = load i64, ptr %slot
-  %next = add nsw i64 %again, 1
-  %here = getelementptr inbounds i32, ptr %p, i64 %once
-  %there = getelementptr inbounds i32, ptr %p, i64 %next
-  store i32 1, ptr %there
-  %a = load i32, ptr %here ; sees entry
-  ret void
-}
