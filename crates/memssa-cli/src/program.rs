@@ -4,11 +4,12 @@ use std::num::NonZero;
 use std::ops::Range;
 
 use anyhow::{Context as _, Result};
-use memssa::Summariser;
+use memssa::{Facts, Summariser};
 use memssa_ir::{Function, Global, Module};
 use memssa_llvm::{Context, Rules};
 
 use crate::input::Input;
+use crate::phases::{Phase, Phases};
 use crate::workers::Workers;
 
 #[derive(Clone, clap::Args)]
@@ -35,29 +36,59 @@ pub struct Program<'m, 'a> {
     /// The part of `functions` that the user asked for.
     pub selection: Range<usize>,
     pub workers: Workers,
+    /// The facts of `functions`, until they are solved.
+    facts: Option<Vec<Facts>>,
 }
 
 impl<'m, 'a> Program<'m, 'a> {
     /// Reads every body of `module`, which is the outline of `input`.
     pub fn read(input: &Input, module: &'m Module<'a>, options: &Options) -> Result<Self> {
+        Self::read_timed(input, module, options, &mut Phases::start())
+    }
+
+    /// The same, counting the time in `phases`.
+    pub fn read_timed(
+        input: &Input,
+        module: &'m Module<'a>,
+        options: &Options,
+        phases: &mut Phases,
+    ) -> Result<Self> {
         let workers = Workers::new(options.jobs);
         let definitions: Vec<_> = module.definitions().collect();
         let selection = select(input, module, &definitions, options.function.as_deref())?;
-        let functions = workers.try_map(
+        phases.finish(Phase::Read);
+        let context = Context::new(module, options.rules);
+        let wants_facts = options.rules.contains(Rules::SUMMARIES);
+        let mut functions = Vec::with_capacity(definitions.len());
+        let mut facts = Vec::with_capacity(definitions.len());
+        phases.finish(Phase::Analyse);
+        // Each body gives up its facts while it is still in the processor's cache.
+        workers.for_each(
             &definitions,
-            || module.reader(),
-            |reader, &global| reader.read(global).map_err(|error| input.error(&error)),
+            || (module.reader(), Summariser::default()),
+            |(reader, summariser), &global| {
+                let mut own = Phases::start();
+                let function = reader.read(global)?;
+                own.finish(Phase::Read);
+                let found = wants_facts.then(|| context.host(&function).facts(summariser));
+                own.finish(Phase::Analyse);
+                Ok((function, found, own))
+            },
+            |result| {
+                let (function, found, own) = result.map_err(|error| input.error(&error))?;
+                functions.push(function);
+                facts.extend(found);
+                phases.add_share(&own);
+                Ok(())
+            },
         )?;
-        Ok(Self { context: Context::new(module, options.rules), functions, selection, workers })
+        phases.finish_shared();
+        Ok(Self { context, functions, selection, workers, facts: wants_facts.then_some(facts) })
     }
 
     /// Works out what each function does for its callers, if the rules ask for that.
     pub fn summarise(&mut self) {
-        if self.context.rules().contains(Rules::SUMMARIES) {
-            let facts =
-                self.workers.map(&self.functions, Summariser::default, |summariser, function| {
-                    self.context.host(function).facts(summariser)
-                });
+        if let Some(facts) = self.facts.take() {
             self.context.solve(facts);
         }
     }

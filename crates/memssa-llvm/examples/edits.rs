@@ -126,7 +126,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
     let text = std::fs::read(path)?;
     let module = Module::read(&text)?;
-    let context = Context::new(&module, Rules::LLVM);
+    let context = Context::new(&module, Rules::default());
     let mut seconds = Seconds::default();
     for global in module.definitions() {
         let mut host = context.owning_host(module.reader().read(global)?);

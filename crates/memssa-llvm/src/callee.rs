@@ -38,7 +38,7 @@ impl CallSite<'_> {
     }
 
     #[inline(always)]
-pub fn argument(&self, position: usize) -> Parameter {
+    pub fn argument(&self, position: usize) -> Parameter {
         self.parameters
             .get(position)
             .unwrap_or(&Parameter::UNKNOWN)

@@ -84,9 +84,14 @@ impl FunctionHost<'_, '_> {
     }
 
     /// Adds all but type tags, scopes and invariance. `stand_in` may replace or leave out a call's
-/// pointer arguments.
+    /// pointer arguments.
     #[inline]
-    pub(crate) fn describe_unlabelled(&self, inst: ir::Inst, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) {
+    pub(crate) fn describe_unlabelled(
+        &self,
+        inst: ir::Inst,
+        stand_in: impl Fn(ir::Value) -> Option<ir::Value>,
+        effects: &mut Effects,
+    ) {
         let function = self.function();
         let (data, operands) = (&function[inst], function.operands(inst));
         let type_of = |value| function.type_of(self.module, value);
@@ -178,7 +183,13 @@ impl FunctionHost<'_, '_> {
     }
 
     #[inline(never)]
-    fn describe_call(&self, inst: ir::Inst, call: ir::Call<'_>, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) {
+    fn describe_call(
+        &self,
+        inst: ir::Inst,
+        call: ir::Call<'_>,
+        stand_in: impl Fn(ir::Value) -> Option<ir::Value>,
+        effects: &mut Effects,
+    ) {
         let site = self.call_site(call);
         let memory = self.declared_memory(inst, call, site.declaration);
         if memory == MemoryEffects::NONE {
@@ -245,7 +256,12 @@ impl FunctionHost<'_, '_> {
     fn describe_arguments(
         &self,
         inst: ir::Inst,
-        site: &CallSite<'_>, memory: MemoryEffects, stand_in: impl Fn(ir::Value) -> Option<ir::Value>, effects: &mut Effects) { let types = self.module.types();
+        site: &CallSite<'_>,
+        memory: MemoryEffects,
+        stand_in: impl Fn(ir::Value) -> Option<ir::Value>,
+        effects: &mut Effects,
+    ) {
+        let types = self.module.types();
         let allowed = memory.on(MemoryKind::Argument);
         for (position, &value) in site.call.args().iter().enumerate() {
             let ty = self.function().type_of(self.module, value);
@@ -253,7 +269,7 @@ impl FunctionHost<'_, '_> {
                 continue;
             }
             let Some(value) = stand_in(value) else { continue };
-let argument = site.argument(position);
+            let argument = site.argument(position);
             let access = argument.access & allowed;
             if !types.is_pointer(ty) {
                 // Each pointer escaped when it was put into the vector.

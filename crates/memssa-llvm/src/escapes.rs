@@ -89,16 +89,17 @@ impl FunctionHost<'_, '_> {
         let mut leak = |global: ir::Global| report(Escape::Leaked(self.id(global.into())));
         let operands = function.operands(inst);
         let followed = function.call(inst).filter(|&call| self.is_followed(call));
- for &operand in followed.map_or(operands, |call| call.args()) {
- if may_name_global(operand) {
- self.leak_parts(operand, &mut leak);
- }
- }
+        for &operand in followed.map_or(operands, |call| call.args()) {
+            if may_name_global(operand) {
+                self.leak_parts(operand, &mut leak);
+            }
+        }
     }
 
     #[inline]
-fn is_followed(&self, call: ir::Call<'_>) -> bool {
-        call.bundles(self.module).len() == 0 && self.context.declaration(call.callee()).ty == Some(call.function_type())
+    fn is_followed(&self, call: ir::Call<'_>) -> bool {
+        call.bundles(self.module).len() == 0
+            && self.context.declaration(call.callee()).ty == Some(call.function_type())
     }
 
     fn leak_parts(&self, mut constant: ir::Value, leak: &mut impl FnMut(ir::Global)) {

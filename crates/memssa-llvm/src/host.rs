@@ -115,8 +115,9 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
 
     /// The function, to edit in place. A borrowed one is copied first. Handles stay valid.
     ///
-    /// Under [`Rules::SLOTS`] the next query after each edit takes a pass over the function, so a
-    /// pass should leave that rule out of its [`Context`]. After adding, moving or removing an
+    /// Under [`Rules::SLOTS`] the first look at a pointer's slot after each edit takes a pass over
+    /// the function, so an optimiser should leave that rule out of its [`Context`].
+    /// After adding, moving or removing an
     /// `alloca` or a scope's declaration, call [`refresh`](Self::refresh).
     pub fn function_mut(&mut self) -> &mut Function {
         self.notes.slots.take();

@@ -55,7 +55,6 @@ impl FunctionHost<'_, '_> {
             NoWrap { signed: flags.contains(Flags::NSW), unsigned: flags.contains(Flags::NUW) };
         let variable = |value| self.module.as_int(value).is_none().then(|| self.id(value));
         match (opcode, operands) {
-            
             (Opcode::SExt, &[narrow]) => Some(Integer::SignExtend(variable(narrow)?)),
             (Opcode::ZExt, &[narrow]) => Some(Integer::ZeroExtend(variable(narrow)?)),
             (_, &[left, right]) if opcode.is_binary() => {

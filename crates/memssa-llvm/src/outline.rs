@@ -6,8 +6,7 @@
 use std::cell::OnceCell;
 
 use memssa::{
-    Block, Effects, Escape, Facts, Host, Inst, Integer, Pointer, Role, Site, Summariser, 
-    Value,
+    Block, Effects, Escape, Facts, Host, Inst, Integer, Pointer, Role, Site, Summariser, Value,
 };
 use memssa_ir as ir;
 use memssa_ir::{GlobalFlags, Opcode};
@@ -43,19 +42,24 @@ impl FunctionHost<'_, '_> {
     }
 
     /// Whether `inst` is an intrinsic that touches nothing but the function's own stack.
-#[inline]
-fn stays_on_stack(&self, inst: ir::Inst) -> bool {
-let is_own = |pointer| self.root(pointer) == Root::Stack;
-let is_plain = |length, volatile| !may_name_global(length) && self.module.as_int(volatile) == Some(0);
-match (self.intrinsic(inst), self.function().operands(inst)) {
- (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer, _]) => is_own(pointer),
- (Some(Intrinsic::Memcpy | Intrinsic::Memmove), &[to, from, length, volatile, _]) => is_own(to) && is_own(from) && is_plain(length, volatile),
- (Some(Intrinsic::ScopeDeclaration), _) => true,
- _ => false,
-}
-}
+    #[inline]
+    fn stays_on_stack(&self, inst: ir::Inst) -> bool {
+        let is_own = |pointer| self.root(pointer) == Root::Stack;
+        let is_plain =
+            |length, volatile| !may_name_global(length) && self.module.as_int(volatile) == Some(0);
+        match (self.intrinsic(inst), self.function().operands(inst)) {
+            (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer, _]) => {
+                is_own(pointer)
+            }
+            (Some(Intrinsic::Memcpy | Intrinsic::Memmove), &[to, from, length, volatile, _]) => {
+                is_own(to) && is_own(from) && is_plain(length, volatile)
+            }
+            (Some(Intrinsic::ScopeDeclaration), _) => true,
+            _ => false,
+        }
+    }
 
-fn names_local_symbol(&self) -> bool {
+    fn names_local_symbol(&self) -> bool {
         let function = self.function();
         let mut found = false;
         let mut look = |global: ir::Global| {
@@ -113,7 +117,7 @@ impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
                                 && !host.is_private_slot(pointer)
                     }
                     (Opcode::Call, _) => !host.stays_on_stack(inst),
-(Opcode::Br | Opcode::Alloca, _) => {
+                    (Opcode::Br | Opcode::Alloca, _) => {
                         operands.first().is_some_and(|&it| may_name_global(it))
                     }
                     _ => {
@@ -129,8 +133,6 @@ impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
         }
         Self { host, insts, parts, opaque: OnceCell::new() }
     }
-
-    
 }
 
 impl Host for Outline<'_, '_, '_> {
@@ -148,17 +150,17 @@ impl Host for Outline<'_, '_, '_> {
     }
 
     /// No graph is built, and a summary looks only at effects.
-fn role(&self, _: Inst) -> Option<Role> {
- Some(Role::Def)
+    fn role(&self, _: Inst) -> Option<Role> {
+        Some(Role::Def)
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
         let stand_in = |argument| match self.host.root(argument) {
- Root::Stack => None,
- Root::Opaque => Some(*self.opaque.get_or_init(|| argument)),
- Root::Global | Root::Other => Some(argument),
- };
- self.host.describe_unlabelled(ir_inst(inst), stand_in, effects);
+            Root::Stack => None,
+            Root::Opaque => Some(*self.opaque.get_or_init(|| argument)),
+            Root::Global | Root::Other => Some(argument),
+        };
+        self.host.describe_unlabelled(ir_inst(inst), stand_in, effects);
     }
 
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {

@@ -265,7 +265,7 @@ impl FunctionHost<'_, '_> {
     }
 
     #[inline(always)]
-pub(crate) fn is_pointer(&self, value: ir::Value) -> bool {
+    pub(crate) fn is_pointer(&self, value: ir::Value) -> bool {
         self.module.types().is_pointer(self.function().type_of(self.module, value))
     }
 

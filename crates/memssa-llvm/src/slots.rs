@@ -34,10 +34,10 @@ pub(crate) struct Slots(Vec<Option<Slot>>);
 impl Slots {
     fn new(host: &FunctionHost<'_, '_>) -> Self {
         let (function, types) = (host.function(), host.module.types());
-        
+
         let (mut slots, mut left) = (Vec::new(), 0);
         for inst in function.insts(function.entry()) {
- if host.may_be_slot(inst.into()) {
+            if host.may_be_slot(inst.into()) {
                 slots.resize(slots.len().max(inst.index() + 1), None);
                 slots[inst.index()] =
                     Some(Slot { stores: SmallVec::new(), is_copy: true, holds: None });
@@ -111,23 +111,31 @@ impl FunctionHost<'_, '_> {
     /// The private slot that `pointer` is, if it is one.
     #[inline]
     pub(crate) fn slot(&self, pointer: ir::Value) -> Option<&Slot> {
-        let slots = self.notes.slots.get_or_init(|| self.find_slots());
+        let slots = match self.notes.slots.get() {
+            Some(slots) => slots,
+            None if self.may_be_slot(pointer) => self.notes.slots.get_or_init(|| self.find_slots()),
+            None => return None,
+        };
         slots.as_ref()?.0.get(pointer.as_inst()?.index())?.as_ref()
     }
 
     /// Whether `pointer` is an `alloca` of one pointer, or of as many bytes.
-#[inline]
-pub(crate) fn may_be_slot(&self, pointer: ir::Value) -> bool {
-let Some(alloca) = pointer.as_inst().filter(|_| self.is_alloca(pointer)) else { return false };
-match *self.module.types().kind(self.function()[alloca].source_type()) {
- TypeKind::Pointer(_) => true,
- TypeKind::Array { element: Type::I8, len } => len == u64::from(self.context.index_bits / 8),
- _ => false,
-}
-}
+    #[inline]
+    pub(crate) fn may_be_slot(&self, pointer: ir::Value) -> bool {
+        let Some(alloca) = pointer.as_inst().filter(|_| self.is_alloca(pointer)) else {
+            return false;
+        };
+        match *self.module.types().kind(self.function()[alloca].source_type()) {
+            TypeKind::Pointer(_) => true,
+            TypeKind::Array { element: Type::I8, len } => {
+                len == u64::from(self.context.index_bits / 8)
+            }
+            _ => false,
+        }
+    }
 
-#[cold]
- fn find_slots(&self) -> Option<Arc<Slots>> {
+    #[cold]
+    fn find_slots(&self) -> Option<Arc<Slots>> {
         let find = || Some(Slots::new(self)).filter(|slots| !slots.0.is_empty()).map(Arc::new);
         match self.function() {
             _ if !self.rules.contains(Rules::SLOTS) => None,

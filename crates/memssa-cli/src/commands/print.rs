@@ -36,8 +36,8 @@ pub fn run(args: &Args) -> Result<()> {
     let mut phases = Phases::start();
     let input = Input::open(&args.file)?;
     let module = input.module()?;
-    let mut program = Program::read(&input, &module, &Options { rules, ..args.options.clone() })?;
-    phases.finish(Phase::Read);
+    let options = Options { rules, ..args.options.clone() };
+    let mut program = Program::read_timed(&input, &module, &options, &mut phases)?;
     program.summarise();
     phases.finish(Phase::Analyse);
 

@@ -25,16 +25,15 @@ pub fn run(args: &Args) -> Result<()> {
     let module = input.module()?;
     let mut program = Program::read(&input, &module, &args.options)?;
     program.summarise();
-    let mut totals = Tally::default().rows();
-    program.workers.for_each(
+    let tallies = program.workers.map(
         program.selected(),
         || Listing::new(Answers::Uses),
-        |listing, function| Tally::of(listing, &program.context.host(function)).rows(),
-        |rows| {
-            totals.iter_mut().zip(rows).for_each(|(total, row)| total.1 += row.1);
-            Ok(())
-        },
-    )?;
+        |listing, function| Tally::of(listing, &program.context.host(function)),
+    );
+    let mut totals = Tally::default().rows();
+    for tally in tallies {
+        totals.iter_mut().zip(tally.rows()).for_each(|(total, row)| total.1 += row.1);
+    }
     let mut output = Output::stdout();
     for (name, count) in totals {
         output.write(format!("{count:>10}  {name}\n").as_bytes())?;
