@@ -21,18 +21,25 @@ impl<H: Host> CachingWalker<'_, H> {
             Kind::Phi => (cache.walk.defs_behind(cx, clobber), Some(cx.graph.block(clobber))),
             Kind::Use(_) | Kind::LiveOnEntry => return Vec::new(),
         };
-        let footprint = cache.aliases.footprint(cx, access);
-        let probes: Probes = cache.aliases.probes(cx, access, &footprint).collect();
-        let blocks = |def| {
-            let (other, crossing) = (cache.aliases.footprint(cx, def), Crossing::at(across));
-            let conflict = |probe| {
-                cache.aliases.conflict(cx, probe, (Moment::After(def), &other), &crossing, |i| {
-                    i.mode.writes()
-                })
-            };
-            Some((def, probes.iter().find_map(conflict)?))
-        };
-        defs.into_iter().filter_map(blocks).collect()
+        defs.into_iter()
+            .filter_map(|def| Some((def, self.obstacle(access, def, across)?)))
+            .collect()
+    }
+
+    /// Why `def` may write what `access` touches, if it may. `across` is the block of the phi
+    /// behind which it is seen, if any.
+    pub fn obstacle(
+        &mut self,
+        access: Access,
+        def: Access,
+        across: Option<Block>,
+    ) -> Option<Cause> {
+        let (cx, aliases) = (&self.cx, &mut self.cache.aliases);
+        let (footprint, other) = (aliases.footprint(cx, access), aliases.footprint(cx, def));
+        let (other, crossing) = ((Moment::After(def), &other), Crossing::at(across));
+        aliases.probes(cx, access, &footprint).find_map(|probe| {
+            aliases.conflict(cx, &probe, other, &crossing, |item| item.mode.writes())
+        })
     }
 
     /// Whether two locations can share a byte that something may write. Values that both use are
