@@ -25,6 +25,8 @@ pub struct DebugRecord {
     pub before: Inst,
     /// The value or address of the variable, unless it is made of several.
     pub value: Option<Value>,
+    /// For an assignment, the address of the variable.
+    pub address: Option<Value>,
     /// The `DILocalVariable` or `DILabel`.
     pub variable: Option<Node>,
     /// The `DIExpression`.
@@ -96,6 +98,7 @@ impl DebugRecord {
         let node = |index: usize| operands.get(index)?.as_node();
         let value = operands.first().and_then(|first| first.as_value());
         let variable = node(usize::from(kind != DebugKind::Label));
-        Self { kind, before, value, variable, expression: node(2), location }
+        let address = operands.get(4).and_then(|fifth| fifth.as_value());
+        Self { kind, before, value, address, variable, expression: node(2), location }
     }
 }

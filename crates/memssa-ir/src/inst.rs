@@ -151,4 +151,10 @@ impl InstData {
     pub fn span(&self) -> Span {
         if self.spelling == Spelling::New { Span::default() } else { self.span }
     }
+
+    /// The same without its attachments.
+    pub fn bare_span(&self) -> Span {
+        let span = self.span();
+        Span { end: span.end.min(self.operands_end), ..span }
+    }
 }
