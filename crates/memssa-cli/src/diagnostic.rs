@@ -1,6 +1,7 @@
 //! Faults in an input, shown with their source line.
 
 use std::fmt;
+use std::io::{self, Write};
 
 /// How many bytes of a long line are shown on each side of a fault.
 const MARGIN: usize = 100;
@@ -35,4 +36,30 @@ impl std::error::Error for Diagnostic {}
 /// `text` without the control characters that a terminal would obey, line breaks apart.
 pub fn printable(text: &str) -> String {
     text.replace(|it: char| it.is_control() && it != '\n', "\u{fffd}")
+}
+
+/// The same, without line breaks either.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+/// Shows an error on standard error.
+pub fn report(error: &anyhow::Error) {
+    match error.downcast_ref::<Diagnostic>() {
+        Some(diagnostic) => say(&diagnostic.0),
+        None => say(&format!("error: {}", printable(&format!("{error:#}")))),
+    }
+}
+
+pub fn warn(message: &str) {
+    say(&format!("warning: {}", one_line(message)));
+}
+
+pub fn inform(message: &str) {
+    say(&format!("note: {}", one_line(message)));
+}
+
+fn say(line: &str) {
+    // If standard error is closed, the exit status is all that is left to say.
+    let _ = writeln!(io::stderr(), "{line}");
 }

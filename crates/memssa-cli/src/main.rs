@@ -3,13 +3,17 @@
 mod commands;
 mod destination;
 mod diagnostic;
+mod document;
+mod dot;
 mod input;
+mod lookup;
 mod output;
 mod phases;
 mod program;
+mod sources;
 mod workers;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,6 +33,7 @@ const EXAMPLES: &str = "\
 Examples:
   memssa print module.ll
   clang -O2 -S -emit-llvm -o - main.c | memssa print - --walker --function main
+  memssa why build/ --at src/scale.c:12
   memssa stats module.bc --aa no-tbaa";
 
 fn main() -> ExitCode {
@@ -37,10 +42,6 @@ fn main() -> ExitCode {
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    // If standard error is closed too, the exit status is all that is left to say.
-    let _ = match error.downcast_ref::<diagnostic::Diagnostic>() {
-        Some(diagnostic) => writeln!(io::stderr(), "{diagnostic}"),
-        None => writeln!(io::stderr(), "error: {}", diagnostic::printable(&format!("{error:#}"))),
-    };
+    diagnostic::report(&error);
     ExitCode::FAILURE
 }

@@ -3,18 +3,19 @@
 use std::num::NonZero;
 use std::ops::Range;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use memssa::{Facts, Summariser};
 use memssa_ir::{Function, Global, Module};
 use memssa_llvm::{Context, Rules};
 
 use crate::input::Input;
+use crate::lookup;
 use crate::phases::{Phase, Phases};
 use crate::workers::Workers;
 
 #[derive(Clone, clap::Args)]
 pub struct Options {
-    /// Only this function. Its answers stay the same
+    /// Only this function, by its mangled or demangled name. Its answers stay the same
     #[arg(long, value_name = "NAME")]
     pub function: Option<String>,
     /// The alias rules to use, between commas; `no-NAME` leaves one out
@@ -99,8 +100,7 @@ impl<'m, 'a> Program<'m, 'a> {
     }
 }
 
-/// The part of `definitions` that `--function` leaves. It takes the bare name, or the name as the
-/// text spells it.
+/// The part of `definitions` that `--function` leaves.
 pub fn select(
     input: &Input,
     module: &Module<'_>,
@@ -108,10 +108,12 @@ pub fn select(
     name: Option<&str>,
 ) -> Result<Range<usize>> {
     let Some(name) = name else { return Ok(0..definitions.len()) };
-    let found = definitions.iter().position(|&global| {
-        let own = &module[global].name;
-        own.bytes() == name.as_bytes() || own.to_string() == name.trim_start_matches('@')
-    });
-    let index = found.with_context(|| format!("{} defines no function `{name}`", input.name()))?;
-    Ok(index..index + 1)
+    match lookup::functions(module, definitions, name)[..] {
+        [] => Err(lookup::missing(input.name(), name, lookup::near(module, name))),
+        [index] => Ok(index..index + 1),
+        ref many => {
+            let globals: Vec<_> = many.iter().map(|&index| definitions[index]).collect();
+            Err(lookup::ambiguous(module, name, &globals))
+        }
+    }
 }

@@ -88,10 +88,10 @@ impl<K: Entity, V> Table<K, V> {
     }
 
     pub fn reserve(&mut self, more: usize) {
-self.items.reserve(more);
-}
+        self.items.reserve(more);
+    }
 
-/// Refills the table, keeping its buffer.
+    /// Refills the table, keeping its buffer.
     pub fn reset(&mut self, len: usize, value: V)
     where
         V: Clone,

@@ -5,6 +5,8 @@ mod print;
 mod scop;
 mod stats;
 mod verify;
+mod view;
+mod why;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -12,6 +14,10 @@ pub enum Command {
     Print(print::Args),
     /// Remove redundant loads and dead stores, move accesses out of loops and branches
     Opt(opt::Args),
+    /// Explain why loads and stores are still there, and what would remove them
+    Why(why::Args),
+    /// Write a page that shows source, IR, Memory SSA and explanations side by side
+    View(view::Args),
     /// Build Memory SSA and check it, answers included, by independent methods
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are
@@ -25,6 +31,8 @@ impl Command {
         match self {
             Self::Print(args) => print::run(args),
             Self::Opt(args) => opt::run(args),
+            Self::Why(args) => why::run(args),
+            Self::View(args) => view::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Stats(args) => stats::run(args),
             Self::Scop(args) => scop::run(args),

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use memssa_llvm::{Answers, Listing, Rules};
+use memssa_why::Study;
 
+use crate::document::{Document, JSON_VERSION};
+use crate::dot::Dot;
 use crate::input::Input;
 use crate::output::Output;
 use crate::phases::{Phase, Phases};
@@ -14,6 +17,9 @@ use crate::program::{Options, Program};
 pub struct Args {
     /// LLVM IR, as text or bitcode; `-` is standard input
     file: PathBuf,
+    /// The form of the output
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
     /// Name the clobber of each def as well
     #[arg(long)]
     walker: bool,
@@ -25,6 +31,16 @@ pub struct Args {
     time_phases: bool,
     #[command(flatten)]
     options: Options,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// LLVM's listing
+    Text,
+    /// One object, as docs/json.md describes
+    Json,
+    /// A Graphviz graph for each function
+    Dot,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -42,33 +58,52 @@ pub fn run(args: &Args) -> Result<()> {
     phases.finish(Phase::Analyse);
 
     let mut output = Output::stdout();
+    let study = Study::new(&program.context, &program.functions);
+    let is_json = args.format == Format::Json;
+    if is_json {
+        output.write(format!(r#"{{"version":{JSON_VERSION},"functions":["#).as_bytes())?;
+    }
+    let mut separator: &[u8] = b"\n";
     program.workers.for_each(
         program.selected(),
-        || Listing::new(answers),
-        |listing, function| {
+        || (Listing::new(answers), study.explainer()),
+        |(listing, explainer), function| {
             let host = program.context.host(function);
             let mut text = Vec::new();
             let mut own = Phases::start();
             listing.analyse(&host);
             own.finish(Phase::Analyse);
-            listing.write(&host, &mut text);
+            let document = || Document::new(&host, listing, explainer);
+            match args.format {
+                Format::Text => listing.write(&host, &mut text),
+                Format::Json => serde_json::to_writer(&mut text, &document())?,
+                Format::Dot => text = Dot(&document()).to_string().into_bytes(),
+            }
             own.finish(Phase::Write);
-            (text, own)
+            Ok((text, own))
         },
-        |(text, mut own)| {
+        |written: Result<_>| {
+            let (text, mut own) = written?;
             own.resume();
+            if is_json {
+                output.write(std::mem::replace(&mut separator, b",\n"))?;
+            }
             output.write(&text)?;
             own.finish(Phase::Write);
             phases.add_share(&own);
             Ok(())
         },
     )?;
+    if is_json {
+        output.write(b"\n]}\n")?;
+    }
     output.finish()?;
     phases.finish_shared();
     if args.time_phases {
         eprintln!("{phases}");
     }
     // The process ends here, and freeing would only delay that.
+    drop(study);
     std::mem::forget(program);
     std::mem::forget(module);
     Ok(())

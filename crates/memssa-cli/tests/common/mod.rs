@@ -1,5 +1,8 @@
 //! Runs the binary as a user would.
 
+// Each test program uses only some of these.
+#![allow(dead_code)]
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -31,4 +34,10 @@ pub fn succeed(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let output = feed(command, input);
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
+}
+
+/// The findings in the output of `why --format json`, in order.
+pub fn findings(report: &serde_json::Value) -> Vec<serde_json::Value> {
+    let groups = report["groups"].as_array().unwrap().iter();
+    groups.flat_map(|group| group["findings"].as_array().unwrap().clone()).collect()
 }

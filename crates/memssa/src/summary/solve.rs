@@ -53,10 +53,10 @@ impl Summaries {
     /// Solves a module, given each of its symbols in the order of their numbers.
     pub fn solve(symbols: impl IntoIterator<Item = SymbolInfo>) -> Self {
         let mut solver = Solver::default();
- let symbols = symbols.into_iter();
- solver.infos.reserve(symbols.size_hint().0);
- solver.summaries.symbols.reserve(symbols.size_hint().0);
- for info in symbols {
+        let symbols = symbols.into_iter();
+        solver.infos.reserve(symbols.size_hint().0);
+        solver.summaries.symbols.reserve(symbols.size_hint().0);
+        for info in symbols {
             let summaries = &mut solver.summaries;
             summaries.spaces = Some(summaries.spaces.map_or(info.spaces, |all| all | info.spaces));
             let outside = if info.self_contained { Touch::NONE } else { Touch::ALL };
@@ -101,7 +101,7 @@ struct Solver {
     bodies: Table<Symbol, Option<[Globals; 3]>>,
     /// Members of the component at hand, with their positions in it.
     members: Memo<Symbol, u32>,
-calls_itself: Memo<Symbol, ()>,
+    calls_itself: Memo<Symbol, ()>,
 }
 
 impl Solver {
@@ -156,12 +156,24 @@ impl Solver {
 
     fn each_callee(&self, function: Symbol, mut each: impl FnMut(Symbol)) {
         let Some(facts) = &self.infos[function].facts else { return };
- let called = facts.calls.iter().filter_map(|call| call.targets.as_ref());
- let has_summary = |&callee: &Symbol| self.infos.get(callee).is_some_and(|info| info.facts.is_some() && !info.replaceable);
- called.chain(facts.passed.iter().map(|passed| &passed.1)).for_each(|targets| match targets[..] {
- [Held::Itself(callee)] => Some(callee).into_iter().filter(has_summary).for_each(&mut each),
- _ => self.summaries.callees(targets).into_iter().flatten().filter(has_summary).for_each(&mut each),
- });
+        let called = facts.calls.iter().filter_map(|call| call.targets.as_ref());
+        let has_summary = |&callee: &Symbol| {
+            self.infos.get(callee).is_some_and(|info| info.facts.is_some() && !info.replaceable)
+        };
+        called.chain(facts.passed.iter().map(|passed| &passed.1)).for_each(
+            |targets| match targets[..] {
+                [Held::Itself(callee)] => {
+                    Some(callee).into_iter().filter(has_summary).for_each(&mut each)
+                }
+                _ => self
+                    .summaries
+                    .callees(targets)
+                    .into_iter()
+                    .flatten()
+                    .filter(has_summary)
+                    .for_each(&mut each),
+            },
+        );
     }
 
     /// The summary of `function`, given the present ones of its callees.
@@ -207,18 +219,24 @@ impl Solver {
 impl Explore<Symbol> for Solver {
     fn successors(&mut self, function: Symbol, out: &mut Vec<Symbol>) {
         let start = out.len();
- self.each_callee(function, |callee| out.push(callee));
- if out[start..].contains(&function) { self.calls_itself.mark(function); }
- }
+        self.each_callee(function, |callee| out.push(callee));
+        if out[start..].contains(&function) {
+            self.calls_itself.mark(function);
+        }
+    }
 
     fn component(&mut self, functions: &[Symbol]) {
-        if let [function] = *functions && self.calls_itself.get(function).is_none() {
- let summary = self.summarise(function);
- self.bodies[function] = Some(summary.globals);
- if !self.infos[function].replaceable { self.summaries.symbols[function].summary = summary; }
- return;
- }
- self.members.clear();
+        if let [function] = *functions
+            && self.calls_itself.get(function).is_none()
+        {
+            let summary = self.summarise(function);
+            self.bodies[function] = Some(summary.globals);
+            if !self.infos[function].replaceable {
+                self.summaries.symbols[function].summary = summary;
+            }
+            return;
+        }
+        self.members.clear();
         for (position, &function) in functions.iter().enumerate() {
             self.members.set(function, position as u32);
             if !self.infos[function].replaceable {
@@ -227,7 +245,9 @@ impl Explore<Symbol> for Solver {
         }
         let mut calls: Vec<(u32, u32)> = Vec::new();
         for (caller, &function) in (0..).zip(functions) {
-            self.each_callee(function, |callee| calls.extend(self.members.get(callee).map(|callee| (callee, caller))));
+            self.each_callee(function, |callee| {
+                calls.extend(self.members.get(callee).map(|callee| (callee, caller)))
+            });
         }
         calls.sort_unstable();
         calls.dedup();
@@ -245,7 +265,7 @@ impl Explore<Symbol> for Solver {
             let old = &mut self.summaries.symbols[function].summary;
             if !self.infos[function].replaceable {
                 rounds[position as usize] += u32::from(summary.spans != old.spans);
- summary.outgrow(old, rounds[position as usize] > PATIENCE);
+                summary.outgrow(old, rounds[position as usize] > PATIENCE);
                 if core::mem::replace(old, summary) != *old {
                     let callers = calls[calls.partition_point(|call| call.0 < position)..].iter();
                     let callers = callers.take_while(|call| call.0 == position).map(|call| call.1);

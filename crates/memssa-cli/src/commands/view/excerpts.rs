@@ -1,0 +1,54 @@
+//! The source lines that a page holds for a function: its own, and those inlined into it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use memssa_ir::Function;
+use memssa_why::{Explainer, Frame};
+use serde::Serialize;
+
+use crate::sources::Sources;
+
+/// Lines without instructions are taken to be part of the function if there are no more in a row.
+const MAX_GAP: u32 = 100;
+
+/// Some of the lines of one function in the source.
+#[derive(Serialize)]
+pub struct Excerpt {
+    file: String,
+    function: String,
+    lines: Vec<(u32, String)>,
+}
+
+/// The function's own excerpt comes first.
+pub fn of(function: &Function, explainer: &Explainer<'_, '_>, sources: &Sources) -> Vec<Excerpt> {
+    let mut parts: BTreeMap<_, (Frame, BTreeSet<u32>)> = BTreeMap::new();
+    for inst in function.all_insts() {
+        let place = explainer.place(function, inst);
+        for (index, frame) in place.frames.iter().enumerate().skip(place.lead) {
+            let is_inlined = index + 1 < place.frames.len();
+            let key =
+                (is_inlined, frame.function_line, frame.function.clone(), frame.file.path.clone());
+            parts
+                .entry(key)
+                .or_insert_with(|| (frame.clone(), BTreeSet::new()))
+                .1
+                .insert(frame.line);
+        }
+    }
+    let excerpt = |(frame, mut numbers): (Frame, BTreeSet<u32>)| {
+        let source = sources.get(&frame.file)?;
+        if frame.function_line != 0 {
+            numbers.insert(frame.function_line);
+            let own: Vec<_> = numbers.range(frame.function_line..).copied().collect();
+            let gaps = own.windows(2).filter(|pair| pair[1] - pair[0] <= MAX_GAP);
+            numbers.extend(gaps.flat_map(|pair| pair[0]..pair[1]));
+        }
+        let lines = numbers.into_iter().filter_map(|it| Some((it, source.line(it)?))).collect();
+        Some(Excerpt {
+            file: sources.name(&frame.file),
+            function: frame.function.to_string(),
+            lines,
+        })
+    };
+    parts.into_values().filter_map(excerpt).collect()
+}

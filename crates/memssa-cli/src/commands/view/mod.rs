@@ -1,0 +1,111 @@
+//! `memssa view`: one HTML file that works offline.
+//!
+//! Each function is JSON, deflated and in base 64. So the page opens without decoding any but the
+//! one that it shows, and nothing from the input is ever parsed as markup.
+
+mod excerpts;
+mod sheet;
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
+use memssa_llvm::{Answers, Listing};
+use memssa_why::Study;
+use serde::Serialize;
+
+use self::sheet::{Entry, Sheet};
+use crate::diagnostic::{inform, warn};
+use crate::input::Input;
+use crate::program::{Options, Program};
+use crate::sources::{self, Sources};
+
+const TEMPLATE: &str = include_str!("page/page.html");
+const STYLE: &str = include_str!("page/page.css");
+const SCRIPTS: [&str; 7] = [
+    concat!("/* dagre\n", include_str!("page/vendor/dagre.LICENSE"), "*/"),
+    include_str!("page/vendor/dagre.min.js"),
+    include_str!("page/widgets.js"),
+    include_str!("page/graph.js"),
+    include_str!("page/details.js"),
+    include_str!("page/panes.js"),
+    include_str!("page/main.js"),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// LLVM IR, as text or bitcode; `-` is standard input
+    file: PathBuf,
+    /// The page to write
+    #[arg(short, long, value_name = "OUT.html")]
+    output: PathBuf,
+    /// Read no source files, and embed no source lines
+    #[arg(long)]
+    no_source: bool,
+    #[command(flatten)]
+    sources: sources::Options,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// What the page needs before it shows a function.
+#[derive(Serialize)]
+struct Index {
+    title: String,
+    functions: Vec<Entry>,
+    read: Vec<String>,
+    problems: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (from, to) = (fs::canonicalize(&args.file).ok(), fs::canonicalize(&args.output).ok());
+    ensure!(from.is_none() || from != to, "{} is the input", args.output.display());
+    let input = Input::open(&args.file)?;
+    let module = input.module()?;
+    let mut program = Program::read(&input, &module, &args.options)?;
+    program.summarise();
+    let study = Study::new(&program.context, &program.functions);
+    let sources = Sources::new(&args.sources);
+
+    let sheets = program.workers.try_map(
+        program.selected(),
+        || (study.explainer(), Listing::new(Answers::All)),
+        |(explainer, listing), function| {
+            let host = program.context.host(function);
+            let (entry, mut sheet) = Sheet::new(&host, function, listing, explainer, &sources);
+            if !args.no_source {
+                sheet.source = excerpts::of(function, explainer, &sources);
+            }
+            Ok((entry, packed(&sheet)?))
+        },
+    )?;
+    let (functions, sheets): (_, String) = sheets.into_iter().unzip();
+    let mut problems = sources.problems();
+    if !study.is_optimised() {
+        problems.push(format!(
+            "{} is not optimised, so most of its loads would go anyway",
+            input.name()
+        ));
+    }
+    let title = args.file.file_name().unwrap_or_default().to_string_lossy().into();
+    let index = Index { title, functions, read: sources.read(), problems };
+
+    let scripts = SCRIPTS.map(|script| format!("<script>{script}</script>\n")).concat();
+    let body = format!("<style>{STYLE}</style>\n{}{sheets}{scripts}", packed(&index)?);
+    fs::write(&args.output, TEMPLATE.replacen("<!-- contents -->", &body, 1))
+        .with_context(|| format!("cannot write {}", args.output.display()))?;
+    index.problems.iter().for_each(|problem| warn(problem));
+    index.read.iter().for_each(|file| inform(&format!("the page holds lines of {file}")));
+    Ok(())
+}
+
+fn packed(data: &impl Serialize) -> Result<String> {
+    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(3));
+    encoder.write_all(&serde_json::to_vec(data)?)?;
+    let text = base64::engine::general_purpose::STANDARD.encode(encoder.finish()?);
+    Ok(format!("<script type=\"application/octet-stream\">{text}</script>\n"))
+}

@@ -1,0 +1,197 @@
+//! What the page knows of one function. `page/types.d.ts` is the other side of these types.
+
+use std::collections::HashMap;
+
+use memssa_ir::{Function, Global};
+use memssa_llvm::{FunctionHost, Listing};
+use memssa_why::{Explainer, Finding, Place, Reason, Remedy, Situation};
+use serde::Serialize;
+
+use super::excerpts::Excerpt;
+use crate::document::{Block, Document, NodeKind};
+use crate::sources::Sources;
+
+/// How many obstacles and readers an access lists.
+const MAX_LISTED: usize = 12;
+/// Each explanation may look at every access, so a function gets no more than this over its size.
+const BUDGET: usize = 200_000_000;
+
+/// A line of the list of functions.
+#[derive(Serialize)]
+pub struct Entry {
+    name: String,
+    demangled: String,
+    /// How many accesses stay in a loop or are repeated.
+    findings: usize,
+}
+
+#[derive(Serialize)]
+pub struct Sheet {
+    blocks: Vec<Block>,
+    /// The lines of the IR.
+    rows: Vec<Row>,
+    accesses: Vec<Access>,
+    files: Vec<String>,
+    pub source: Vec<Excerpt>,
+}
+
+/// Its text, the index of its access, and its file and line. A label has no indentation.
+#[derive(Serialize)]
+struct Row(String, Option<usize>, Option<(usize, u32)>);
+
+#[derive(Serialize)]
+struct Access {
+    kind: NodeKind,
+    annotation: String,
+    block: usize,
+    clobber: Option<usize>,
+    operands: Vec<usize>,
+    /// The first few, and how many there are.
+    readers: Option<(Vec<usize>, usize)>,
+    chain: Vec<String>,
+    why: Option<Why>,
+}
+
+#[derive(Serialize)]
+struct Why {
+    message: String,
+    situation: Situation,
+    earlier: Option<Mention>,
+    obstacles: Vec<(Reason, Vec<Mention>)>,
+    omitted: usize,
+    remedies: Vec<Remedy>,
+}
+
+/// A sentence about a place.
+#[derive(Serialize)]
+struct Mention {
+    message: String,
+    position: Option<String>,
+    access: Option<usize>,
+}
+
+impl Sheet {
+    pub fn new<'s>(
+        host: &FunctionHost<'_, '_>,
+        function: &'s Function,
+        listing: &mut Listing,
+        explainer: &Explainer<'s, '_>,
+        sources: &Sources,
+    ) -> (Entry, Self) {
+        listing.analyse(host);
+        let document = Document::new(host, listing, explainer);
+        let nodes = || document.accesses.iter().zip(0..);
+        let by_handle: HashMap<_, _> = nodes().map(|(node, id)| (node.handle.0, id)).collect();
+        let by_inst = nodes().filter_map(|(node, id)| Some((node.handle.1?, id))).collect();
+        let links = Links { function: function.global(), by_inst, sources };
+
+        let (inquiry, mut walker) = (explainer.open(function), listing.ssa_mut().walker(host));
+        let detailed = BUDGET / document.accesses.len();
+        let accesses: Vec<_> = nodes()
+            .map(|(node, id)| {
+                let (handle, inst) = node.handle;
+                let readers = (node.kind == NodeKind::Def && id < detailed).then(|| {
+                    let mut all: Vec<_> =
+                        walker.readers(handle).iter().map(|it| by_handle[it]).collect();
+                    // Those that follow the def come first.
+                    all.sort_unstable_by_key(|&reader| (reader < id, reader));
+                    (all.iter().copied().take(MAX_LISTED).collect(), all.len())
+                });
+                let explained = inst.filter(|&it| function.address(it).is_some() && id < detailed);
+                let link = |it| format!("{} in {}", sources.position(it), it.function);
+                Access {
+                    kind: node.kind,
+                    annotation: document.annotation(node),
+                    block: node.block,
+                    clobber: node.clobber,
+                    operands: node.incoming.iter().map(|edge| edge.access).collect(),
+                    readers,
+                    chain: node.frames.iter().map(link).collect(),
+                    why: explained.map(|inst| links.why(inquiry.explain(inst, MAX_LISTED))),
+                }
+            })
+            .collect();
+
+        let whys = accesses.iter().filter_map(|access| access.why.as_ref());
+        let findings = whys.filter(|why| why.situation != Situation::Needed).count();
+        let (rows, files) = links.rows(&document, function, explainer);
+        let Document { name, demangled, blocks, .. } = document;
+        (
+            Entry { name, demangled, findings },
+            Self { blocks, rows, accesses, files, source: Vec::new() },
+        )
+    }
+}
+
+/// Turns places into what the page can link to.
+struct Links<'s> {
+    function: Global,
+    by_inst: HashMap<memssa_ir::Inst, usize>,
+    sources: &'s Sources,
+}
+
+impl Links<'_> {
+    fn rows(
+        &self,
+        document: &Document,
+        function: &Function,
+        explainer: &Explainer<'_, '_>,
+    ) -> (Vec<Row>, Vec<String>) {
+        let (mut rows, mut files, mut ids) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut bare =
+            document.accesses.iter().enumerate().filter(|it| it.1.handle.1.is_none()).peekable();
+        for block in function.blocks() {
+            rows.push(Row(format!("{}:", document.blocks[block.index()].label), None, None));
+            let phi = bare.next_if(|(_, node)| node.block == block.index());
+            rows.extend(phi.map(|(id, _)| Row("  ".into(), Some(id), None)));
+            for inst in function.insts(block) {
+                let place = explainer.place(function, inst);
+                let position = place.frame().map(|frame| {
+                    let id = *ids.entry(frame.file.clone()).or_insert_with(|| {
+                        files.push(self.sources.name(&frame.file));
+                        files.len() - 1
+                    });
+                    (id, frame.line)
+                });
+                rows.push(Row(
+                    format!("  {}", place.instruction),
+                    self.by_inst.get(&inst).copied(),
+                    position,
+                ));
+            }
+        }
+        (rows, files)
+    }
+
+    fn why(&self, finding: Finding) -> Why {
+        let obstacles = finding.obstacles.into_iter().map(|obstacle| {
+            let notes =
+                obstacle.notes.into_iter().map(|it| self.mention(it.message, Some(&it.place)));
+            let first = self.mention(obstacle.message, obstacle.place.as_deref());
+            (obstacle.reason, [first].into_iter().chain(notes).collect())
+        });
+        Why {
+            message: finding.message,
+            situation: finding.situation,
+            earlier: finding
+                .earlier
+                .map(|it| self.mention("the value was at hand here".into(), Some(&it))),
+            obstacles: obstacles.collect(),
+            omitted: finding.omitted,
+            remedies: finding.remedies,
+        }
+    }
+
+    fn mention(&self, message: String, place: Option<&Place>) -> Mention {
+        let own = place.filter(|place| place.handle.0 == self.function);
+        let position = |place: &Place| match place.frame() {
+            Some(frame) => {
+                let name = frame.file.path.file_name().unwrap_or_default();
+                format!("{}:{}:{}", name.display(), frame.line, frame.column)
+            }
+            None => place.instruction.clone(),
+        };
+        let access = own.and_then(|place| self.by_inst.get(&place.handle.1).copied());
+        Mention { message, position: place.map(position), access }
+    }
+}

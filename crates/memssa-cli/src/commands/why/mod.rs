@@ -1,0 +1,187 @@
+//! `memssa why`.
+
+mod search;
+mod text;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use memssa_why::{Candidate, Group};
+use serde::Serialize;
+
+use self::search::{Outcome, Position};
+use crate::diagnostic::{report, warn};
+use crate::document::JSON_VERSION;
+use crate::output::Output;
+use crate::sources::{self, Sources};
+use crate::workers::Workers;
+use crate::{lookup, program};
+
+/// How many groups a survey shows unless it is told.
+const TOP: usize = 10;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Optimised LLVM IR, as text or bitcode, or folders to search for `.ll` and `.bc` files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Explain the loads and stores at this place, or inlined there. SOURCE is the end of a path
+    #[arg(long, value_name = "SOURCE:LINE[:COLUMN]")]
+    at: Option<Position>,
+    /// Explain the load that gives this value, or else the accesses through this pointer
+    #[arg(long, value_name = "%NAME", requires = "function", conflicts_with = "at")]
+    value: Option<String>,
+    /// Show only the first N groups, or all for 0 [default: 10 for a survey, otherwise all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Show only code from source files whose path holds this text. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    sources: sources::Options,
+    #[command(flatten)]
+    options: program::Options,
+}
+
+const EXAMPLES: &str = "\
+With no place, it surveys the loads and stores that stay in loops though their address is constant.
+
+Examples:
+  clang -O2 -g -S -emit-llvm scale.c && memssa why scale.ll
+  memssa why build/ --at src/scale.c:12
+  memssa why scale.ll --function scale --value %7";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Diagnostics with source excerpts
+    Text,
+    /// One object, as docs/json.md describes
+    Json,
+}
+
+#[derive(Serialize)]
+struct Report {
+    version: u32,
+    warnings: Vec<String>,
+    /// How many accesses there are to explain, whether or not they are among the groups.
+    total: usize,
+    groups: Vec<Group>,
+}
+
+impl Args {
+    fn is_survey(&self) -> bool {
+        self.at.is_none() && self.options.function.is_none()
+    }
+
+    fn top(&self) -> usize {
+        let top = self.top.or(self.is_survey().then_some(TOP));
+        top.filter(|&top| top != 0).unwrap_or(usize::MAX)
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let files = files(&args.paths)?;
+    // Many modules share the threads among them, and one has them all.
+    let jobs = if files.len() > 1 { Some(NonZero::<usize>::MIN) } else { args.options.jobs };
+    let (mut all, mut failures) = (Outcome::default(), Vec::new());
+    for outcome in Workers::new(args.options.jobs).map(
+        &files,
+        || (),
+        |(), file| search::module(file, args, jobs),
+    ) {
+        match outcome {
+            Ok(outcome) => all.absorb(outcome),
+            Err(error) if files.len() == 1 => return Err(error),
+            Err(error) => failures.push(error),
+        }
+    }
+    failures.iter().for_each(report);
+    let warnings = warnings(&all, files.len());
+    warnings.iter().for_each(|warning| warn(warning));
+    if all.findings.is_empty() {
+        explain_nothing(args, &mut all)?;
+    }
+
+    let mut groups = Group::gather(all.findings);
+    let found = groups.iter().map(|group| group.findings.len()).sum();
+    groups.truncate(args.top());
+    let total = Candidate::rank(all.candidates).len().max(found);
+    let report = Report { version: JSON_VERSION, warnings, total, groups };
+    let (sources, mut output) = (Sources::new(&args.sources), Output::stdout());
+    output.write(&match args.format {
+        Format::Text => text::render(&report, &sources).into_bytes(),
+        Format::Json => (serde_json::to_string_pretty(&report)? + "\n").into_bytes(),
+    })?;
+    output.finish()?;
+    sources.problems().iter().for_each(|problem| warn(problem));
+    ensure!(failures.is_empty(), "{} of {} inputs could not be read", failures.len(), files.len());
+    Ok(())
+}
+
+/// The files among `paths`, and the IR files below the folders among them.
+fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let before = files.len();
+        for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+            let file =
+                entry.with_context(|| format!("cannot search {}", path.display()))?.into_path();
+            if file.extension().is_some_and(|it| it == "ll" || it == "bc") && file.is_file() {
+                files.push(file);
+            }
+        }
+        ensure!(files.len() > before, "{} holds no .ll or .bc file", path.display());
+    }
+    Ok(files)
+}
+
+fn warnings(all: &Outcome, files: usize) -> Vec<String> {
+    let warning = |names: &[String], fault: &str| match names {
+        [] => None,
+        [name] => Some(format!("{name} {fault}")),
+        [name, others @ ..] => {
+            Some(format!("{name}, like {} more of {files} inputs, {fault}", others.len()))
+        }
+    };
+    let raw =
+        "is not optimised, so most of its loads would go anyway; compile with -O2, or --release";
+    let bare = "has no debug information; compile with -g, or -C debuginfo=2, to see source lines";
+    warning(&all.unoptimised, raw).into_iter().chain(warning(&all.without_lines, bare)).collect()
+}
+
+/// Fails if the user named a place that is not there.
+fn explain_nothing(args: &Args, all: &mut Outcome) -> Result<()> {
+    if let Some(name) = args.options.function.as_ref().filter(|_| all.functions == 0) {
+        let inputs = match &args.paths[..] {
+            [path] => path.display().to_string(),
+            _ => "the input".into(),
+        };
+        return Err(lookup::missing(&inputs, name, std::mem::take(&mut all.near_names)));
+    }
+    if let Some(value) = &args.value {
+        bail!("the function has no load that gives `{value}`, and no load or store through it");
+    }
+    let Some(at) = &args.at else { return Ok(()) };
+    let mut near: Vec<_> = all.positions.iter().collect();
+    ensure!(
+        !near.is_empty(),
+        "no load or store comes from a file whose path ends in {}",
+        at.file.display()
+    );
+    if !near.iter().any(|&&(line, _)| line == at.line) {
+        near.dedup_by_key(|it| it.0);
+    }
+    near.sort_by_key(|(line, _)| line.abs_diff(at.line));
+    let near: Vec<_> =
+        near.iter().take(5).map(|(line, column)| format!("{line}:{column}")).collect();
+    bail!("no load or store is left at {at}; the nearest are at {}", near.join(", "))
+}

@@ -1,0 +1,219 @@
+//! Picks the accesses of one module that the user asked about, and has them explained.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
+use std::num::NonZero;
+use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::Result;
+use memssa_ir::{Function, Inst, Module, Opcode};
+use memssa_why::{Candidate, Explainer, Finding, Frame, Place, Situation, Study};
+
+use super::Args;
+use crate::input::Input;
+use crate::lookup;
+use crate::program::{Options, Program};
+
+/// How many obstacles each access gets unless the user names it.
+const OVERVIEW_OBSTACLES: usize = 6;
+/// A survey explains no more accesses than this for each group that it may show.
+const ACCESSES_PER_GROUP: usize = 50;
+
+/// A place in the source, as the user gives it.
+#[derive(Clone)]
+pub struct Position {
+    pub file: PathBuf,
+    pub line: u32,
+    column: Option<u32>,
+}
+
+impl FromStr for Position {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        fn split(text: &str) -> Option<(&str, u32)> {
+            text.rsplit_once(':').and_then(|(rest, last)| Some((rest, last.parse().ok()?)))
+        }
+        let (rest, last) = split(text).ok_or("expected SOURCE:LINE or SOURCE:LINE:COLUMN")?;
+        let (file, line, column) =
+            split(rest).map_or((rest, last, None), |it| (it.0, it.1, Some(last)));
+        let is_step =
+            |part: &Component<'_>| matches!(part, Component::CurDir | Component::ParentDir);
+        Ok(Self { file: Path::new(file).components().skip_while(is_step).collect(), line, column })
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)?;
+        self.column.map_or(Ok(()), |column| write!(f, ":{column}"))
+    }
+}
+
+/// What one or more modules had to say.
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// In a survey, all that could have been explained.
+    pub candidates: Vec<Candidate>,
+    pub unoptimised: Vec<String>,
+    pub without_lines: Vec<String>,
+    /// How many functions were searched.
+    pub functions: usize,
+    pub near_names: Vec<(f64, String)>,
+    /// The lines and columns that have accesses, in the file of `--at`.
+    pub positions: BTreeSet<(u32, u32)>,
+}
+
+impl Outcome {
+    pub fn absorb(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.candidates.extend(other.candidates);
+        self.unoptimised.extend(other.unoptimised);
+        self.without_lines.extend(other.without_lines);
+        self.functions += other.functions;
+        self.near_names.extend(other.near_names);
+        self.positions.extend(other.positions);
+    }
+}
+
+pub fn module(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
+    let input = Input::open(path)?;
+    let module = input.module()?;
+    let definitions: Vec<_> = module.definitions().collect();
+    let chosen = match &args.options.function {
+        Some(name) => lookup::functions(&module, &definitions, name),
+        None => (0..definitions.len()).collect(),
+    };
+    let mut outcome = Outcome { functions: chosen.len(), ..Outcome::default() };
+    if chosen.is_empty() {
+        outcome
+            .near_names
+            .extend(args.options.function.iter().flat_map(|it| lookup::near(&module, it)));
+        return Ok(outcome);
+    }
+    let options = Options { function: None, jobs, ..args.options.clone() };
+    let mut program = Program::read(&input, &module, &options)?;
+    program.summarise();
+    let (study, workers) = (Study::new(&program.context, &program.functions), program.workers);
+    if !study.is_optimised() {
+        outcome.unoptimised.push(input.name().into());
+    }
+    if module.named_node("llvm.dbg.cu").is_none() && args.options.function.is_none() {
+        outcome.without_lines.push(input.name().into());
+    }
+
+    let functions: Vec<_> = chosen.iter().map(|&index| &program.functions[index]).collect();
+    let start = || study.explainer();
+    let found =
+        workers.map(&functions, start, |explainer, it| search(explainer, &module, it, args));
+    found.into_iter().for_each(|found| outcome.absorb(found));
+
+    outcome.candidates = Candidate::rank(outcome.candidates);
+    let mut by_function: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for candidate in hottest(&outcome.candidates, args.top()) {
+        by_function.entry(candidate.place.handle.0).or_default().push(candidate);
+    }
+    let work: Vec<_> =
+        functions.iter().filter_map(|&it| Some((it, by_function.remove(&it.global())?))).collect();
+    let explained = workers.map(&work, start, |explainer, (function, candidates)| {
+        let inquiry = explainer.open(function);
+        let explain = |it: &&Candidate| Finding {
+            copies: it.copies,
+            ..inquiry.explain(it.place.handle.1, OVERVIEW_OBSTACLES)
+        };
+        candidates.iter().map(explain).collect::<Vec<_>>()
+    });
+    outcome.findings.extend(explained.into_iter().flatten());
+    Ok(outcome)
+}
+
+/// The candidates that the first `top` groups can hold. No group spans two loops.
+fn hottest(ranked: &[Candidate], top: usize) -> impl Iterator<Item = &Candidate> {
+    let mut loops = HashSet::new();
+    let is_in_a_top_loop = move |candidate: &&Candidate| {
+        let around = candidate.around.identity();
+        loops.contains(&around) || loops.len() < top && loops.insert(around)
+    };
+    ranked.iter().filter(is_in_a_top_loop).take(top.saturating_mul(ACCESSES_PER_GROUP))
+}
+
+fn search<'s>(
+    explainer: &Explainer<'s, '_>,
+    module: &Module<'_>,
+    function: &'s Function,
+    args: &Args,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    let is_wanted = |place: &Place| {
+        let holds = |frame: &Frame, text| frame.file.path.to_string_lossy().contains(text);
+        let frames = &place.frames[place.lead..];
+        args.filter.is_empty()
+            || args.filter.iter().any(|text| frames.iter().any(|it| holds(it, text)))
+    };
+    if args.is_survey() {
+        outcome.candidates = explainer.open(function).candidates();
+        outcome.candidates.retain(|candidate| is_wanted(&candidate.place));
+        return outcome;
+    }
+    let is_access = |&inst: &Inst| matches!(function[inst].opcode(), Opcode::Load | Opcode::Store);
+    let accesses = function.all_insts().filter(is_access);
+    let place = |inst| explainer.place(function, inst);
+    let (mut places, limit): (Vec<_>, _) = match (&args.at, &args.value) {
+        (Some(at), _) => {
+            let led = |inst| {
+                let index = at.find(&explainer.frames(function, inst), &mut outcome.positions)?;
+                Some(Arc::new(place(inst).led_by(index)))
+            };
+            (accesses.filter_map(led).collect(), usize::MAX)
+        }
+        (_, Some(name)) => {
+            (named(module, function, accesses, name).into_iter().map(place).collect(), usize::MAX)
+        }
+        _ => (accesses.map(place).collect(), OVERVIEW_OBSTACLES),
+    };
+    places.retain(|place| is_wanted(place));
+    if !places.is_empty() {
+        let inquiry = explainer.open(function);
+        outcome.findings = places.into_iter().map(|it| inquiry.explain_at(it, limit)).collect();
+    }
+    if args.at.is_none() && args.value.is_none() {
+        outcome.findings.retain(|finding| finding.situation != Situation::Needed);
+    }
+    outcome
+}
+
+impl Position {
+    /// The outermost of `frames` that is here. Notes all that are in this file.
+    fn find(&self, frames: &[Frame], seen: &mut BTreeSet<(u32, u32)>) -> Option<usize> {
+        let in_file =
+            frames.iter().enumerate().filter(|(_, it)| it.file.path.ends_with(&self.file));
+        seen.extend(in_file.clone().map(|(_, frame)| (frame.line, frame.column)));
+        let is_here =
+            |it: &Frame| it.line == self.line && self.column.is_none_or(|own| own == it.column);
+        in_file.rev().find(|(_, frame)| is_here(frame)).map(|it| it.0)
+    }
+}
+
+/// The load called `name`, or else the accesses through the pointer of that name.
+fn named(
+    module: &Module<'_>,
+    function: &Function,
+    accesses: impl Iterator<Item = Inst> + Clone,
+    name: &str,
+) -> Vec<Inst> {
+    let name = name.strip_prefix(['%', '@']).unwrap_or(name);
+    let is_called = |value| {
+        let own = function.name(module, value);
+        own.is_some_and(|own| own.bytes() == name.as_bytes() || own.to_string() == name)
+    };
+    match accesses
+        .clone()
+        .find(|&inst| function[inst].opcode() == Opcode::Load && is_called(inst.into()))
+    {
+        Some(load) => vec![load],
+        None => accesses.filter(|&inst| function.address(inst).is_some_and(is_called)).collect(),
+    }
+}

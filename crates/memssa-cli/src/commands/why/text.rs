@@ -1,0 +1,177 @@
+//! Findings as a compiler's diagnostics.
+
+use std::io;
+
+use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use memssa_why::{Finding, Frame, Group, Loop, Obstacle, Place, Remedy, Situation};
+
+use super::Report;
+use crate::diagnostic::one_line;
+use crate::sources::Sources;
+
+type Section = annotate_snippets::Group<'static>;
+
+pub fn render(report: &Report, sources: &Sources) -> String {
+    let is_plain = anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never;
+    let renderer = if is_plain { Renderer::plain() } else { Renderer::styled() };
+    let groups = report
+        .groups
+        .iter()
+        .map(|group| renderer.render(&Writer { sources }.group(group)) + "\n\n");
+    let shown: usize = report.groups.iter().map(|group| group.findings.len()).sum();
+    let summary = match report.total {
+        0 => "No load or store stays in a loop at a constant address.\n".into(),
+        total if total > shown => {
+            format!("{shown} of {total} accesses shown; `--top N` shows more groups.\n")
+        }
+        _ => String::new(),
+    };
+    groups.chain([summary]).collect::<String>().trim_end().to_owned() + "\n"
+}
+
+struct Writer<'s> {
+    sources: &'s Sources,
+}
+
+impl Writer<'_> {
+    fn group(&self, group: &Group) -> Vec<Section> {
+        let mut sections: Vec<_> = group.findings.iter().map(|it| self.access(it)).collect();
+        let first = &group.findings[0];
+        if let Some(earlier) = &first.earlier {
+            sections.push(self.note("the value was at hand here", earlier, first));
+        }
+        for obstacle in &first.obstacles {
+            sections.push(self.obstacle(obstacle, first));
+            sections
+                .extend(obstacle.notes.iter().map(|it| self.note(&it.message, &it.place, first)));
+        }
+        if first.omitted > 0 {
+            let count = first.omitted;
+            let more = format!("and {count} more in the way; `--at` or `--value` lists them all");
+            sections.push(Section::with_title(Level::NOTE.secondary_title(more)));
+        }
+        let mut remedies: Vec<&Remedy> = Vec::new();
+        for remedy in group.findings.iter().flat_map(|finding| &finding.remedies) {
+            if !remedies.contains(&remedy) {
+                remedies.push(remedy);
+            }
+        }
+        sections.extend(remedies.into_iter().map(|remedy| self.remedy(remedy, group)));
+        sections
+    }
+
+    fn access(&self, finding: &Finding) -> Section {
+        let place = &finding.place;
+        let level =
+            if finding.situation == Situation::Needed { Level::INFO } else { Level::WARNING };
+        let title =
+            level.primary_title(one_line(&format!("{}, in `{}`", finding.message, owner(place))));
+        let inner = place.frames[..place.lead].iter().rev().map(|it| self.link("inlined from", it));
+        let copies =
+            (finding.copies > 1).then(|| format!("the IR has {} copies of it", finding.copies));
+        let around = finding.around.iter().flat_map(|it| self.around(it));
+        let notes = inner.chain(self.callers(place)).chain(around).chain(copies);
+        title.elements(self.excerpt(place)).elements(notes.map(remark))
+    }
+
+    fn around(&self, Loop { place, heat }: &Loop) -> Vec<String> {
+        let start = place.frame().map(|it| format!(" starts at {} and", self.sources.position(it)));
+        let count = heat.count.map(|count| format!("; by the profile this runs {count} times"));
+        let (start, count) = (start.unwrap_or_default(), count.unwrap_or_default());
+        let mut lines = vec![format!("the loop{start} is at depth {}{count}", heat.depth)];
+        if !heat.main_loop {
+            lines.push(
+                "this copy of the loop is only the remainder or fallback of a faster one".into(),
+            );
+        }
+        lines
+    }
+
+    fn obstacle(&self, obstacle: &Obstacle, finding: &Finding) -> Section {
+        let level = Level::NOTE.with_name(format!("obstacle[{}]", obstacle.reason.code()));
+        let section = Section::with_title(level.secondary_title(one_line(&obstacle.message)));
+        obstacle.place.iter().fold(section, |section, place| self.locate(section, place, finding))
+    }
+
+    fn note(&self, message: &str, place: &Place, finding: &Finding) -> Section {
+        self.locate(
+            Section::with_title(Level::NOTE.secondary_title(one_line(message))),
+            place,
+            finding,
+        )
+    }
+
+    /// Adds an excerpt, and the calls that brought it here which the access does not share.
+    fn locate(&self, section: Section, place: &Place, finding: &Finding) -> Section {
+        let shared = self.callers(&finding.place);
+        let own = self.callers(place).into_iter().filter(|caller| !shared.contains(caller));
+        section.elements(self.excerpt(place)).elements(own.map(remark))
+    }
+
+    fn remedy(&self, remedy: &Remedy, group: &Group) -> Section {
+        let helped = group.findings.iter().filter(|finding| finding.remedies.contains(remedy));
+        let (helped, all) = (helped.count(), group.findings.len());
+        let share = if helped < all {
+            format!(" (removes {helped} of these {all})")
+        } else {
+            String::new()
+        };
+        let promise = Level::NOTE.with_name("promise").message(one_line(&remedy.promise));
+        Level::HELP.secondary_title(one_line(&remedy.advice) + &share).element(promise)
+    }
+
+    fn callers(&self, place: &Place) -> Vec<String> {
+        place.frames.iter().skip(place.lead + 1).map(|it| self.link("inlined into", it)).collect()
+    }
+
+    fn link(&self, how: &str, frame: &Frame) -> String {
+        format!("{how} `{}` at {}", frame.function, self.sources.position(frame))
+    }
+
+    /// The source line of `place`, or else what is known of it.
+    fn excerpt(&self, place: &Place) -> Vec<Element<'static>> {
+        let in_ir = || Level::NOTE.with_name("IR").message(one_line(&place.instruction)).into();
+        let Some(frame) = place.frame() else { return vec![in_ir()] };
+        let (path, number) = (one_line(&self.sources.name(&frame.file)), frame.line as usize);
+        let Some(line) = self.sources.get(&frame.file).and_then(|it| it.line(frame.line)) else {
+            let origin = Origin::path(path).line(number);
+            let origin =
+                if frame.column == 0 { origin } else { origin.char_column(frame.column as usize) };
+            return vec![origin.into(), in_ir()];
+        };
+        let span = token(&line, frame);
+        let shown = line.replace(|it: char| it.is_ascii_control() && it != '\t', "?");
+        // Each of these takes two bytes, as its stand-in does, so that the span stays right.
+        let shown = shown.replace(|it| ('\u{80}'..='\u{9f}').contains(&it), "¿");
+        let snippet = Snippet::source(shown).path(path).line_start(number);
+        vec![snippet.annotation(AnnotationKind::Primary.span(span)).into()]
+    }
+}
+
+fn remark(text: String) -> Element<'static> {
+    Level::NOTE.no_name().message(one_line(&text)).into()
+}
+
+/// The function whose source the reader is shown.
+fn owner(place: &Place) -> &str {
+    match place.frame() {
+        Some(frame) if place.lead + 1 < place.frames.len() => &frame.function,
+        _ => &place.function,
+    }
+}
+
+/// The bytes of the word or sign at the column of `frame`. Without a column, the whole line.
+fn token(line: &str, frame: &Frame) -> std::ops::Range<usize> {
+    let Some(column) = (frame.column as usize).checked_sub(1) else {
+        return line.len() - line.trim_start().len()..line.len();
+    };
+    // Clang counts bytes, and rustc characters.
+    let counts_chars = frame.file.path.extension().is_some_and(|it| it == "rs");
+    let mut starts = line.char_indices().map(|it| it.0);
+    let start = if counts_chars { starts.nth(column) } else { starts.find(|&at| at >= column) };
+    let rest = &line[start.unwrap_or(line.len())..];
+    let word =
+        rest.len() - rest.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_').len();
+    let start = line.len() - rest.len();
+    start..start + word.max(rest.chars().next().map_or(0, char::len_utf8))
+}

@@ -1,0 +1,158 @@
+//! `memssa view`, the other forms of `memssa print`, and the names that `--function` takes.
+
+mod common;
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+use std::process::Command;
+
+use base64::Engine;
+use common::{feed, memssa, repository, succeed};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const MARKUP: &str = "crates/memssa-cli/tests/view/markup.ll";
+const SOURCE_MAP: &str = "--source-map=/built/here=crates/memssa-cli/tests/view";
+const NAME: &str = "</script><img src=x onerror=\"window.injected=1\">\\N&amp;\x1b[31m";
+
+/// Writes the page, and gives what was said on standard error.
+fn view(page: &Path, options: &[&str]) -> String {
+    let output = feed(memssa(&["view", MARKUP, SOURCE_MAP]).args(options).arg("-o").arg(page), b"");
+    assert!(output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+/// All the data in a page.
+fn unpacked(page: &Path) -> String {
+    let (html, mut data) = (fs::read_to_string(page).unwrap(), String::new());
+    for packet in html.split("<script type=\"application/octet-stream\">").skip(1) {
+        let bytes =
+            base64::engine::general_purpose::STANDARD.decode(packet.split_once('<').unwrap().0);
+        flate2::read::DeflateDecoder::new(&bytes.unwrap()[..]).read_to_string(&mut data).unwrap();
+    }
+    data
+}
+
+#[test]
+fn a_page_holds_only_the_lines_of_its_functions() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("page.html");
+    assert!(view(&page, &[]).contains("holds lines of crates/memssa-cli/tests/view/markup.c"));
+    assert!(unpacked(&page).contains("i < b->len") && !unpacked(&page).contains("secret"));
+    assert!(!fs::read_to_string(&page).unwrap().contains("onerror"));
+    for options in [&["--function", "shapes::area(int*)"][..], &["--no-source"]] {
+        assert_eq!(view(&page, options), "");
+        assert!(unpacked(&page).contains("store i32 1") && !unpacked(&page).contains("b->len"));
+    }
+}
+
+#[test]
+fn a_page_never_replaces_its_input() {
+    let folder = TempDir::new().unwrap();
+    let input = folder.path().join("input.ll");
+    fs::copy(repository(MARKUP), &input).unwrap();
+    let output =
+        feed(memssa(&["view"]).arg(&input).arg("-o").arg(folder.path().join("./input.ll")), b"");
+    assert!(!output.status.success());
+    assert_eq!(fs::read(input).unwrap(), fs::read(repository(MARKUP)).unwrap());
+}
+
+#[test]
+#[ignore = "needs chromium, and `npm ci`"]
+fn a_page_works_in_a_browser() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("page.html");
+    view(&page, &[]);
+    succeed(
+        Command::new("node").arg(repository("crates/memssa-cli/tests/view/browser.mjs")).arg(page),
+        b"",
+    );
+}
+
+#[test]
+fn json_has_the_graph_and_its_answers() {
+    let output = succeed(&mut memssa(&["print", MARKUP, "--format", "json", "--walker"]), b"");
+    let report: Value = serde_json::from_slice(&output).unwrap();
+    let function = &report["functions"][0];
+    assert_eq!((&report["version"], &function["name"]), (&json!(1), &json!(NAME)));
+    assert_eq!(
+        function["blocks"][1],
+        json!({"label": "<i>\"{|}\\", "successors": [1, 2], "loop_depth": 1})
+    );
+    assert_eq!(
+        function["accesses"][1]["incoming"],
+        json!([{"block": 0, "access": 0}, {"block": 1, "access": 2}])
+    );
+    let frame = json!({"file": "/built/here/markup.c", "line": 5, "column": 16, "function": "<script>shout"});
+    let store = json!({
+        "kind": "def", "number": 1, "block": 1, "defining": 1, "clobber": 1, "incoming": [],
+        "instruction": "store i8 0, ptr %slot", "frames": [frame],
+    });
+    assert_eq!(function["accesses"][2], store);
+    assert_eq!(report["functions"][2]["demangled"], "shapes::area(int*)");
+}
+
+#[test]
+fn every_json_field_is_documented() {
+    let page = fs::read_to_string(repository("docs/json.md")).unwrap();
+    let reports =
+        ["print", "why"].map(|it| succeed(&mut memssa(&[it, MARKUP, "--format", "json"]), b""));
+    let mut pending: Vec<Value> =
+        reports.iter().map(|it| serde_json::from_slice(it).unwrap()).collect();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) => {
+                fields.keys().for_each(|key| assert!(page.contains(&format!("`{key}`")), "{key}"));
+                pending.extend(fields.into_iter().map(|field| field.1));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs graphviz"]
+fn graphviz_draws_names_as_text() {
+    let dot = succeed(&mut memssa(&["print", MARKUP, "--format", "dot"]), b"");
+    let output = feed(Command::new("dot").arg("-Tsvg"), &dot);
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    let picture = String::from_utf8(output.stdout).unwrap();
+    for text in [r"&gt;\N&amp;amp;", r"&lt;i&gt;&quot;{|}\:", "MemoryUse(1)", "shapes::area(int*)"]
+    {
+        assert!(picture.contains(text), "{text} is not in {picture}");
+    }
+}
+
+#[test]
+fn functions_are_found_by_any_name() {
+    let module = b"define void @_ZN2ns3BoxIiE4sizeEv() { ret void }
+        define void @_ZN4core3fmt5write17h0123456789abcdefE() { ret void }
+        define void @_RNvCs1234_5paint4fill() { ret void }
+        define void @_Z4areai() { ret void }
+        define void @_Z4aread() { ret void }
+        define void @write() { ret void }";
+    let find = |name| {
+        let output = feed(&mut memssa(&["print", "-", "--function", name]), module);
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let found = [
+        ("ns::Box<int>::size()", "_ZN2ns"),
+        ("Box::size", "_ZN2ns"),
+        ("fmt::write", "_ZN4core"),
+        ("write", "write"),
+        ("paint::fill", "_RNv"),
+        ("area(double)", "_Z4aread"),
+        ("@_Z4areai", "_Z4areai"),
+    ];
+    for (name, symbol) in found {
+        assert!(
+            find(name).starts_with(&format!("MemorySSA for function: {symbol}")),
+            "{}",
+            find(name)
+        );
+    }
+    assert!(find("area").ends_with("\n  area(int) (_Z4areai)\n  area(double) (_Z4aread)\n"));
+    assert!(find("Box::szie").ends_with("similar names:\n  ns::Box<int>::size\n"));
+}

@@ -1,0 +1,186 @@
+//! `memssa why` on IR that is written out here: its options, its ranking and its inputs.
+
+mod common;
+
+use std::fs;
+
+use common::{feed, findings, memssa, repository, succeed};
+use serde_json::Value;
+use tempfile::TempDir;
+
+const MARKUP: &str = "crates/memssa-cli/tests/view/markup.ll";
+
+/// Standard output, standard error and whether it succeeded.
+fn why(args: &[&str], input: &str) -> (String, String, bool) {
+    let output = feed(memssa(&["why"]).args(args), input.as_bytes());
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (text(output.stdout), text(output.stderr), output.status.success())
+}
+
+fn report(args: &[&str], input: &str) -> Value {
+    let output = succeed(memssa(&["why", "-", "--format", "json"]).args(args), input.as_bytes());
+    serde_json::from_slice(&output).unwrap()
+}
+
+fn each(items: &[Value], pointer: &str) -> Vec<String> {
+    items.iter().map(|it| it.pointer(pointer).unwrap().to_string().replace('"', "")).collect()
+}
+
+/// A function with one loop. `head` follows its parameters, and `latch` its closing branch.
+fn looping(name: &str, head: &str, body: &str, latch: &str) -> String {
+    format!(
+        "define void @{name}(ptr %p, ptr %q, i1 %more) {head} {{
+         entry:
+           br label %loop
+         loop:
+           %at = phi ptr [ %q, %entry ], [ %next, %loop ]
+           %next = getelementptr i32, ptr %at, i64 1
+           {body}
+           br i1 %more, label %loop, label %done {latch}
+         done:
+           ret void
+         }}\n"
+    )
+}
+
+const COPY: &str = "%x = load i32, ptr %p\n store i32 %x, ptr %at";
+
+#[test]
+fn each_kind_of_loop_gets_its_reasons_and_remedies() {
+    let cases = [
+        (COPY, "overlapping-arguments", "restrict restrict local-copy"),
+        ("%x = load i32, ptr %p", "missed", ""),
+        ("%x = load i32, ptr %p\n store i32 0, ptr %p", "same-object", ""),
+        ("%x = load i32, ptr %p\n fence release", "atomic", ""),
+        ("%x = load atomic i32, ptr %p monotonic, align 4", "atomic", ""),
+        ("%x = load i32, ptr %p\n call void @unknown()", "unknown-callee", "restrict local-copy"),
+        ("%x = load i32, ptr %p\n call void @sets(ptr %p)", "inside-callee", ""),
+        (
+            "%x = load i32, ptr %p\n call void @replaceable()",
+            "unknown-callee",
+            "restrict local-copy",
+        ),
+        // No promise about aliasing makes it safe to load before a call that may not return.
+        ("call void @unknown()\n %x = load i32, ptr %p", "unknown-callee conditional", ""),
+        (
+            "%y = call i1 @test()\n %x = load i32, ptr %p\n %z = xor i1 %y, true",
+            "unknown-callee conditional",
+            "pure",
+        ),
+        ("%x = load i32, ptr %at", "address-varies", ""),
+        ("%r = load ptr, ptr %p\n %x = load i32, ptr %r", "address-varies", ""),
+    ];
+    let callees = "declare void @unknown()
+        declare i1 @test()
+        define weak void @replaceable() { ret void }
+        define void @sets(ptr %p) { store i32 1, ptr %p\n ret void }";
+    for (body, reasons, remedies) in cases {
+        let found = findings(&report(
+            &["--function", "f", "--value", "%x"],
+            &(looping("f", "", body, "") + callees),
+        ));
+        let list =
+            |field: &str, pointer| each(found[0][field].as_array().unwrap(), pointer).join(" ");
+        assert_eq!(
+            (&*list("obstacles", "/reason"), &*list("remedies", "/changes/0/kind")),
+            (reasons, remedies),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn a_survey_ranks_by_profile_and_demotes_remainders() {
+    let module = [
+        looping("remainder", "!prof !1", COPY, ", !prof !3, !llvm.loop !4"),
+        looping("plain", "", COPY, ""),
+        looping("often_called", "!prof !1", COPY, ", !prof !2"),
+        looping("long_running", "!prof !0", COPY, ", !prof !3"),
+        r#"!0 = !{!"function_entry_count", i64 10}
+           !1 = !{!"function_entry_count", i64 500}
+           !2 = !{!"branch_weights", i32 1, i32 1}
+           !3 = !{!"branch_weights", i32 999, i32 1}
+           !4 = distinct !{!4, !{!"llvm.loop.isvectorized", i32 1}}"#
+            .into(),
+    ]
+    .concat();
+    let all = findings(&report(&[], &module));
+    assert_eq!(
+        each(&all, "/place/function"),
+        ["long_running", "often_called", "plain", "remainder"]
+    );
+    assert_eq!(each(&all, "/loop/count"), ["10000", "1000", "null", "500000"]);
+    let top = report(&["--top", "1"], &module);
+    assert_eq!((findings(&top).len(), &top["total"]), (1, &Value::from(4)));
+}
+
+#[test]
+fn accesses_with_the_same_obstacles_form_a_group() {
+    let body =
+        "%field = getelementptr i8, ptr %p, i64 4\n %y = load i32, ptr %field\n".to_owned() + COPY;
+    let report = report(&[], &looping("f", "", &body, ""));
+    assert_eq!((report["groups"].as_array().unwrap().len(), findings(&report).len()), (1, 2));
+}
+
+#[test]
+fn folders_are_searched_and_copies_merged_despite_a_bad_file() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir(folder.path().join("inner")).unwrap();
+    for name in ["a.ll", "inner/b.ll", "c.txt"] {
+        fs::copy(repository(MARKUP), folder.path().join(name)).unwrap();
+    }
+    let path = folder.path().to_str().unwrap();
+    assert!(why(&[path], "").0.contains("the IR has 2 copies of it"));
+    assert!(why(&[path, "--filter", "here/mark"], "").0.contains("markup.c:4:36"));
+    assert!(why(&[path, "--filter", "elsewhere"], "").0.starts_with("No load or store"));
+    fs::write(folder.path().join("bad.ll"), "define").unwrap();
+    let (output, errors, succeeded) = why(&[path], "");
+    assert!(output.contains("2 copies") && errors.contains("bad.ll:1:") && !succeeded, "{errors}");
+}
+
+#[test]
+fn sources_may_be_moved_missing_or_changed() {
+    let folder = TempDir::new().unwrap();
+    let map = format!("--source-map=/built={}", folder.path().display());
+    let run = || why(&[MARKUP, "--at", "here/markup.c:4:36", &map], "");
+    let (output, errors, succeeded) = run();
+    assert!(
+        succeeded && output.contains("IR: %\"<u>len\" = load") && errors.contains("cannot read")
+    );
+
+    let source = fs::read_to_string(repository(MARKUP).with_extension("c")).unwrap();
+    fs::create_dir(folder.path().join("here")).unwrap();
+    fs::write(folder.path().join("here/markup.c"), &source).unwrap();
+    let (output, errors, _) = run();
+    assert!(
+        output.contains("i < b->len; i++)\n  |                                    ^^^\n"),
+        "{output}"
+    );
+    assert!(!output.contains('\x1b') && errors.is_empty(), "{output}{errors}");
+
+    fs::write(folder.path().join("here/markup.c"), format!("\n{source}")).unwrap();
+    let (output, errors, _) = run();
+    assert!(!output.contains("b->len") && errors.contains("has changed since it was compiled"));
+}
+
+#[test]
+fn a_place_that_is_not_there_is_an_error_with_a_way_forward() {
+    let cases = [
+        (&["--at", "markup.c:3"][..], "the nearest are at 4:36, 5:16"),
+        (&["--at", "up.c:4"], "no load or store comes from a file whose path ends in up.c"),
+        (&["--at", "markup.c"], "expected SOURCE:LINE"),
+        (&["--function", "aera"], "shapes::area"),
+        (&["--function", "area", "--value", "%y"], "no load that gives `%y`"),
+    ];
+    for (args, message) in cases {
+        let (_, errors, succeeded) = why(&[&[MARKUP], args].concat(), "");
+        assert!(!succeeded && errors.contains(message), "{errors}");
+    }
+}
+
+#[test]
+fn unoptimised_ir_is_called_so() {
+    let raw = "define i32 @f(i32 %x) {\n %s = alloca i32\n store i32 %x, ptr %s\n %y = load i32, ptr %s\n ret i32 %y\n}";
+    assert!(why(&["-"], raw).1.contains("is not optimised"));
+    assert!(!why(&["-"], &looping("f", "", COPY, "")).1.contains("is not optimised"));
+}

@@ -1,0 +1,10 @@
+void scale(float *out, const float *factor, int n) {
+  for (int i = 0; i < n; i++)
+    out[i] *=    // obstacle overlapping-arguments
+        *factor; // access *factor
+}
+
+// restrict 0: float *out => float *__restrict out
+// restrict 1: float *factor => float *__restrict factor
+// local-copy: int n) { => int n) { float f = *factor;
+// local-copy: *factor; // => f; //

@@ -1,0 +1,14 @@
+pub struct Image {
+    pub pixels: Vec<u32>,
+}
+
+#[unsafe(no_mangle)]
+pub fn paint(images: &mut Vec<Image>, which: usize, places: &[usize]) {
+    let image = &mut images[which];
+    for &place in places {
+        image.pixels[place] = 7; // access image.pixels.len, obstacle may-overlap
+    }
+}
+
+// reborrow: images[which]; => images[which].pixels[..];
+// reborrow: image.pixels[place] => image[place]

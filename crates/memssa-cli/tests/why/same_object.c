@@ -1,0 +1,8 @@
+void normalise(int *row, int pivot, int n) {
+  for (int i = 0; i < n; i++)
+    row[i] /=       // obstacle same-object
+        row[pivot]; // access row[…]
+}
+
+// local-copy: int n) { => int n) { int p = row[pivot];
+// local-copy: row[pivot]; // => p; //

@@ -1,0 +1,136 @@
+//! Source expressions for addresses, such as `s->items[…].len`, from full debug information.
+
+use hashbrown::HashMap;
+use memssa::{Host, Pointer};
+use memssa_ir::{DebugKind, Function, Inst, Metadata, MetadataKind, Module, Node, Opcode, Value};
+use memssa_llvm::FunctionHost;
+
+use crate::address::{Address, MAX_STEPS};
+use crate::demangle::demangle;
+use crate::expressions::{Expression, Reach, Types};
+use crate::finding::Place;
+use crate::positions::{Positions, text};
+
+/// The most pointers that one expression goes through.
+const MAX_LOADS: u8 = 4;
+
+pub(crate) struct Names<'h, 's, 'a> {
+    host: FunctionHost<'s, 'a>,
+    positions: &'h Positions<'s, 'a>,
+    /// The variables that each value is, or is the address of.
+    variables: HashMap<Value, Vec<(Node, bool)>>,
+    types: Types<'s, 'a>,
+}
+
+impl<'h, 's, 'a> Names<'h, 's, 'a> {
+    pub fn new(
+        host: FunctionHost<'s, 'a>,
+        positions: &'h Positions<'s, 'a>,
+        is_rust: bool,
+    ) -> Self {
+        let (function, module) = (host.function(), host.module());
+        let mut variables: HashMap<_, Vec<_>> = HashMap::new();
+        for record in function.debug_records(module) {
+            let is_object = matches!(record.kind, DebugKind::Declare | DebugKind::Assign);
+            let value =
+                if record.kind == DebugKind::Assign { record.address } else { record.value };
+            let Some((value, variable)) = value.zip(record.variable) else { continue };
+            if !value.is_local() || !module.types().is_pointer(function.type_of(module, value)) {
+                continue;
+            }
+            let operations = record.expression.and_then(|it| module.node(it)).unwrap_or_default();
+            let is_object = match operations.operands[..] {
+                [] => is_object,
+                [Metadata::Words(b"DW_OP_deref")] if !is_object => true,
+                _ => continue,
+            };
+            let known = variables.entry(value).or_default();
+            if !known.contains(&(variable, is_object)) {
+                known.push((variable, is_object));
+            }
+        }
+        Self { host, positions, variables, types: Types { module, is_rust } }
+    }
+
+    fn module(&self) -> &'s Module<'a> {
+        self.host.module()
+    }
+
+    fn function(&self) -> &Function {
+        self.host.function()
+    }
+
+    /// What the load or store `inst` touches, in the words of the code at `place`.
+    pub fn subject(&self, inst: Inst, place: &Place) -> Option<String> {
+        self.accessed(inst, place, MAX_LOADS).map(Expression::into_text)
+    }
+
+    /// The name of the variable that is `pointer` or lies at it, or of where it was loaded from.
+    pub fn pointer(&self, pointer: Value, place: &Place) -> Option<String> {
+        let named =
+            self.variable(pointer, place, 0).or_else(|| self.source(pointer, place, MAX_LOADS));
+        named.map(Expression::into_text)
+    }
+
+    /// The name of a parameter of the function itself.
+    pub fn parameter(&self, parameter: Value) -> Option<String> {
+        let own = self.module().attachment(self.function().global(), MetadataKind::Dbg)?;
+        self.variables.get(&parameter)?.iter().find_map(|&(variable, _)| {
+            let data = self.module().node(variable)?;
+            let is_own =
+                data.field("scope") == Metadata::Node(own) && data.field("arg") != Metadata::Null;
+            text(&data, "name").filter(|_| is_own)
+        })
+    }
+
+    /// A variable for `value`: of the leading frame if there is one, or else of a frame around it.
+    /// If `slack` is not zero, any other of the user's will do.
+    fn variable(&self, value: Value, place: &Place, slack: usize) -> Option<Expression> {
+        let frames = place.frames.get(place.lead..).unwrap_or_default();
+        let ranked = self.variables.get(&value)?.iter().filter_map(|&(variable, is_object)| {
+            let data = self.module().node(variable)?;
+            let scope = self.positions.scope(data.field("scope").as_node()?)?;
+            let is_near = place.frame().is_none_or(|it| scope.file.distance <= it.file.distance);
+            let rank = frames.iter().position(|frame| frame.subprogram == scope.subprogram);
+            let rank =
+                rank.or(((slack > 0 || frames.is_empty()) && is_near).then_some(usize::MAX))?;
+            let text = text(&data, "name").filter(|name| !name.starts_with("__"))?;
+            Some((rank, Expression { text, ty: data.field("type").as_node(), is_object }))
+        });
+        ranked.min_by_key(|it| it.0).map(|it| it.1)
+    }
+
+    /// An expression for a pointer that no variable in sight holds.
+    fn source(&self, pointer: Value, place: &Place, loads: u8) -> Option<Expression> {
+        if let Some(global) = pointer.as_global() {
+            let field = |node: Option<Node>, name| self.module().node(node?)?.field(name).as_node();
+            let variable = field(self.module().attachment(global, MetadataKind::Dbg), "var");
+            let written = variable.and_then(|it| text(&self.module().node(it)?, "name"));
+            let text = written.unwrap_or_else(|| demangle(self.module()[global].name.bytes()));
+            return Some(Expression { text, ty: field(variable, "type"), is_object: true });
+        }
+        let load = pointer.as_inst().filter(|&it| self.function()[it].opcode() == Opcode::Load);
+        let loaded = load.filter(|_| loads > 0).and_then(|it| self.accessed(it, place, loads - 1));
+        loaded.or_else(|| self.variable(pointer, place, 1))
+    }
+
+    fn accessed(&self, inst: Inst, place: &Place, loads: u8) -> Option<Expression> {
+        let size = Address::of(&self.host, inst)?.size? as i64;
+        let (mut pointer, mut reach) = (self.function().address(inst)?, Reach::default());
+        for _ in 0..MAX_STEPS {
+            if let Some(variable) = self.variable(pointer, place, 0) {
+                return self.types.part(variable, reach, size);
+            }
+            let id = self.host.id(pointer);
+            pointer = self.host.ir_value(match self.host.pointer(id) {
+                Pointer::Offset(step) => {
+                    reach.offset = reach.offset.wrapping_add(step.bytes);
+                    reach.strides.extend(step.terms.iter().map(|term| term.scale));
+                    step.base
+                }
+                _ => return self.types.part(self.source(pointer, place, loads)?, reach, size),
+            });
+        }
+        None
+    }
+}

@@ -1,0 +1,175 @@
+//! Source positions and inlining chains, from debug information. Line tables are enough.
+
+use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
+use std::iter::successors;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use memssa_ir::{Metadata, Module, Node, NodeData};
+
+use crate::demangle::short_name;
+
+/// Chains of scopes and of inlined calls end here, since malformed ones may not end at all.
+const MAX_CHAIN: usize = 1024;
+
+/// Parts of the paths of standard libraries.
+const SYSTEM: [&str; 7] = [
+    "/usr/include/",
+    "/include/c++/",
+    "/lib/clang/",
+    "/rustc/",
+    "/rust/deps/",
+    "/rustlib/src/",
+    ".sdk/",
+];
+/// Parts of the paths of other people's code.
+const FETCHED: [&str; 3] = ["/.cargo/registry/", "/.cargo/git/", "/usr/local/include/"];
+
+/// A digest of a source file as it was compiled, in hexadecimal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Checksum {
+    /// MD5.
+    Md5(String),
+    /// SHA-1.
+    Sha1(String),
+    /// SHA-256.
+    Sha256(String),
+}
+
+/// A file that debug information names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceFile {
+    /// Where it was when it was compiled.
+    pub path: PathBuf,
+    /// What it held, if the compiler says.
+    pub checksum: Option<Checksum>,
+    /// 0 for the user's own code, 1 for a dependency and 2 for a standard library.
+    pub(crate) distance: u8,
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for SourceFile {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.path.display())
+    }
+}
+
+/// One link of an inlining chain. Frames are equal if their positions are.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Frame {
+    /// The file.
+    pub file: Arc<SourceFile>,
+    /// From 1.
+    pub line: u32,
+    /// From 1, or 0 if it is not known.
+    pub column: u32,
+    /// The function that this code was written in.
+    pub function: Arc<str>,
+    /// The line on which that function starts, or 0 if it is in another file.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub function_line: u32,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) subprogram: Node,
+}
+
+impl PartialEq for Frame {
+    fn eq(&self, other: &Self) -> bool {
+        (self.line, self.column) == (other.line, other.column) && self.file.path == other.file.path
+    }
+}
+
+impl Eq for Frame {}
+
+impl Hash for Frame {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.line, self.column).hash(state);
+    }
+}
+
+/// The index of the innermost frame among those nearest to the user.
+pub(crate) fn lead(frames: &[Frame]) -> usize {
+    (0..frames.len()).min_by_key(|&index| frames[index].file.distance).unwrap_or(0)
+}
+
+pub(crate) fn text(data: &NodeData<'_>, field: &str) -> Option<String> {
+    data.field(field).as_string().map(|it| it.to_text()).filter(|it| !it.is_empty())
+}
+
+/// Decodes locations, and remembers scopes and files.
+pub(crate) struct Positions<'m, 'a> {
+    module: &'m Module<'a>,
+    scopes: RefCell<HashMap<Node, Option<Frame>>>,
+    files: RefCell<HashMap<Node, Arc<SourceFile>>>,
+}
+
+impl<'m, 'a> Positions<'m, 'a> {
+    pub fn new(module: &'m Module<'a>) -> Self {
+        Self { module, scopes: RefCell::default(), files: RefCell::default() }
+    }
+
+    /// The chain of a `DILocation`, without the links that have no line.
+    pub fn frames(&self, location: Option<Node>) -> Vec<Frame> {
+        let decode = |node: Option<Node>| self.module.node(node?);
+        successors(decode(location), |data| decode(data.field("inlinedAt").as_node()))
+            .take(MAX_CHAIN)
+            .filter_map(|data| {
+                let line = Some(self.number(&data, "line")).filter(|&line| line != 0)?;
+                let scope = self.scope(data.field("scope").as_node()?)?;
+                Some(Frame { line, column: self.number(&data, "column"), ..scope })
+            })
+            .collect()
+    }
+
+    /// A frame in `scope`, with no line.
+    pub fn scope(&self, scope: Node) -> Option<Frame> {
+        self.scopes.borrow_mut().entry(scope).or_insert_with(|| self.decode_scope(scope)).clone()
+    }
+
+    fn decode_scope(&self, scope: Node) -> Option<Frame> {
+        let decode = |node: Node| Some((node, self.module.node(node)?));
+        let mut file = None;
+        let (subprogram, data) =
+            successors(decode(scope), |(_, data)| decode(data.field("scope").as_node()?))
+                .take(MAX_CHAIN)
+                .inspect(|(_, data)| file = file.or(data.field("file").as_node()))
+                .find(|(_, data)| data.kind == "DISubprogram")?;
+        let linked = text(&data, "linkageName").map(|symbol| short_name(symbol.as_bytes()));
+        let is_in_own_file = file == data.field("file").as_node();
+        Some(Frame {
+            file: self.file(file?)?,
+            line: 0,
+            column: 0,
+            function: linked.or_else(|| text(&data, "name")).unwrap_or_default().into(),
+            function_line: if is_in_own_file { self.number(&data, "line") } else { 0 },
+            subprogram,
+        })
+    }
+
+    fn file(&self, node: Node) -> Option<Arc<SourceFile>> {
+        if let Some(known) = self.files.borrow().get(&node) {
+            return Some(known.clone());
+        }
+        let data = self.module.node(node)?;
+        let directory = text(&data, "directory").unwrap_or_default();
+        let path = Path::new(&directory).join(text(&data, "filename")?);
+        let path: PathBuf = path.components().filter(|&it| it != Component::CurDir).collect();
+        let checksum = text(&data, "checksum").and_then(|hex| match data.field("checksumkind") {
+            Metadata::Words(b"CSK_MD5") => Some(Checksum::Md5(hex)),
+            Metadata::Words(b"CSK_SHA1") => Some(Checksum::Sha1(hex)),
+            Metadata::Words(b"CSK_SHA256") => Some(Checksum::Sha256(hex)),
+            _ => None,
+        });
+        let has = |parts: &[&str]| parts.iter().any(|part| path.to_string_lossy().contains(part));
+        let distance = if has(&SYSTEM) { 2 } else { u8::from(has(&FETCHED)) };
+        let file = Arc::new(SourceFile { path, checksum, distance });
+        self.files.borrow_mut().insert(node, file.clone());
+        Some(file)
+    }
+
+    fn number(&self, data: &NodeData<'_>, field: &str) -> u32 {
+        data.field(field).as_int(self.module).and_then(|it| it.try_into().ok()).unwrap_or(0)
+    }
+}

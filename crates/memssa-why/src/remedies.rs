@@ -1,0 +1,198 @@
+//! Changes to the source that would remove an access.
+//!
+//! A promise is offered only if the function, described as though it had been made, has nothing
+//! left in the way by LLVM's rules, and the motion is safe. A local copy does the compiler's work
+//! by hand, so it is offered if the motion is safe and nothing is known to touch the bytes.
+
+use memssa::{Cause, Host, Pointer};
+use memssa_ir::{Arg, Global, Inst, Name, Value};
+
+use crate::address::{Address, MAX_STEPS};
+use crate::analysis::Blocker;
+use crate::assume::Promises;
+use crate::callees::Evidence;
+use crate::finding::{Action, Change, Place, Remedy};
+use crate::inquiry::{Case, Inquiry, quoted};
+
+/// Nobody can check a promise about more instructions than this.
+const MAX_BLOCKERS: usize = 32;
+/// Nor wants to change more declarations than this for one access.
+const MAX_CHANGES: usize = 3;
+
+impl Inquiry<'_, '_, '_> {
+    pub(crate) fn remedies(&self, case: &Case, at: &Place, subject: Option<&str>) -> Vec<Remedy> {
+        // A load of what its loop stores goes when that store does.
+        let twin = case.blockers.iter().find(|it| self.is_twin(case.inst, it.inst));
+        let of_store = case.cycle.zip(twin).map(|(cycle, twin)| self.case_in(cycle, twin.inst));
+        let case = of_store.as_ref().unwrap_or(case);
+        let has_goal = case.cycle.is_some() || case.earlier.is_some();
+        if !has_goal || case.blockers.is_empty() || case.blockers.len() > MAX_BLOCKERS {
+            return Vec::new();
+        }
+        let is_settled = |blocker: &Blocker| {
+            self.overlap(case.inst, blocker.inst)
+                || self.barrier(case.inst, blocker).is_some()
+                || self.trail(case.inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
+        };
+        if case.blockers.iter().any(is_settled) {
+            return Vec::new();
+        }
+        let mut confirmed: Vec<Promises> = Vec::new();
+        for promises in self.proposals(case) {
+            if !confirmed.iter().any(|less| promises.include(less)) && self.confirm(case, &promises)
+            {
+                confirmed.push(promises);
+            }
+        }
+        let promised = confirmed.iter().map(|promises| self.promise(promises));
+        promised.chain(self.local_copy(case, at, subject)).collect()
+    }
+
+    /// The sets of promises that are worth trying, smallest first.
+    fn proposals(&self, case: &Case) -> Vec<Promises> {
+        let parameter = |value: Value| Some(self.object(value).as_arg()?.index() as u32);
+        let own = self.function.address(case.inst).and_then(parameter);
+        let theirs = case.blockers.iter().filter_map(|blocker| match blocker.cause {
+            Cause::Unrelated(_, theirs) => parameter(self.host.ir_value(theirs?)),
+            _ => None,
+        });
+        let theirs = distinct(theirs);
+        let pure = distinct(case.blockers.iter().filter_map(|it| self.could_be_pure(it.inst)));
+        let exclusives = [Vec::new(), own.into_iter().collect(), theirs];
+        let all = [Vec::new(), pure].into_iter().flat_map(|pure| {
+            exclusives.clone().map(|exclusive| Promises { exclusive, pure: pure.clone() })
+        });
+        all.filter(|it| (1..=MAX_CHANGES).contains(&(it.exclusive.len() + it.pure.len()))).collect()
+    }
+
+    fn confirm(&self, case: &Case, promises: &Promises) -> bool {
+        let analysis = self.assuming(promises);
+        !case.blockers.iter().any(|blocker| analysis.confirms(case.inst, blocker))
+            && self.hindrance(case, promises).is_none()
+    }
+
+    /// The callee of `inst`, unless it is plainly called for its effects.
+    fn could_be_pure(&self, inst: Inst) -> Option<Global> {
+        let module = self.host.module();
+        let callee = self.function.call(inst)?.direct_callee(module)?;
+        let is_foreign = !module.has_body(callee)
+            && self.host.library_function(inst).is_none()
+            && !module[callee].name.bytes().starts_with(b"llvm.");
+        (is_foreign && !self.is_rust() && self.function.uses(inst.into()).next().is_some())
+            .then_some(callee)
+    }
+
+    /// The pointer that `pointer` is an offset from.
+    fn object(&self, pointer: Value) -> Value {
+        let step = |&pointer: &memssa::Value| match self.host.pointer(pointer) {
+            Pointer::Offset(offset) => Some(offset.base),
+            _ => None,
+        };
+        let last = std::iter::successors(Some(self.host.id(pointer)), step).take(MAX_STEPS).last();
+        last.map_or(pointer, |it| self.host.ir_value(it))
+    }
+
+    pub(crate) fn parameter_name(&self, parameter: Arg) -> String {
+        match (
+            self.names().parameter(parameter.into()),
+            self.function.name(self.host.module(), parameter.into()),
+        ) {
+            (Some(name), _) => format!("`{name}`"),
+            (_, Some(Name::Text(name))) => format!("`{}`", String::from_utf8_lossy(&name)),
+            _ => format!("parameter {}", parameter.index() + 1),
+        }
+    }
+
+    fn promise(&self, promises: &Promises) -> Remedy {
+        let owner = self.explainer.short_name(self.function.global());
+        let exclusive = promises.exclusive.iter().map(|&parameter| {
+            let name = self.parameter_name(Arg::new(parameter as usize));
+            let promise = format!(
+                "while `{owner}` runs, whatever is reached through {name} and written is reached in no other way"
+            );
+            let (change, advice) = if self.is_rust() {
+                let advice = format!("let `{owner}` take {name} as `&mut T`");
+                (Change::ExclusiveReference { parameter }, advice)
+            } else if name == "`this`" {
+                let advice = format!("pass the object to `{owner}` as a `__restrict` parameter, not as `this`");
+                (Change::Restrict { parameter }, advice)
+            } else {
+                let advice = format!("add `__restrict` to {name} in the declaration of `{owner}`");
+                (Change::Restrict { parameter }, advice)
+            };
+            (change, advice, promise)
+        });
+        let pure = promises.pure.iter().map(|&callee| {
+            let function = self.explainer.short_name(callee).to_string();
+            let advice = format!("declare `{function}` with `__attribute__((pure))`");
+            let promise = format!("`{function}` writes nothing and always returns");
+            (Change::Pure { function }, advice, promise)
+        });
+        let (changes, advice, promise): (_, Vec<_>, Vec<_>) = exclusive.chain(pure).collect();
+        Remedy { changes, advice: advice.join(", and "), promise: promise.join(", and ") }
+    }
+
+    fn local_copy(&self, case: &Case, at: &Place, subject: Option<&str>) -> Option<Remedy> {
+        let is_safe = self.hindrance(case, &Promises::default()).is_none();
+        let name = quoted(subject, "the value");
+        let (change, advice, promise) = match (case.cycle, self.action(case.inst)) {
+            (Some(_), Action::Load) if is_in_vector(at) && (is_safe || self.is_in_live_object(case)) => (
+                Change::Reborrow,
+                "reborrow the vector as a slice before the loop, as in `let items = &mut vector[..]`".into(),
+                "the loop does not resize or replace the vector, which the borrow checker will verify".into(),
+            ),
+            _ if !is_safe => return None,
+            (Some(_), Action::Load) => (
+                Change::LocalCopy,
+                format!("copy {name} into a local variable before the loop"),
+                format!("nothing in the loop changes {name}"),
+            ),
+            (Some(_), _) => (
+                Change::LocalCopy,
+                format!("keep {name} in a local variable, and store it after the loop"),
+                format!("nothing else in the loop reads or changes {name}"),
+            ),
+            (None, _) => (
+                Change::LocalCopy,
+                format!("keep {name} in a local variable from the earlier access on"),
+                format!("nothing between the two changes {name}"),
+            ),
+        };
+        Some(Remedy { changes: vec![change], advice, promise })
+    }
+
+    /// Whether a neighbouring field is certain to be read. A vector is valid as a whole.
+    fn is_in_live_object(&self, case: &Case) -> bool {
+        const VECTOR_BYTES: u64 = 24;
+        let (Some(cycle), Some(own)) = (case.cycle, Address::of(&self.host, case.inst)) else {
+            return false;
+        };
+        let is_neighbour =
+            |it: Address| it.base == own.base && it.offset.abs_diff(own.offset) < VECTOR_BYTES;
+        let mut body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
+        body.any(|other| {
+            Address::of(&self.host, other).is_some_and(is_neighbour)
+                && self.way_round(cycle, other).is_none()
+        })
+    }
+}
+
+impl Promises {
+    fn include(&self, other: &Self) -> bool {
+        other.exclusive.iter().all(|it| self.exclusive.contains(it))
+            && other.pure.iter().all(|it| self.pure.contains(it))
+    }
+}
+
+/// Whether the access is Rust's `Vec` looking at its own pointer or length in order to be a slice.
+fn is_in_vector(place: &Place) -> bool {
+    place.frames[..place.lead].last().is_some_and(|frame| {
+        let mut words = frame.function.split(|it: char| !it.is_alphanumeric() && it != '_');
+        frame.file.path.ends_with("alloc/src/vec/mod.rs")
+            && words.any(|it| matches!(it, "index" | "index_mut" | "deref" | "deref_mut" | "len"))
+    })
+}
+
+fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
