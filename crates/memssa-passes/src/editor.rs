@@ -138,6 +138,12 @@ pub trait Editor: Host {
         core::iter::empty()
     }
 
+    /// The users of `value`, with their blocks, whose [`Host::role`] may change if it is replaced,
+    /// such as calls through it.
+    fn dependents(&self, _value: Value) -> impl Iterator<Item = (Inst, Block)> {
+        core::iter::empty()
+    }
+
     /// Whether nothing uses `value`, and the load, computation or merge that gives it can simply go.
     fn is_unused(&self, _value: Value) -> bool {
         false

@@ -42,12 +42,13 @@ pub(crate) struct Rewriter<'a, E> {
     /// The walker has started afresh since this was last cleared.
     pub has_forgotten: bool,
     doomed: Vec<Doomed>,
+    dependents: Vec<(Inst, Block)>,
 }
 
 impl<'a, E: Editor> Rewriter<'a, E> {
     pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa) -> Self {
-        let (report, replacements) = Default::default();
-        Self { host, ssa, report, replacements, has_forgotten: false, doomed: Vec::new() }
+        let (report, replacements, doomed, dependents) = Default::default();
+        Self { host, ssa, report, replacements, has_forgotten: false, doomed, dependents }
     }
 
     #[inline]
@@ -65,6 +66,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     pub fn replace(&mut self, old: Value, new: Value) {
         let new = self.replacements.current(new);
         self.doom_value(old);
+        self.dependents.extend(self.host.dependents(old));
         self.host.replace_uses(old, new);
         self.replacements.0.insert(old, new);
     }
@@ -101,6 +103,9 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
         self.forget();
         self.replacements.0.clear();
+        for (inst, block) in self.dependents.drain(..) {
+            self.ssa.updater(self.host).changed(inst, block);
+        }
         let (mut removed, mut operands) = (HashSet::new(), Vec::new());
         for doomed in core::mem::take(&mut self.doomed) {
             self.remove(doomed, &mut removed, &mut operands);

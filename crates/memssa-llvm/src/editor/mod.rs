@@ -12,6 +12,7 @@ use memssa_ir::{Flags, GlobalFlags, MetadataKind, NewInst, Opcode, Type};
 use memssa_passes::{Action, Content, Control, Editor, Motion, Position};
 
 use crate::host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
+use crate::intrinsic::Intrinsic;
 
 /// Trimming the start of a fill or copy keeps up to this much of its alignment.
 const KEPT_ALIGNMENT: u64 = 8;
@@ -41,6 +42,19 @@ impl Editor for FunctionHost<'_, '_> {
     #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {
         self.function().operands(ir_inst(inst)).iter().map(|&operand| self.id(operand))
+    }
+
+    fn dependents(&self, value: Value) -> impl Iterator<Item = (Inst, Block)> {
+        let (function, value) = (self.function(), self.ir_value(value));
+        let is_dependent = move |&user: &ir::Inst| {
+            function.call(user).is_some_and(|call| call.callee() == value)
+                || matches!(
+                    self.intrinsic(user),
+                    Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
+                )
+        };
+        let users = function.uses(value).map(|it| it.user).filter(is_dependent);
+        users.map(|user| (inst_id(user), block_id(function[user].block())))
     }
 
     #[inline]

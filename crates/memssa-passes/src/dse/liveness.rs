@@ -13,6 +13,7 @@ use core::ops::{ControlFlow, Range};
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use memssa::flow::FlowGraph;
 use memssa::{Block, CachingWalker, Host, Span};
 
 use super::events::{Effect, Event, Events};
@@ -38,6 +39,8 @@ pub(super) struct Liveness {
     shared_steps: usize,
     pending: Vec<Path>,
     seen: HashMap<(Block, bool), Remaining>,
+    /// Whether each block leads to the end of the function. Empty until it is needed.
+    can_end: Vec<bool>,
 }
 
 /// The question about one write.
@@ -52,7 +55,7 @@ struct Question<'q, 'w, H> {
 impl Liveness {
     pub fn new(events: &Events) -> Self {
         let shared_steps = SHARED_STEPS + SHARED_STEPS_PER_EVENT * events.len();
-        Self { shared_steps, pending: Vec::new(), seen: HashMap::new() }
+        Self { shared_steps, pending: Vec::new(), seen: HashMap::new(), can_end: Vec::new() }
     }
 
     /// The least range that holds all bytes of the write at `index` that may be read.
@@ -81,6 +84,21 @@ impl Liveness {
         if outcome.is_break() { Some(span.bytes()) } else { question.live }
     }
 
+    /// An endless loop may be watched from outside, so it counts as a way out.
+    fn can_end(&mut self, graph: &FlowGraph, block: Block) -> bool {
+        if self.can_end.is_empty() {
+            self.can_end.resize(graph.bound(), false);
+            let mut stack: Vec<_> =
+                graph.blocks().filter(|&it| graph.successors(it).is_empty()).collect();
+            while let Some(block) = stack.pop() {
+                if !core::mem::replace(&mut self.can_end[block.index()], true) {
+                    stack.extend(graph.predecessors(block));
+                }
+            }
+        }
+        self.can_end[block.index()]
+    }
+
     /// Breaks once all bytes must be taken for live.
     fn follow<H: Host>(
         &mut self,
@@ -105,7 +123,8 @@ impl Liveness {
                 }
             }
             let successors = flow.graph().successors(path.block);
-            if successors.is_empty() && question.walker.outlives(&question.span, path.block, None) {
+            let is_end = successors.is_empty() || !self.can_end(flow.graph(), path.block);
+            if is_end && question.walker.outlives(&question.span, path.block, None) {
                 question.need_all(&path.remaining)?;
             }
             for &block in successors {
