@@ -37,6 +37,11 @@ impl Aliases {
         let mut effects = Effects::default();
         ask(cx, access, &mut effects);
         let start = self.items.len();
+        if start == 0 {
+            // Growing step by step would touch twice the memory in a huge function.
+            self.footprints.reserve(cx.graph.nodes.len());
+            self.items.reserve(cx.graph.nodes.len());
+        }
         self.add_effects(cx, &effects, wanted);
         let reads_shared = |item: &Item| item.place == Place::Shared && item.mode.reads();
         let may_release = effects.call.is_some() && self.items[start..].iter().any(reads_shared);

@@ -10,20 +10,16 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::members::{Bucket, Members};
 use crate::alias::address::Base;
 use crate::alias::captures::Power;
 use crate::alias::spread::Bytes;
 use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
 use crate::effects::Spaces;
-use crate::entity::{Table, entity};
-use crate::graph::{Access, Position};
+
+use crate::graph::Position;
 use crate::host::{Host, Tag};
 use crate::summary::Held;
-
-entity! {
-    /// A set of defs, sorted by position.
-    pub(super) Bucket, "bucket"
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
@@ -93,10 +89,12 @@ const MAX_LISTED: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buckets {
-    pub members: Table<Bucket, BTreeMap<Position, Access>>,
+    pub members: Members,
     by_key: HashMap<Key, Bucket>,
     /// By line, then by the logarithm of the length, then by bytes.
-    extents: HashMap<Line, BTreeMap<(u32, Bytes), Bucket>>,
+    extents: BTreeMap<(Line, u32, Bytes), Bucket>,
+    /// The logarithms in use on each line, one bit each.
+    magnitudes: HashMap<Line, u64>,
     classes: BTreeSet<(Class, Spaces)>,
     /// Tags of other trees than this one's are filed as none.
     tag_root: Option<Tag>,
@@ -178,7 +176,15 @@ impl Buckets {
                             Root::Local | Root::Inert => {}
                         }
                     }
-                    out.extend(extent.on_line().map(|(line, bytes)| self.extent(line, bytes)));
+                    let is_root = |&((base, sum), _): &(Line, _)| {
+                        sum.is_none() && aliases.root(base) != Root::Choice
+                    };
+                    out.extend(
+                        extent
+                            .on_line()
+                            .filter(|on| !is_root(on))
+                            .map(|(line, bytes)| self.extent(line, bytes)),
+                    );
                 }
             }
         }
@@ -196,27 +202,29 @@ impl Buckets {
     }
 
     fn bucket(&mut self, key: Key) -> Bucket {
-        *self.by_key.entry(key).or_insert_with(|| self.members.push(BTreeMap::new()))
+        *self.by_key.entry(key).or_insert_with(|| self.members.new_bucket())
     }
 
     fn extent(&mut self, line: Line, bytes: Bytes) -> Bucket {
-        let extents = self.extents.entry(line).or_default();
         let magnitude = (bytes.end - bytes.start).max(1).ilog2();
-        *extents.entry((magnitude, bytes)).or_insert_with(|| self.members.push(BTreeMap::new()))
+        *self.extents.entry((line, magnitude, bytes)).or_insert_with(|| {
+            *self.magnitudes.entry(line).or_default() |= 1 << magnitude;
+            self.members.new_bucket()
+        })
     }
 
     /// Adds the buckets of the extents on `line` that meet `bytes`, unless they are too many.
     fn meeting(&self, line: Line, bytes: Bytes, streams: &mut Streams) -> bool {
-        let Some(extents) = self.extents.get(&line) else { return true };
         let (start, mut looked_at) = (streams.len(), 0);
-        let from = |magnitude: u32| {
-            let start = bytes.start.saturating_sub(2 << magnitude.min(61));
-            (magnitude, Bytes { start, end: i64::MIN })
-        };
-        let mut magnitude = extents.first_key_value().map(|(key, _)| key.0);
-        while let Some(current) = magnitude.take() {
-            let last = (current, Bytes { start: bytes.end, end: i64::MIN });
-            for (&(_, extent), &bucket) in extents.range(from(current)..last) {
+        let mut magnitudes = self.magnitudes.get(&line).copied().unwrap_or(0);
+        while magnitudes != 0 {
+            let magnitude = magnitudes.trailing_zeros();
+            magnitudes &= magnitudes - 1;
+            let starting = |start| (line, magnitude, Bytes { start, end: i64::MIN });
+            let earliest = starting(bytes.start.saturating_sub(2 << magnitude.min(61)));
+            let near =
+                self.extents.range(earliest..).take_while(|(key, _)| **key < starting(bytes.end));
+            for (&(.., extent), &bucket) in near {
                 looked_at += 1;
                 if looked_at > MAX_EXTENTS {
                     streams.truncate(start);
@@ -226,8 +234,6 @@ impl Buckets {
                     streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
                 }
             }
-            let larger = (current + 1, Bytes { start: i64::MIN, end: i64::MIN });
-            magnitude = extents.range(larger..).next().map(|(key, _)| key.0);
         }
         true
     }
@@ -375,9 +381,4 @@ impl Buckets {
     fn stream(&self, key: Key, covered: Covered, first: Position) -> Option<Stream> {
         self.by_key.get(&key).map(|&bucket| Stream { bucket, covered, first })
     }
-}
-
-impl Bucket {
-    /// The bucket of all defs.
-    pub const EVERY: Self = Self::new(0);
 }

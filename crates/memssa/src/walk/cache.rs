@@ -37,7 +37,7 @@ pub(crate) enum Effort {
 /// A walk this short is quicker than a search of the index.
 const FREE_STEPS: usize = 24;
 /// Building the index costs about this many steps per access and block.
-const INDEX_COST: usize = 12;
+const INDEX_COST: usize = 8;
 
 impl Default for Effort {
     fn default() -> Self {

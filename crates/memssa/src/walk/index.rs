@@ -1,13 +1,13 @@
 //! The walk that jumps: it finds the last write in the order of blocks that may alias, and the
 //! link of the chain that stands for it.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::buckets::{Bucket, Buckets, Streams};
+use super::buckets::{Buckets, Streams};
+use super::members::Bucket;
 use super::sieve::{Refutations, Search};
 use crate::alias::address::Address;
 use crate::alias::{Aliases, Context, Crossing, Place, Probe};
@@ -29,25 +29,19 @@ impl Index {
     #[cold]
     pub fn new<H: Host>(cx: &Context<H>, aliases: &mut Aliases) -> Self {
         let mut index = Self::default();
-        index.buckets.members.push(BTreeMap::new());
-        let mut members: Vec<(Bucket, Position, Access)> = Vec::new();
-        for &block in cx.graph.flow.regions().blocks() {
-            for def in cx
-                .graph
-                .accesses(block)
-                .filter(|&access| matches!(cx.graph.kind(access), Kind::Def(_)))
-            {
-                let (run, position) = (index.file(cx, aliases, def), cx.graph.position(def));
-                members.extend(
-                    index.filings[run.range()].iter().map(|&bucket| (bucket, position, def)),
-                );
-            }
+        let graph = cx.graph;
+        let defs = || {
+            let accesses =
+                graph.flow.regions().blocks().iter().flat_map(|&block| graph.accesses(block));
+            accesses.filter(|&access| matches!(graph.kind(access), Kind::Def(_)))
+        };
+        index.filed.reset(graph.nodes.len(), Run::default());
+        for def in defs() {
+            index.file(cx, aliases, def);
         }
-        members.sort_by_key(|member| member.0);
-        for run in members.chunk_by(|first, second| first.0 == second.0) {
-            index.buckets.members[run[0].0] =
-                run.iter().map(|&(_, position, def)| (position, def)).collect();
-        }
+        let filed =
+            defs().map(|def| (graph.position(def), def, &index.filings[index.filed[def].range()]));
+        index.buckets.members.fill(&index.filings, filed);
         index
     }
 
@@ -64,13 +58,13 @@ impl Index {
 
     pub fn insert<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) {
         for filing in self.file(cx, aliases, def).range() {
-            self.buckets.members[self.filings[filing]].insert(cx.graph.position(def), def);
+            self.buckets.members.edit(self.filings[filing]).insert(cx.graph.position(def), def);
         }
     }
 
     pub fn remove(&mut self, graph: &Graph, def: Access) {
         for filing in core::mem::take(self.filed.entry(def)).range() {
-            self.buckets.members[self.filings[filing]].remove(&graph.position(def));
+            self.buckets.members.edit(self.filings[filing]).remove(&graph.position(def));
         }
     }
 
@@ -78,7 +72,7 @@ impl Index {
         self.forget_refutations();
         for filing in self.filed.entry(def).range() {
             let (members, new) =
-                (&mut self.buckets.members[self.filings[filing]], graph.position(def));
+                (self.buckets.members.edit(self.filings[filing]), graph.position(def));
             if members.get(&(new.0, old_order)) == Some(&def) {
                 members.remove(&(new.0, old_order));
             }
@@ -231,7 +225,7 @@ impl<H: Host> Question<'_, H> {
             if start >= range.end {
                 continue;
             }
-            let members = &self.index.buckets.members[stream.bucket];
+            let members = &self.index.buckets.members;
             let refutations = &mut self.index.refutations;
             let mut search = Search {
                 cx: self.cx,

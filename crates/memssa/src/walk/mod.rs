@@ -12,6 +12,7 @@
 mod buckets;
 mod cache;
 mod index;
+mod members;
 mod objects;
 mod plain;
 mod queries;

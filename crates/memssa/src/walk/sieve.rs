@@ -9,7 +9,8 @@ use core::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::buckets::{Bucket, Covered, Stream};
+use super::buckets::{Covered, Stream};
+use super::members::{Bucket, Members};
 use crate::alias::address::Address;
 use crate::alias::captures::Moment;
 
@@ -35,7 +36,7 @@ const SHORT_RUN: usize = 4;
 pub(super) struct Search<'a, H> {
     pub cx: &'a Context<'a, H>,
     pub aliases: &'a Aliases,
-    pub members: &'a BTreeMap<Position, Access>,
+    pub members: &'a Members,
     pub refutations: &'a mut Refutations,
     pub strided: Option<Address>,
 }
@@ -51,14 +52,12 @@ impl<H: Host> Search<'_, H> {
     ) -> Option<(Position, Access)> {
         let whole = Sieve { bucket: stream.bucket, probe: *probe, covered: stream.covered, across };
         let mut end = range.end;
-        for (&position, &def) in self.members.range(range.clone()).rev().take(SHORT_RUN) {
+        for _ in 0..SHORT_RUN {
+            let (position, def) = self.members.last(stream.bucket, range.start..end)?;
             if self.passes(&whole, def) {
                 return Some((position, def));
             }
             end = position;
-        }
-        if end == range.end {
-            return None;
         }
 
         // A tag rules out no write to the same address, so it counts only if those are covered.
@@ -80,8 +79,8 @@ impl<H: Host> Search<'_, H> {
         let by_base = Sieve { probe: loosened(anywhere), ..loose };
         match (probe.item.place, self.strided) {
             (Place::At(extent), Some(address)) => {
-                let by_stride =
-                    Sieve { probe: loosened(Place::At(Extent { address, ..extent })), ..whole };
+                let probe = loosened(Place::At(Extent { address, ..extent }));
+                let by_stride = Sieve { probe, covered: Covered::Nothing, ..whole };
                 self.sift(&[whole, by_stride, by_base, by_labels], range.start..end)
             }
             _ => self.sift(&[whole, by_base, by_labels], range.start..end),
@@ -107,14 +106,15 @@ impl<H: Host> Search<'_, H> {
 
     /// The last member within `range` that passes all `sieves`, of which the first is the finest.
     fn sift(&mut self, sieves: &[Sieve], range: Range<Position>) -> Option<(Position, Access)> {
-        let Some((sieve, coarser)) = sieves.split_first() else {
-            return self.members.range(range).next_back().map(|(&position, &def)| (position, def));
-        };
+        let (sieve, coarser) = sieves.split_first()?;
         let (mut cleared, mut run) = (range.end..range.end, 0);
         let found = loop {
-            let found = (range.start < cleared.start)
-                .then(|| self.sift(coarser, range.start..cleared.start));
-            let Some((position, def)) = found.flatten() else {
+            let found = match coarser {
+                [] => self.members.last(sieve.bucket, range.start..cleared.start),
+                _ if range.start < cleared.start => self.sift(coarser, range.start..cleared.start),
+                _ => None,
+            };
+            let Some((position, def)) = found else {
                 cleared.start = cleared.start.min(range.start);
                 break None;
             };
