@@ -145,3 +145,25 @@ define void @extra_arguments() {
   %a = load i32, ptr %slot ; sees @variadic
   ret void
 }
+
+@pool = internal global [64 x i32] zeroinitializer
+
+define noalias ptr @carves(ptr %arena, i64 %i) {
+  %block = getelementptr i32, ptr %arena, i64 %i
+  store i32 7, ptr %block
+  ret ptr %block
+}
+
+define noalias ptr @carves_pool(i64 %i) {
+  %block = getelementptr i32, ptr @pool, i64 %i
+  store i32 7, ptr %block
+  ret ptr %block
+}
+
+define void @allocators_fill_their_blocks(ptr %arena, i64 %i) {
+  %first = call ptr @carves(ptr %arena, i64 %i)
+  %a = load i32, ptr %first ; sees @carves(
+  %second = call ptr @carves_pool(i64 %i)
+  %b = load i32, ptr %second ; sees @carves_pool
+  ret void
+}

@@ -136,11 +136,9 @@ impl Aliases {
             }
         }
 
-        // Whoever may write shared memory may also have filled the fresh memory that it returns.
+        // The fresh memory that it returns may be carved out of anything that it has written.
         let Some(result) = call.result else { return };
-        let written = self.items[start..]
-            .iter()
-            .filter(|item| item.place == Place::Shared && item.mode.writes());
+        let written = self.items[start..].iter().filter(|item| item.mode.writes());
         let spaces = written.fold(Spaces::NONE, |spaces, item| spaces | item.spaces);
         if fills_result || spaces != Spaces::NONE {
             let extent = self.span(cx, result, Bytes::ALL);
