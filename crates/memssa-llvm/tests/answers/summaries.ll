@@ -167,3 +167,22 @@ define void @allocators_fill_their_blocks(ptr %arena, i64 %i) {
   %b = load i32, ptr %second ; sees @carves_pool
   ret void
 }
+
+define void @steps_in_or_out_of_bounds(ptr %p, i1 %c) {
+  br i1 %c, label %inside, label %outside
+inside:
+  %near = getelementptr inbounds i8, ptr %p, i64 8
+  store i32 1, ptr %near
+  ret void
+outside:
+  %far = getelementptr i8, ptr %p, i64 12
+  store i32 1, ptr %far
+  ret void
+}
+
+; %p may lie 12 bytes before @other.
+define void @joined_spans_promise_the_least(ptr %p) {
+  call void @steps_in_or_out_of_bounds(ptr %p, i1 false)
+  %v = load i32, ptr @other ; sees @steps_in_or_out_of_bounds
+  ret void
+}

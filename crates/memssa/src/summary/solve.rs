@@ -392,6 +392,7 @@ pub(super) fn merge_spans(spans: &mut Vec<Span>) {
                 is_alike(later, earlier) && later.bytes.start - earlier.bytes.end <= gap(earlier);
             if joins {
                 earlier.bytes = earlier.bytes.hull(later.bytes);
+                earlier.in_bounds &= later.in_bounds;
             }
             joins
         });
