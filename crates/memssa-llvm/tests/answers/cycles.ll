@@ -120,3 +120,22 @@ join:
   %b = load i32, ptr %either ; sees store i32 1
   ret void
 }
+
+@sixteen = global [16 x i8] zeroinitializer
+
+; If %array is @sixteen, the two start at its end and walk down together.
+define void @in_step_from_the_end(ptr %array, i1 %c) {
+entry:
+  %end = getelementptr inbounds i8, ptr %array, i64 16
+  br label %loop
+loop:
+  %p = phi ptr [ %end, %entry ], [ %p.next, %loop ]
+  %q = phi ptr [ getelementptr inbounds (i8, ptr @sixteen, i64 16), %entry ], [ %q.next, %loop ]
+  %p.next = getelementptr inbounds i8, ptr %p, i64 -4
+  %q.next = getelementptr inbounds i8, ptr %q, i64 -4
+  br i1 %c, label %loop, label %exit
+exit:
+  store i32 1, ptr %q
+  %v = load i32, ptr %p ; sees store i32 1
+  ret void
+}

@@ -284,6 +284,14 @@ impl Aliases {
                 || (our_selector != Selector::Edge && crossing.keeps(cx, value))
         };
         let is_fixed = |value| cx.host.site(value) == Site::Outside;
+        // An address that a cycle moves on need not be accessed where it starts, so it may start
+        // at the very end of an object.
+        let moves_on = our_arms.iter().any(|arm| arm.address.base == our_base);
+        let on_arm = |extent, arm| {
+            let mut extent = self.through(extent, arm)?;
+            extent.address.in_bounds &= !moves_on;
+            Some(extent)
+        };
         in_step
             && our_arms.iter().enumerate().all(|(position, our)| {
                 let twin =
@@ -296,7 +304,7 @@ impl Aliases {
                 let keeps_distance = our.address.base == our_base
                     && their.address == Address { base: their_base, ..our.address }
                     && is_plain;
-                let extents = self.through(ours.0, our).zip(self.through(theirs.0, their));
+                let extents = on_arm(ours.0, our).zip(on_arm(theirs.0, their));
                 extents.is_some_and(|(first, second)| {
                     keeps_distance
                         || self
