@@ -89,6 +89,34 @@ files! {
     summaries, type_tags,
 }
 
+/// A choice with too many candidates to list is still compared arm by arm.
+#[test]
+fn escapes_count_behind_a_crowded_choice() {
+    let chain = |name: &str| {
+        let link = |i: usize| {
+            format!(
+                "%{name}.slot{i} = alloca i64\n\
+                 %{name}{i} = select i1 %c, ptr %{name}.slot{i}, ptr %{name}{}\n",
+                i - 1
+            )
+        };
+        format!("%{name}0 = alloca i64\n{}", (1..=40).map(link).collect::<String>())
+    };
+    check(&format!(
+        "declare ptr @hide(ptr) memory(none)
+        define void @f(i1 %c, i1 %d) {{
+          {}{}
+          %any = select i1 %d, ptr %a40, ptr %b40
+          %hidden = call ptr @hide(ptr %any)
+          store i32 1, ptr %hidden
+          %v = load i32, ptr %any ; sees store i32 1
+          ret void
+        }}",
+        chain("a"),
+        chain("b")
+    ));
+}
+
 /// Each trap that states a clobber, with the values of `@f` that it states one for.
 macro_rules! traps {
     ($($name:ident: $($value:literal sees $wanted:literal),*;)*) => {

@@ -76,7 +76,7 @@ pub(crate) struct BaseData {
     pub root: Root,
     /// It is a choice whose candidates have not been worked out.
     pub is_pending: bool,
-    /// It or one of its candidates is [`Root::Local`].
+    /// It or one of its candidates is [`Root::Local`], or it has too many to tell.
     pub may_be_local: bool,
 }
 

@@ -139,7 +139,7 @@ impl Captures {
         };
         let function = cx.function();
         let base = addresses.get(&function, value).base;
-        if !addresses.bases[base].may_be_local && addresses.candidates(base).is_some() {
+        if !addresses.bases[base].may_be_local {
             return false;
         }
         if let (Escape::Passed { callee, position, .. }, Some(summaries)) =

@@ -244,7 +244,8 @@ impl<H: Host> Explore<Base> for Flattener<'_, H> {
             }
             Candidates::Listed(Run::append(&mut self.addresses.candidates, found))
         });
-        let may_be_local = matches!(candidates, Candidates::Listed(listed)
+        let may_be_local = candidates == Candidates::Any
+            || matches!(candidates, Candidates::Listed(listed)
             if self.addresses.candidates[listed.range()].iter().any(|it| self.addresses.bases[it.root].may_be_local));
         for &member in members {
             self.choice(member).candidates = candidates;
