@@ -251,7 +251,8 @@ impl FunctionHost<'_, '_> {
                 let size = call.attrs().alloc_size.or(declared).and_then(|(size, count)| {
                     factor(size)?.checked_mul(count.map_or(Some(1), factor)?)
                 });
-                Pointer::Object(Object { size, ..Object::new(Origin::Heap) })
+                let has_header = site.declaration.builtin.is_none();
+                Pointer::Object(Object { size, has_header, ..Object::new(Origin::Heap) })
             }
             None => Pointer::Opaque,
         }

@@ -44,13 +44,15 @@ pub struct Object {
     pub size: Option<u64>,
     /// Nothing writes it while the function runs.
     pub constant: bool,
+    /// Other pointers may reach it by steps from before its start, as from an allocator's header.
+    pub has_header: bool,
 }
 
 impl Object {
     /// A writable object of unknown size.
     #[must_use]
     pub const fn new(origin: Origin) -> Self {
-        Self { origin, size: None, constant: false }
+        Self { origin, size: None, constant: false, has_header: false }
     }
 }
 

@@ -122,3 +122,15 @@ define void @scalable_accesses_reach_onward(ptr %p) {
   %b = load i32, ptr %before ; sees entry
   ret void
 }
+
+declare ptr @header_of(ptr) memory(none)
+
+; An allocator of the program's own may return the middle of a larger block.
+define void @block_behind_a_header() {
+  %block = call ptr @fresh(i64 4)
+  %header = call ptr @header_of(ptr %block)
+  %payload = getelementptr inbounds i8, ptr %header, i64 8
+  store i32 1, ptr %payload
+  %v = load i32, ptr %block ; sees store i32 1
+  ret void
+}

@@ -172,7 +172,7 @@ impl Aliases {
     /// Whether `wild` could meet `extent` if it pointed into the object of that.
     #[inline]
     fn can_lie_in(&self, wild: &Extent, extent: &Extent, candidate: &Candidate) -> bool {
-        let Source::Object(Object { origin, size, .. }) =
+        let Source::Object(Object { origin, size, has_header, .. }) =
             self.addresses.bases[candidate.root].source
         else {
             return true;
@@ -181,8 +181,8 @@ impl Aliases {
             return true;
         }
         // Steps that stay in bounds start no earlier than the object does.
-        let least =
-            if wild.address.in_bounds { self.addresses.spread(wild.address).min.max(0) } else { 0 };
+        let is_inside = wild.address.in_bounds && !has_header;
+        let least = if is_inside { self.addresses.spread(wild.address).min.max(0) } else { 0 };
         let start =
             if wild.bytes.start >= 0 { least + wild.bytes.start * i64::from(least > 0) } else { 0 };
         let length = if wild.is_exact { wild.bytes.end - wild.bytes.start } else { 1 };
