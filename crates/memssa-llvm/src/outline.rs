@@ -113,7 +113,7 @@ impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
                         is_news(pointer, ty, &mut has_written)
                             || may_name_global(value)
                             || host.module.types().is_pointer(ty)
-                                && host.root(value) == Root::Other
+                                && matches!(host.root(value), Root::Global | Root::Other)
                                 && !host.is_private_slot(pointer)
                     }
                     (Opcode::Call, _) => !host.stays_on_stack(inst),

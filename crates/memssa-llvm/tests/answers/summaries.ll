@@ -186,3 +186,21 @@ define void @joined_spans_promise_the_least(ptr %p) {
   %v = load i32, ptr @other ; sees @steps_in_or_out_of_bounds
   ret void
 }
+
+@indexed = internal global [4 x i32] zeroinitializer
+
+declare void @fills_through(ptr captures(none))
+
+define void @hands_out_an_element(i64 %i) {
+  %box = alloca ptr
+  %element = getelementptr i32, ptr @indexed, i64 %i
+  store ptr %element, ptr %box
+  call void @fills_through(ptr %box)
+  ret void
+}
+
+define void @computed_addresses_escape_too(ptr %p) {
+  store i32 1, ptr %p
+  %v = load i32, ptr @indexed ; sees store i32 1
+  ret void
+}
