@@ -64,7 +64,7 @@ impl FunctionHost<'_, '_> {
 
     /// The functions in the constant that `address` points into, if it holds nothing else.
     #[inline]
-    fn table_entries(&self, address: ir::Value) -> Option<Choices> {
+    pub(crate) fn table_entries(&self, address: ir::Value) -> Option<Choices> {
         let (function, module) = (self.function(), self.module);
         let table = match address.as_inst() {
             Some(gep) if function[gep].opcode() == Opcode::GetElementPtr => {

@@ -39,6 +39,7 @@ impl FunctionHost<'_, '_> {
                 (Opcode::GetElementPtr, &[base, ..]) => base,
                 (Opcode::Alloca, _) => return Root::Stack,
                 (Opcode::Load, &[from]) if from.is_local() => match self.slot(from) {
+                    None if self.table_entries(from).is_some() => break,
                     None => return Root::Opaque,
                     Some(slot) if slot.is_copy => function.operands(slot.stores[0])[0],
                     Some(_) => break,

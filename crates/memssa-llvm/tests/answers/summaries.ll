@@ -204,3 +204,18 @@ define void @computed_addresses_escape_too(ptr %p) {
   %v = load i32, ptr @indexed ; sees store i32 1
   ret void
 }
+
+define void @passes_an_entry_then_writes(ptr %cell, i64 %i) {
+  %entry = getelementptr ptr, ptr @table, i64 %i
+  %function = load ptr, ptr %entry
+  call void @nothing(ptr %function)
+  %p = load ptr, ptr %cell
+  call void @steps_in_or_out_of_bounds(ptr %p, i1 false)
+  ret void
+}
+
+define void @table_entries_stand_for_no_other_pointer(ptr %cell) {
+  call void @passes_an_entry_then_writes(ptr %cell, i64 0)
+  %v = load i32, ptr @other ; sees @passes_an_entry_then_writes
+  ret void
+}
