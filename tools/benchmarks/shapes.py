@@ -78,7 +78,7 @@ def row(folder: Path, name: str, args: argparse.Namespace) -> list[str]:
     if args.alone:
         return [*cells, ""]
     try:
-        llvm = figures(execute("timeout", "60", REFEREE, "time", large).stdout)
+        llvm = figures(execute("timeout", "60", REFEREE, "time", "--uses-only", large).stdout)
     except SystemExit:
         return [*cells, "crashes or takes over 60 s"]
     whole = sum(llvm[phase] for phase in ("parse", "dominators", "build", "uses"))

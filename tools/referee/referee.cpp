@@ -21,6 +21,7 @@ static cl::opt<std::string> ModulePath(cl::Positional, cl::Required, cl::desc("M
 static cl::opt<std::string> ListingPath(cl::Positional, cl::desc("[LISTING]"));
 static cl::opt<bool> ListWeaker("weaker", cl::desc("compare: print each answer weaker than LLVM's"));
 static cl::opt<bool> Walker("walker", cl::desc("compare: every def must have an answer too"));
+static cl::opt<bool> UsesOnly("uses-only", cl::desc("time: leave out the clobbers of defs"));
 static ExitOnError OrExit("referee: ", 2);
 
 [[noreturn]] static void fail(const Twine &Message) {
@@ -135,6 +136,7 @@ static int timePhases(Module &M, double Parse) {
     auto All = accessesInOrder(F, *SSA);
     Count += All.size();
     timed(Defs, [&] {
+      if (UsesOnly) return;
       BatchAAResults Batch(SSA->getAA());
       for (MemoryAccess *Access : All)
         if (isa<MemoryDef>(Access)) SSA->getWalker()->getClobberingMemoryAccess(Access, Batch);
