@@ -104,6 +104,22 @@ impl Function {
         self.uses = OnceLock::new();
     }
 
+    /// Brings the body into the processor's cache. Reading its tables in order is quicker than
+    /// missing their lines one by one, as an analysis would.
+    pub fn prefetch(&self) {
+        fn touch<T, R>(table: &[T], read: impl Fn(&T) -> R) {
+            for item in table.iter().step_by((64 / size_of::<T>()).max(1)) {
+                std::hint::black_box(read(item));
+            }
+        }
+        touch(&self.blocks, |block| block.first);
+        touch(&self.insts, |inst| inst.opcode);
+        touch(&self.operands, |&operand| operand);
+        touch(&self.calls, |call| call.callee);
+        touch(&self.call_attrs, |attrs| attrs.flags);
+        touch(&self.attachments, |attachment| attachment.node);
+    }
+
     /// The global whose body this is.
     #[inline]
     pub fn global(&self) -> Global {
@@ -228,10 +244,11 @@ impl Function {
         &self,
         block: Block,
     ) -> impl ExactSizeIterator<Item = Block> + DoubleEndedIterator + Clone {
-        let labels = self.last_inst(block).map_or(&[][..], |last| {
+        let mut labels = &[][..];
+        if let Some(last) = self.last_inst(block) {
             let operands = self.operands(last);
-            &operands[operands.len() - self.successor_count(last)..]
-        });
+            labels = &operands[operands.len() - self.successor_count(last)..];
+        }
         labels.iter().map(|label| Block(label.payload()))
     }
 

@@ -5,7 +5,7 @@
 
 use memssa::Escape;
 use memssa_ir as ir;
-use memssa_ir::{CaptureParts, FnFlags, InstData, MetadataKind, ModRef, Opcode, Type};
+use memssa_ir::{CaptureParts, Captures, FnFlags, InstData, MetadataKind, ModRef, Opcode, Type};
 
 use crate::callee::{CallSite, bundle_access};
 use crate::host::FunctionHost;
@@ -155,9 +155,16 @@ impl FunctionHost<'_, '_> {
     ) {
         let function = self.function();
         let Some(call) = function.call(inst) else { return };
-        let site = self.call_site(call);
-        match site.declaration.intrinsic {
-            Some(Intrinsic::Hint | Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => return,
+        match self.context.declaration(call.callee()).intrinsic {
+            Some(
+                Intrinsic::LifetimeStart
+                | Intrinsic::LifetimeEnd
+                | Intrinsic::Memcpy
+                | Intrinsic::Memmove
+                | Intrinsic::Memset
+                | Intrinsic::ScopeDeclaration,
+            ) if call.bundles(self.module).len() == 0 => return,
+            Some(Intrinsic::Hint) => return,
             // The frame keeps the arguments after the first return.
             Some(Intrinsic::Suspend) => {
                 let pointers = function.args().map(ir::Value::from).filter(|&arg| is_wanted(arg));
@@ -165,6 +172,7 @@ impl FunctionHost<'_, '_> {
             }
             _ => {}
         }
+        let site = self.call_site(call);
         if site.flags().contains(FnFlags::RETURNS_TWICE) {
             report(Escape::ReturnsTwice);
         }
@@ -191,6 +199,9 @@ impl FunctionHost<'_, '_> {
     ) {
         let (value, callee) = (site.call.args()[position], self.callee(inst, site));
         let captures = site.argument(position).captures;
+        if captures == Captures::NONE && callee.is_some() {
+            return;
+        }
         let ty = self.function()[inst].ty();
         // No summary follows such a call into its callee, where a parameter may be any global.
         let is_unseen =

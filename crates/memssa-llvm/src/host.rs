@@ -69,6 +69,8 @@ pub struct FunctionHost<'c, 'a> {
     pub(crate) notes: Notes,
     function: Cow<'c, Function>,
     global_count: usize,
+    /// No summaries speak for the globals, or no escapes can be followed at all.
+    reports_globals: bool,
 }
 
 /// What takes a pass over the function to find, and so is found only when needed.
@@ -94,6 +96,8 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             notes: Notes::default(),
             function,
             global_count: module.globals().len(),
+            reports_globals: context.summaries().is_none()
+                || !context.rules().contains(Rules::BASIC | Rules::CAPTURES),
         }
     }
 
@@ -248,11 +252,11 @@ impl Host for FunctionHost<'_, '_> {
     /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
     #[inline]
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
-            report(Escape::Everything);
-        }
-        let wants_globals = self.summaries().is_none();
+        let wants_globals = self.reports_globals;
         if wants_globals {
+            if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
+                report(Escape::Everything);
+            }
             self.report_hidden_globals(ir_inst(inst), &mut report);
         }
         let is_wanted = |root| root != Root::Opaque && (root != Root::Global || wants_globals);

@@ -18,6 +18,7 @@ impl Listing {
 
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &FunctionHost<'_, '_>) {
+        host.function().prefetch();
         self.0.analyse(host);
     }
 
