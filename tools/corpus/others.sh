@@ -17,7 +17,7 @@ printf '#define TOML_HEADER_ONLY 0\n#define TOML_IMPLEMENTATION\n#include <toml+
 c_module toml.O2 -std=c++17 "$work/toml.cpp"
 
 zlib=$(crate libz-sys 1.1.22)/src/zlib
-c_module zlib-aarch64.O2 "--target=aarch64-linux-gnu -I$zlib" "$zlib"/*.c
+c_module zlib-aarch64.O2 "--target=aarch64-linux-gnu -nostdlibinc -isystem /usr/aarch64-linux-gnu/include -DZ_HAVE_UNISTD_H -I$zlib" "$zlib"/*.c
 
 if [ ! -s "$out/syn-debug.ll" ]; then
   dir=$work/syn
