@@ -9,6 +9,7 @@ use md5::Digest;
 use memssa_why::{Checksum, Frame, SourceFile};
 
 #[derive(Clone, clap::Args)]
+#[group(id = "sources")]
 pub struct Options {
     /// Look for the sources that were in the folder FROM in the folder TO. May be repeated
     #[arg(long, value_name = "FROM=TO", value_parser = parse_mapping)]
