@@ -9,6 +9,9 @@ use crate::cache::Cache;
 use crate::host::{FunctionHost, block_id};
 use crate::intrinsic::Intrinsic;
 
+/// A scope that is declared more often promises nothing: each comparison would go through them all.
+const MAX_DECLARATIONS: usize = 64;
+
 /// Ordered by domain first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Scope {
@@ -83,7 +86,9 @@ impl FunctionHost<'_, '_> {
             scopes.iter().all(|scope| apart.binary_search(scope).is_ok()) && {
                 let declarations = self.notes.declarations.get_or_init(|| self.declarations());
                 scopes.iter().all(|scope| match declarations.get(&scope.node) {
-                    Some(blocks) => blocks.iter().all(|&block| holds(block)),
+                    Some(blocks) => {
+                        blocks.len() <= MAX_DECLARATIONS && blocks.iter().all(|&block| holds(block))
+                    }
                     None => self.run_time_check(scope.domain).is_none_or(&holds),
                 })
             }

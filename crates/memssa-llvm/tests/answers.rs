@@ -117,6 +117,47 @@ fn escapes_count_behind_a_crowded_choice() {
     ));
 }
 
+/// Lists that every question would have to go through give way to the worst case.
+#[test]
+fn long_lists_give_way() {
+    let lines = |count: usize, line: &dyn Fn(usize) -> String| -> String {
+        (0..count).map(|i| line(i) + "\n").collect()
+    };
+    let hooks =
+        lines(65, &|i| format!("define void @t{i}() {{\nstore ptr @t{i}, ptr @hook\nret void\n}}"));
+    let slots = lines(1025, &|i| format!("%slot{i} = alloca i32\nstore i32 0, ptr %slot{i}"));
+    let declarations =
+        lines(65, &|_| "call void @llvm.experimental.noalias.scope.decl(metadata !2)".to_owned());
+    check(&format!(
+        "@hook = internal global ptr null
+        declare i32 @_setjmp(ptr)
+        declare void @llvm.experimental.noalias.scope.decl(metadata)
+        {hooks}
+        define void @many_targets(ptr %p) {{
+          %target = load ptr, ptr @hook
+          call void %target()
+          %v = load i32, ptr %p ; sees call void %target
+          ret void
+        }}
+        define void @many_later_writes(ptr %buffer) {{
+          %untouched = alloca i32
+          %again = call i32 @_setjmp(ptr %buffer)
+          {slots}
+          %v = load i32, ptr %untouched ; sees @_setjmp
+          ret void
+        }}
+        define void @many_declarations(ptr %p, ptr %q) {{
+          {declarations}
+          store i32 1, ptr %p, !noalias !2
+          %v = load i32, ptr %q, !alias.scope !2 ; sees store i32 1
+          ret void
+        }}
+        !0 = distinct !{{!0}}
+        !1 = distinct !{{!1, !0}}
+        !2 = !{{!1}}"
+    ));
+}
+
 /// Each trap that states a clobber, with the values of `@f` that it states one for.
 macro_rules! traps {
     ($($name:ident: $($value:literal sees $wanted:literal),*;)*) => {

@@ -17,6 +17,8 @@ use crate::values::{Object, Origin};
 
 /// With more calls that return twice in one function, each writes everything.
 const MAX_SECOND_RETURNS: usize = 8;
+/// So does one after which more objects are written, since each question would go through them all.
+const MAX_LATER_WRITES: usize = 1024;
 
 #[inline]
 fn ask<H: Host>(cx: &Context<H>, access: Access, effects: &mut Effects) {
@@ -204,7 +206,11 @@ impl Aliases {
             }
         }
         let mut seen = HashSet::new();
-        self.items.extend(later.into_iter().filter(|&item| seen.insert(item)));
+        later.retain(|&item| seen.insert(item));
+        if later.len() > MAX_LATER_WRITES {
+            return self.items.push(written(Place::All));
+        }
+        self.items.extend(later);
     }
 
     #[inline(always)]

@@ -46,6 +46,8 @@ impl Default for SymbolInfo {
 
 /// The spans of one kind through one parameter are merged down to this many.
 const MAX_SPANS: usize = 12;
+/// A global that can hold more symbols counts as holding any: each call through it costs as many.
+const MAX_HELD: usize = 64;
 /// Spans that still grow after this many rounds of a recursion cover the whole object.
 const PATIENCE: u32 = 3;
 
@@ -151,6 +153,7 @@ impl Solver {
                 holds.sort_unstable();
                 holds.dedup();
             });
+            known.holds.take_if(|holds| holds.len() > MAX_HELD);
         }
     }
 
