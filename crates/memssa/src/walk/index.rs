@@ -94,6 +94,12 @@ impl Index {
     ) -> Access {
         let mut lowest = Access::LIVE_ON_ENTRY;
         for probe in probes {
+            // Only the cycle that a mark is used in matters, so its blocks share what is refuted.
+            let mark = probe.mark.map(|(mark, here)| {
+                let (cycles, entry) = (cx.graph.flow.cycles(), cx.graph.flow.graph.entry());
+                (mark, cycles.innermost(here).map_or(entry, |cycle| cycles.entries(cycle)[0]))
+            });
+            let probe = &Probe { mark, ..*probe };
             let streams = self.buckets.streams(cx, aliases, probe, &Crossing::default());
             let (mut anchors, mut strided) = (SmallVec::new(), None);
             if let Place::At(extent) = &probe.item.place {
