@@ -131,9 +131,15 @@ impl Aliases {
             return Some(Cause::Unrelated(None, None));
         };
         let (first, second) = (ours.address, theirs.address);
-        let is_fixed = first.sum.or(second.sum).is_none()
+        // Equal variables cancel. Offsets are too small to wrap in 64 bits.
+        let cancels = |sum| {
+            first.bits.min(second.bits) == 64
+                && self.addresses.multiples(sum).iter().all(|it| is_itself(it.variable.value))
+        };
+        let is_fixed = first.sum == second.sum
             && our.spread == Spread::at(0)
-            && their.spread == Spread::at(0);
+            && their.spread == Spread::at(0)
+            && (first.sum.is_none() || cancels(first.sum));
         let meets = if is_fixed {
             ours.bytes.swept(Spread::at(first.offset - second.offset)).meets(theirs.bytes)
         } else {
