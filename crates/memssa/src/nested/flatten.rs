@@ -135,6 +135,7 @@ impl<O: Copy + Eq + Hash, V: Copy + Eq + Hash> Flattened<O, V> {
                 after
             }
         };
+        self.blocks[after].follows = Some(inst);
         self.define(ir.results(op), Site::Entry(after));
         Some(after)
     }

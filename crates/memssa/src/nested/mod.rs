@@ -102,6 +102,7 @@ struct FlatBlock {
     first: Option<Inst>,
     last: Option<Inst>,
     successors: SmallVec<[Block; 2]>,
+    follows: Option<Inst>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -156,6 +157,12 @@ impl<O: Copy + Eq + Hash, V: Copy + Eq + Hash> Flattened<O, V> {
     #[must_use]
     pub fn last(&self, block: Block) -> Option<Inst> {
         self.blocks[block].last
+    }
+
+    /// The operation with regions that `block` comes straight after. A merge there is a new result.
+    #[must_use]
+    pub fn follows(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].follows
     }
 
     /// The number of `op`.
