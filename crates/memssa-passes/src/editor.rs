@@ -3,7 +3,7 @@
 //! Four methods are required, and give `loads` and `dse` on whole values. Each optional method
 //! allows more, and its default refuses. The passes tell the updater of every edit themselves.
 
-use memssa::{Block, Host, Inst, Location, Value};
+use memssa::{Block, Host, Inst, Location, Spaces, Value};
 
 /// How a value lies in memory: its type, with any byte order, extension or truncation. A load
 /// gives the very value that an access of the same format last moved at its address.
@@ -111,6 +111,25 @@ pub enum Motion {
     Speculative,
 }
 
+/// A kind of trap, such as an access out of bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap(pub u32);
+
+/// Limits for a compiler in a hurry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// The most times that a pass goes over the function. The first time finds nearly all.
+    pub rounds: usize,
+    /// The most edges that the search for one load's value follows.
+    pub edges: usize,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self { rounds: usize::MAX, edges: 256 }
+    }
+}
+
 /// A function that the passes can rewrite.
 ///
 /// Nested regions take part as the blocks that [`Host`] flattens them to. A host refuses an edit
@@ -142,6 +161,23 @@ pub trait Editor: Host {
     /// such as calls through it.
     fn dependents(&self, _value: Value) -> impl Iterator<Item = (Inst, Block)> {
         core::iter::empty()
+    }
+
+    /// The operands that tell apart two [`Action::Compute`]s of one [`Operation`], or `None` to
+    /// leave this one unnumbered. Worth overriding if the compiler numbers values itself later.
+    fn numbered_by(&self, inst: Inst) -> Option<impl Iterator<Item = Value>> {
+        Some(self.operands(inst))
+    }
+
+    /// How hard the passes try.
+    fn effort(&self) -> Effort {
+        Effort::default()
+    }
+
+    /// For a load that may trap, which trap that is. Loads with the same one may change places or
+    /// be merged where nothing is written between them, so the trap may come from another of them.
+    fn trap(&self, _load: Inst) -> Option<Trap> {
+        None
     }
 
     /// Whether nothing uses `value`, and the load, computation or merge that gives it can simply go.
@@ -228,6 +264,18 @@ pub trait Editor: Host {
     /// Adds a load at the end of `block`, before the terminator. `like` are loads and stores of
     /// one location in one format: take the address of the first, and promise only what all do.
     fn insert_load(&mut self, _like: &[Inst], _block: Block, _motion: Motion) -> Option<Inst> {
+        None
+    }
+
+    /// Bytes that have been accessed stay readable for `load` until something writes to these
+    /// spaces. `None` if they cannot be relied on at all.
+    fn revoked_by(&self, _load: Inst) -> Option<Spaces> {
+        None
+    }
+
+    /// Adds a load like both of `loads` at the end of `block`, before the terminator. It takes the
+    /// address of `witness`, an earlier access to the same bytes, and may run in vain.
+    fn repeat_load(&mut self, _loads: [Inst; 2], _witness: Inst, _block: Block) -> Option<Inst> {
         None
     }
 

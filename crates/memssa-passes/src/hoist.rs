@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 use memssa::{Access, Block, CachingWalker, Inst, Kind, Span};
 use smallvec::{SmallVec, smallvec};
 
-use crate::editor::{Action, Control, Editor, Motion, Transfer};
+use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
 use crate::motion::{Heights, raise};
 use crate::order::Order;
 use crate::rewriter::Rewriter;
@@ -31,6 +31,7 @@ struct Offer {
     members: SmallVec<[Inst; 2]>,
     transfer: Transfer,
     is_store: bool,
+    trap: Option<Trap>,
     span: Span,
     /// The depth of the highest dominator whose end they can go to.
     limit: u32,
@@ -38,9 +39,26 @@ struct Offer {
     merged_in: Option<Block>,
 }
 
+/// What lies between the start of a block and some place in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    Clear,
+    /// A trap must stay behind a write.
+    Writes,
+    /// Only a load with the same trap may pass one that traps.
+    Traps(Trap),
+    Closed,
+}
+
+impl Way {
+    fn admits(self, trap: Option<Trap>) -> bool {
+        self == Self::Clear || self == trap.map_or(Self::Writes, Self::Traps)
+    }
+}
+
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     let order = Order::new(rewriter.ssa.graph().flow());
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
         let host = &*rewriter.host;
         let (walker, heights, done) = (rewriter.ssa.walker(host), Heights::default(), Vec::new());
         let merges = Planner { host, walker, heights, done }.run(&order);
@@ -150,19 +168,29 @@ impl<E: Editor> Planner<'_, E> {
         let (host, graph) = (self.host, self.walker.graph());
         let depth = graph.flow().dominators().depth(block);
         let (mut offers, mut passed) = (Vec::new(), SmallVec::<[Access; 8]>::new());
-        let mut continues = true;
+        let (mut continues, mut way) = (true, Way::Clear);
         for inst in host.instructions(block) {
-            let access = graph.access(inst);
-            continues = host.control(inst) == Control::Continues && passed.len() < MAX_OFFERS;
+            let (access, is_sure) = (graph.access(inst), host.control(inst) == Control::Continues);
+            let trap = if is_sure { None } else { host.trap(inst) };
+            continues =
+                (is_sure || trap.is_some() && way.admits(trap)) && passed.len() < MAX_OFFERS;
             if !continues {
                 break;
             }
-            let own = access.and_then(|access| self.own(inst, access, depth));
+            let Some(access) = access else { continue };
+            let own = way.admits(trap).then(|| self.own(inst, access, depth)).flatten();
             offers.extend(own.filter(|offer| self.can_pass(offer, &passed)));
-            passed.extend(access);
+            passed.push(access);
+            way = match (way, trap, graph.kind(access)) {
+                (_, Some(trap), _) => Way::Traps(trap),
+                (Way::Clear, _, Kind::Def(_)) => Way::Writes,
+                (Way::Traps(_), _, Kind::Def(_)) => Way::Closed,
+                _ => way,
+            };
         }
         for offer in taken {
             if continues
+                && way.admits(offer.trap)
                 && offer.limit < depth
                 && offers.len() < MAX_OFFERS
                 && self.can_pass(&offer, &passed)
@@ -192,6 +220,7 @@ impl<E: Editor> Planner<'_, E> {
             members: smallvec![inst],
             transfer,
             is_store,
+            trap: self.host.trap(inst),
             span,
             limit,
             merged_in: None,
@@ -210,7 +239,8 @@ impl<E: Editor> Planner<'_, E> {
 
 impl Offer {
     fn is_like(&self, other: &Self) -> bool {
-        (self.is_store, self.transfer.format) == (other.is_store, other.transfer.format)
+        (self.is_store, self.trap, self.transfer.format)
+            == (other.is_store, other.trap, other.transfer.format)
             && self.span.offset_of(&other.span) == Some(0)
             && (!self.is_store || self.transfer.value == other.transfer.value)
     }

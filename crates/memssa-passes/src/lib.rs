@@ -24,7 +24,9 @@ mod report;
 mod rewriter;
 mod web;
 
-pub use editor::{Action, Content, Control, Editor, Format, Motion, Operation, Position, Transfer};
+pub use editor::{
+    Action, Content, Control, Editor, Effort, Format, Motion, Operation, Position, Transfer, Trap,
+};
 pub use pass::{Pass, UnknownPass, optimize, optimize_with};
 pub use report::Report;
 

@@ -19,7 +19,7 @@ pub struct Report {
     pub trimmed: usize,
     /// Instructions that were moved.
     pub moved: usize,
-    /// Loads that were added before loops.
+    /// Loads that were added before loops and branches.
     pub loads_added: usize,
     /// Stores that were added after loops.
     pub stores_added: usize,

@@ -7,7 +7,7 @@
 use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
-use memssa::{Block, CachingWalker, Inst, MemorySsa, Site, Value};
+use memssa::{Block, CachingWalker, Edit, Inst, MemorySsa, Site, Value};
 
 use crate::editor::{Action, Editor, Motion};
 use crate::report::Report;
@@ -43,12 +43,14 @@ pub(crate) struct Rewriter<'a, E> {
     pub has_forgotten: bool,
     doomed: Vec<Doomed>,
     dependents: Vec<(Inst, Block)>,
+    /// The loads that the updater is yet to hear of.
+    added: Vec<Edit>,
 }
 
 impl<'a, E: Editor> Rewriter<'a, E> {
     pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa) -> Self {
-        let (report, replacements, doomed, dependents) = Default::default();
-        Self { host, ssa, report, replacements, has_forgotten: false, doomed, dependents }
+        let (report, replacements, doomed, dependents, added) = Default::default();
+        Self { host, ssa, report, replacements, has_forgotten: false, doomed, dependents, added }
     }
 
     #[inline]
@@ -78,6 +80,12 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
     }
 
+    /// Notes a new load that replaces others. It gets its access at the next sweep.
+    pub fn add_load(&mut self, inst: Inst, block: Block) {
+        self.added.push(Edit::Inserted(inst, block));
+        self.report.loads_added += 1;
+    }
+
     /// Marks an instruction for the next sweep.
     pub fn doom(&mut self, inst: Inst) {
         self.doomed.push(Doomed::Inst(inst));
@@ -102,6 +110,9 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             return false;
         }
         self.forget();
+        if !self.added.is_empty() {
+            self.ssa.updater(self.host).batch(self.added.drain(..));
+        }
         self.replacements.0.clear();
         for (inst, block) in self.dependents.drain(..) {
             self.ssa.updater(self.host).changed(inst, block);

@@ -145,6 +145,11 @@ impl<T: Copy + Eq> Web<T> {
         self.merges.iter().filter(|merge| merge.value.is_some()).count()
     }
 
+    /// The merges that have been built, each after those that it was planned to take.
+    pub fn built(&self) -> impl Iterator<Item = (Block, Value)> {
+        self.merges.iter().rev().filter_map(|merge| Some((merge.block, merge.value?)))
+    }
+
     /// The value of `input`, once the merges are built.
     pub fn value(&self, input: Input<T>, value_of: impl FnOnce(T) -> Value) -> Value {
         match self.resolve(input) {

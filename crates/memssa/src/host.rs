@@ -114,6 +114,8 @@ pub trait Host {
     }
 
     /// The inputs of a [`Pointer::Phi`] or [`Pointer::OneOf`], each with the block it comes from.
+    /// Several edges from one block must bring the same input. A block parameter for which they do
+    /// not is [`Pointer::Opaque`], and has no inputs.
     fn incoming(&self, _value: Value) -> impl Iterator<Item = (Block, Value)> {
         core::iter::empty()
     }

@@ -19,7 +19,7 @@ use crate::rewriter::Rewriter;
 const MAX_ROUNDS: usize = 6;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
         let host = &*rewriter.host;
         let Edits { removals, trims } = plan(host, &mut rewriter.ssa.walker(host));
         for (inst, skip, length) in trims {

@@ -25,7 +25,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     if rewriter.ssa.graph().flow().cycles().all().next().is_none() {
         return;
     }
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
         hoist_reads(rewriter);
         if !stores::run(rewriter) {
             break;
@@ -123,6 +123,9 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
             };
             // Harmless arithmetic moves only with what needs it.
             if access.is_none() && host.can_speculate(inst) {
+                continue;
+            }
+            if !is_certain && control != Control::Continues {
                 continue;
             }
             let mut least = heights.of_operands(host, graph, inst) + 1;

@@ -11,7 +11,7 @@ use memssa::{Block, CachingWalker, Inst};
 use super::body::{Body, Member};
 use super::promote::Promotion;
 use super::{Entrance, depth, entrance, outermost_loop};
-use crate::editor::{Action, Editor, Motion};
+use crate::editor::{Action, Control, Editor, Motion};
 use crate::motion::{Certainty, Heights, raise};
 use crate::order::Order;
 use crate::rewriter::Rewriter;
@@ -66,7 +66,8 @@ fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
         }
         for inst in graph.accesses(block).filter_map(|access| graph.kind(access).inst()) {
             steps += STEPS_PER_ACCESS;
-            if let Action::Store(store) = host.action(inst)
+            if host.control(inst) == Control::Continues
+                && let Action::Store(store) = host.action(inst)
                 && let least = heights.of_value(host, graph, store.location.pointer) + 1
                 && let Some(cycle) = outermost_loop(flow, block, least)
             {

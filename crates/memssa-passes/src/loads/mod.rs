@@ -6,12 +6,13 @@
 mod numbering;
 mod search;
 mod sources;
+mod twins;
 
 use alloc::vec::Vec;
 
 use memssa::{Access, Block, Inst};
 
-use self::numbering::Numbering;
+use self::numbering::{Numbering, number_merge};
 use self::search::{Load, Plan, Search};
 use self::sources::Sources;
 use crate::content::whole;
@@ -27,7 +28,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     let (sources, numbering, plan) = Default::default();
     let mut round = Round { rewriter, order: &order, sources, numbering, plan };
     let mut insts = Vec::new();
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS.min(round.rewriter.host.effort().rounds) {
         for &block in order.blocks() {
             round.numbering.merges(round.rewriter, block);
             insts.clear();
@@ -86,11 +87,15 @@ impl<E: Editor> Round<'_, '_, E> {
         let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
         let (host, mut walker) = (&**host, ssa.walker(&**host));
         let span = walker.span_of(access, transfer.location);
-        let load = Load { inst, access, transfer, span };
+        let clobber = walker.clobber_from(access, walker.graph().defining_access(access));
+        let load = Load { inst, access, transfer, span, clobber };
         let (order, sources, plan) = (self.order, &self.sources, &mut self.plan);
         let found = Search { host, walker, replacements, order, sources, plan, load }.run();
         let Some(root) = found.filter(|_| self.plan.web.settle(host, inst)) else {
-            return self.sources.add(ssa.graph(), order, access, &span, transfer);
+            if let Some(value) = twins::share(self.rewriter, order, &mut self.sources, &load) {
+                self.rewriter.replace(transfer.value, value);
+            }
+            return self.sources.add(self.rewriter.ssa.graph(), order, access, &span, transfer);
         };
 
         let rewriter = &mut *self.rewriter;
@@ -101,6 +106,10 @@ impl<E: Editor> Round<'_, '_, E> {
         rewriter.report.merges_added +=
             web.build(rewriter.host, inst, |host, it, from| make(host, it, Position::End(from)));
         let value = web.value(root, |it| make(rewriter.host, it, Position::Before(inst)));
+        // Otherwise the next round sees to it.
+        if rewriter.host.effort().rounds == 1 {
+            web.built().for_each(|(block, merge)| number_merge(rewriter, block, merge));
+        }
         rewriter.replace(transfer.value, value);
         self.sources.add(rewriter.ssa.graph(), order, access, &span, transfer);
         self.plan.reused.iter().for_each(|&result| rewriter.share_result(result));

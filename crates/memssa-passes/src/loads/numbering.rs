@@ -46,7 +46,8 @@ impl Numbering {
         if let Some(simpler) = rewriter.host.simplify(inst) {
             return rewriter.replace(result, simpler);
         }
-        let operands = rewriter.host.operands(inst).map(|it| rewriter.replacements.current(it));
+        let Some(operands) = rewriter.host.numbered_by(inst) else { return };
+        let operands = operands.map(|it| rewriter.replacements.current(it));
         let latest = self.latest.entry((operation, operands.collect())).or_default();
         let dominators = rewriter.ssa.graph().flow().dominators();
         while let Some(earlier) = latest.map(|index| self.computed[index as usize]) {
@@ -85,6 +86,20 @@ impl Numbering {
         for equal in self.merges.chunk_by(|first, second| first.0 == second.0) {
             equal[1..].iter().for_each(|other| rewriter.replace(other.1, equal[0].1));
         }
+    }
+}
+
+/// Replaces a new merge if its block has an equal one among its first few.
+pub(super) fn number_merge<E: Editor>(rewriter: &mut Rewriter<E>, block: Block, merge: Value) {
+    const MAX_RIVALS: usize = 16;
+    let ours = inputs(rewriter, merge);
+    let is_equal = |&other: &Value| {
+        rewriter.replacements.current(other) == other && inputs(rewriter, other) == ours
+    };
+    let earlier = rewriter.host.merges(block).take_while(|&other| other != merge);
+    let equal = earlier.take(MAX_RIVALS).find(is_equal);
+    if let Some(equal) = equal {
+        rewriter.replace(merge, equal);
     }
 }
 

@@ -21,8 +21,6 @@ use crate::order::Order;
 use crate::rewriter::Replacements;
 use crate::web::{Input, Web};
 
-/// The most edges that one load's value may be carried over.
-const MAX_EDGES: usize = 256;
 /// The most copies that one value is followed back through.
 const MAX_COPIES: usize = 8;
 
@@ -35,6 +33,7 @@ pub(super) struct Load {
     pub access: Access,
     pub transfer: Transfer,
     pub span: Span,
+    pub clobber: Access,
 }
 
 /// How the value of one load can be had.
@@ -65,9 +64,8 @@ impl<E: Editor> Search<'_, E> {
             self.plan.spans.clear();
         }
         self.plan.reused.clear();
-        let (graph, Load { access, span, .. }) = (self.walker.graph(), self.load);
+        let (graph, Load { access, span, clobber, .. }) = (self.walker.graph(), self.load);
         span.is_exact().then_some(())?;
-        let clobber = self.walker.clobber_from(access, graph.defining_access(access));
         let place = (Point::Before(access), graph.block(access));
         let root = self.find(span, place, clobber).or_else(|| self.through_store(clobber))?;
         while let Some((merge, block)) = self.plan.web.next_open() {
@@ -89,7 +87,8 @@ impl<E: Editor> Search<'_, E> {
     ) -> Option<()> {
         let flow = self.walker.graph().flow();
         let predecessors = flow.graph().predecessors(block);
-        (self.plan.web.edge_count() + predecessors.len() <= MAX_EDGES).then_some(())?;
+        (self.plan.web.edge_count() + predecessors.len() <= self.host.effort().edges)
+            .then_some(())?;
         for &from in predecessors {
             let can_run = flow.dominators().is_reachable(from);
             let input = if can_run { on_edge(self, from)? } else { Input::Merge(merge) };

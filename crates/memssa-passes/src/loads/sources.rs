@@ -7,6 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use memssa::{Access, Block, Graph, Line, Point, Span, Value};
 use smallvec::SmallVec;
 
+use super::twins::Kept;
 use crate::editor::{Content, Format, Transfer};
 use crate::order::Order;
 
@@ -31,6 +32,7 @@ pub(super) struct Pile {
     bytes: Range<i64>,
     format: Format,
     sources: SmallVec<[Source; 2]>,
+    pub kept: Option<Kept>,
 }
 
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl Sources {
         pile.sources.push(Source { access, position, value: transfer.value, above });
     }
 
-    fn pile(&mut self, span: &Span, format: Format) -> &mut Pile {
+    pub fn pile(&mut self, span: &Span, format: Format) -> &mut Pile {
         let (line, bytes) = (span.line(), span.bytes());
         let first = self.by_chunk.entry((line, bytes.start >> CHUNK_BITS)).or_default();
         let is_same = |pile: &Pile| pile.bytes == bytes && pile.format == format;
@@ -80,7 +82,7 @@ impl Sources {
         for chunk in chunks.take(MAX_CHUNKS).skip(1) {
             self.by_chunk.entry((line, chunk)).or_default().push(index as u32);
         }
-        self.piles.push(Pile { bytes, format, sources: SmallVec::new() });
+        self.piles.push(Pile { bytes, format, sources: SmallVec::new(), kept: None });
         &mut self.piles[index]
     }
 

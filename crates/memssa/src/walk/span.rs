@@ -82,6 +82,12 @@ impl Span {
         self
     }
 
+    /// The same bytes, as if they lay in other spaces.
+    #[must_use]
+    pub fn in_spaces(self, spaces: Spaces) -> Self {
+        Self { spaces, ..self }
+    }
+
     /// The span without its type tag, which tells only a write from a later read.
     #[must_use]
     pub fn untagged(self) -> Self {
