@@ -1,0 +1,96 @@
+//! Loads, stores and atomic operations, in one form.
+
+use cranelift_codegen::ir::{self, Function, InstructionData, MemFlagsData, Opcode, Type, types};
+use memssa::{Size, Spaces};
+
+/// An instruction that touches memory at one address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer {
+    pub opcode: Opcode,
+    pub address: ir::Value,
+    pub offset: i64,
+    pub flags: MemFlagsData,
+    /// What is stored, or else the result.
+    pub value: ir::Value,
+    /// The type in memory, which may be narrower than that of `value`.
+    pub memory_type: Type,
+}
+
+impl Transfer {
+    #[inline]
+    pub fn of(function: &Function, inst: ir::Inst) -> Option<Self> {
+        use InstructionData::{AtomicCas, AtomicRmw, Load, LoadNoOffset, Store, StoreNoOffset};
+        let dfg = &function.dfg;
+        let (opcode, flags, address, offset, value) = match dfg.insts[inst] {
+            Load { opcode, flags, arg, offset } => {
+                (opcode, flags, arg, offset.into(), dfg.first_result(inst))
+            }
+            Store { opcode, flags, args, offset } => {
+                (opcode, flags, args[1], offset.into(), args[0])
+            }
+            LoadNoOffset { opcode: opcode @ Opcode::AtomicLoad, flags, arg } => {
+                (opcode, flags, arg, 0, dfg.first_result(inst))
+            }
+            StoreNoOffset { opcode, flags, args } => (opcode, flags, args[1], 0, args[0]),
+            AtomicRmw { opcode, flags, args: [address, value], .. }
+            | AtomicCas { opcode, flags, args: [address, _, value] } => {
+                (opcode, flags, address, 0, value)
+            }
+            _ => return None,
+        };
+        let memory_type = match opcode {
+            Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => types::I8,
+            Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => types::I16,
+            Opcode::Uload32 | Opcode::Sload32 | Opcode::Istore32 => types::I32,
+            Opcode::Uload8x8 | Opcode::Sload8x8 => types::I8X8,
+            Opcode::Uload16x4 | Opcode::Sload16x4 => types::I16X4,
+            Opcode::Uload32x2 | Opcode::Sload32x2 => types::I32X2,
+            _ => dfg.value_type(value),
+        };
+        Some(Self { opcode, address, offset, flags: dfg.mem_flags[flags], value, memory_type })
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        self.opcode.other_side_effects()
+    }
+
+    pub fn size(&self) -> Size {
+        match self.opcode {
+            _ if self.memory_type.is_dynamic_vector() => Size::Onward,
+            Opcode::AtomicCas => Size::AtMost(self.memory_type.bytes().into()),
+            _ => Size::Exactly(self.memory_type.bytes().into()),
+        }
+    }
+
+    /// Whether it plainly lies inside a stack slot.
+    pub fn is_in_slot(&self, function: &Function) -> bool {
+        let made = function.dfg.value_def(self.address).inst().map(|inst| function.dfg.insts[inst]);
+        let Some(InstructionData::StackAddr { stack_slot, offset, .. }) = made else {
+            return false;
+        };
+        let room = i64::from(function.sized_stack_slots[stack_slot].size)
+            - i64::from(self.memory_type.bytes());
+        // One that is promised to be aligned may trap if it is not.
+        (self.flags.notrap() || !self.flags.aligned())
+            && (0..=room).contains(&(i64::from(offset) + self.offset))
+    }
+
+    /// An access that names no alias region may lie in any. Past 30, regions share spaces.
+    pub fn spaces(&self) -> Spaces {
+        self.flags.alias_region().map_or(MEMORY, |region| Spaces(1 << (region.as_u32() % 30)))
+    }
+}
+
+/// The spaces of the alias regions.
+const MEMORY: Spaces = Spaces((1 << 30) - 1);
+/// Which pages can be read. A call may change that, and so may another thread.
+pub(crate) const MAPPINGS: Spaces = Spaces(1 << 30);
+
+/// The flags of one access that does the work of two in the same byte order. It promises no
+/// alignment and no constancy, which may have rested on where they stood.
+pub(crate) fn shared_flags(ours: MemFlagsData, theirs: MemFlagsData) -> MemFlagsData {
+    let region = ours.alias_region().filter(|&region| theirs.alias_region() == Some(region));
+    let flags = MemFlagsData::new().with_alias_region(region);
+    let flags = flags.with_trap_code(ours.trap_code().or(theirs.trap_code()));
+    ours.explicit_endianness().map_or(flags, |order| flags.with_endianness(order))
+}

@@ -1,0 +1,110 @@
+//! Makes the result of a load from a value that lies in the same bytes in another form.
+
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, Opcode, Type, types};
+use memssa_passes::Format;
+
+use crate::access::Transfer;
+
+/// How a value lies in memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Form {
+    value: Type,
+    memory: Type,
+    /// The instruction, if it extends or truncates.
+    resizing: Option<Opcode>,
+    /// `None` is that of an unknown target.
+    order: Option<Endianness>,
+}
+
+impl Form {
+    #[inline]
+    pub fn of(transfer: &Transfer, value: Type, native: Option<Endianness>) -> Self {
+        let memory = transfer.memory_type;
+        let resizing = (value != memory).then_some(transfer.opcode);
+        Self { value, memory, resizing, order: transfer.flags.explicit_endianness().or(native) }
+    }
+
+    /// The form of `value`, given its [`format`](Self::format). Only conversions from it are right.
+    pub fn of_source(value: Type, Format(bits): Format) -> Self {
+        let order = [None, Some(Endianness::Little), Some(Endianness::Big)][bits as usize & 3];
+        let bytes = (bits >> 2) as u16;
+        let narrow = Type::int_with_byte_size(bytes).filter(|_| value.is_int());
+        let memory = match narrow {
+            Some(narrow) => narrow,
+            None if value.bytes() == bytes.into() => value,
+            None => types::INVALID,
+        };
+        Self { value, memory, resizing: None, order }
+    }
+
+    #[inline]
+    pub fn format(self) -> Format {
+        let order = self.order.map_or(0, |order| 1 + u64::from(order == Endianness::Big));
+        let resizing = self.resizing.map_or(0, |opcode| opcode as u64);
+        Format(
+            order
+                | u64::from(self.memory.bytes()) << 2
+                | (self.value.index() as u64) << 18
+                | resizing << 34,
+        )
+    }
+
+    pub fn is_convertible(self, offset: u64, wanted: Self) -> bool {
+        let is_scalar = |ty: Type| ty.is_int() || ty == types::F32 || ty == types::F64;
+        let is_register = |form: Self| form.memory.is_vector() && form.memory.bits() == 128;
+        let is_whole = offset == 0 && self.memory.bytes() == wanted.memory.bytes();
+        let agree = self.order == wanted.order || wanted.memory == types::I8;
+        if is_register(self) {
+            is_register(wanted) && agree && self.order.is_some()
+        } else {
+            is_scalar(self.memory)
+                && is_scalar(wanted.memory)
+                && agree
+                && (is_whole || self.order.is_some())
+        }
+    }
+
+    /// Emits the `wanted` form of the bytes of `value` from `offset` on.
+    pub fn convert(
+        self,
+        at: &mut FuncCursor,
+        mut value: ir::Value,
+        offset: u64,
+        wanted: Self,
+    ) -> ir::Value {
+        let cast = |at: &mut FuncCursor, value, ty: Type| {
+            let mut flags = MemFlagsData::new();
+            self.order.filter(|_| ty.is_vector()).inspect(|&order| flags.set_endianness(order));
+            if at.func.dfg.value_type(value) == ty {
+                value
+            } else {
+                at.ins().bitcast(ty, flags, value)
+            }
+        };
+        if self.memory.is_vector() {
+            return cast(at, value, wanted.value);
+        }
+        value = cast(at, value, self.value.as_int());
+        let lower_bytes = match self.order {
+            Some(Endianness::Big) => {
+                u64::from(self.memory.bytes() - wanted.memory.bytes()) - offset
+            }
+            _ => offset,
+        };
+        if lower_bytes > 0 {
+            let bits = at.ins().iconst(types::I32, 8 * lower_bytes as i64);
+            value = at.ins().ushr(value, bits);
+        }
+        if wanted.memory.bits() < self.value.bits() {
+            value = at.ins().ireduce(wanted.memory.as_int(), value);
+        }
+        match wanted.resizing {
+            None => cast(at, value, wanted.value),
+            Some(Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32) => {
+                at.ins().sextend(wanted.value, value)
+            }
+            Some(_) => at.ins().uextend(wanted.value, value),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Random functions give the same results, memory and traps before and after optimisation.
+//!
+//! `SEEDS=0..100000 cargo test --release -p memssa-cranelift --test random` makes a long run.
+#![cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#![allow(unsafe_code)]
+
+mod generate;
+mod observe;
+mod world;
+
+use std::ops::Range;
+
+use cranelift_codegen::ir::{Endianness, Function, Opcode};
+use cranelift_codegen::{Context, verify_function};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::Module;
+
+use world::{Compiled, Outcome};
+
+const RUNS_PER_FUNCTION: u64 = 12;
+
+fn seeds() -> Range<u64> {
+    let seeds = std::env::var("SEEDS").unwrap_or("0..300".into());
+    let (start, end) = seeds.split_once("..").expect("SEEDS is START..END");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Cranelift's own optimiser stays off: it is no judge of memory.
+fn outcomes(mut function: Function) -> Vec<Outcome> {
+    observe::make_observable(&mut function);
+    let flags = [
+        ("opt_level", "none"),
+        ("enable_verifier", "false"),
+        ("regalloc_algorithm", "single_pass"),
+    ];
+    let names = cranelift_module::default_libcall_names();
+    let mut module = JITModule::new(JITBuilder::with_flags(&flags, names).unwrap());
+    let id = module.declare_anonymous_function(&function.signature).unwrap();
+    module.define_function(id, &mut Context::for_function(function)).unwrap();
+    module.finalize_definitions().unwrap();
+    // SAFETY: the generator gives every function this signature, and the code outlives its runs.
+    unsafe {
+        let code = std::mem::transmute::<*const u8, Compiled>(module.get_finalized_function(id));
+        let outcomes = (0..RUNS_PER_FUNCTION).map(|seed| world::run(code, seed)).collect();
+        module.free_memory();
+        outcomes
+    }
+}
+
+fn count(function: &Function, is_counted: fn(Opcode) -> bool) -> usize {
+    let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
+    insts.filter(|&inst| is_counted(function.dfg.insts[inst].opcode())).count()
+}
+
+#[test]
+fn optimised_functions_behave_alike() {
+    let flags = cranelift_codegen::settings::Flags::new(cranelift_codegen::settings::builder());
+    let (mut loads, mut stores, mut traps, mut runs) = (0, 0, 0, 0);
+    for seed in seeds() {
+        let text = generate::function(seed);
+        let parsed = cranelift_reader::parse_functions(&text);
+        let before = parsed.unwrap_or_else(|error| panic!("{error} in\n{text}")).remove(0);
+        let mut after = before.clone();
+        memssa_cranelift::optimize(&mut after, Endianness::Little);
+        assert_eq!(verify_function(&after, &flags), Ok(()), "seed {seed}:\n{before}\n{after}");
+        loads += count(&before, Opcode::can_load).saturating_sub(count(&after, Opcode::can_load));
+        stores +=
+            count(&before, Opcode::can_store).saturating_sub(count(&after, Opcode::can_store));
+
+        let expected = outcomes(before.clone());
+        assert!(expected.iter().all(|outcome| outcome.0 != Err(0)), "seed {seed} is undefined");
+        assert_eq!(outcomes(after.clone()), expected, "seed {seed}:\n{before}\n{after}");
+        traps += expected.iter().filter(|outcome| outcome.0.is_err()).count();
+        runs += expected.len();
+    }
+    println!("{loads} loads and {stores} stores removed; {traps} of {runs} runs trapped");
+    let functions = seeds().count();
+    if functions >= 100 {
+        assert!(loads > functions && stores > functions, "the functions give too little to do");
+        assert!((runs / 20..runs / 2).contains(&traps), "too few or too many runs trap");
+    }
+}

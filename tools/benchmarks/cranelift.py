@@ -1,0 +1,36 @@
+"""Heap loads, machine code and time of Cranelift on WebAssembly, with and without memssa before it."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+
+from harness import ROOT, Figures, execute, figures, print_table
+
+HEADER = ["module", "heap loads alone", "with memssa", "change", "code size", "worst function", "our time", "both"]
+LEGEND = """
+Loads are counted after Cranelift's own optimiser, at `opt_level=speed`. `worst function` is the greatest growth of one
+function's code. `our time` is memssa's over that of `Context::compile` alone, with the verifier off, and `both` is the
+change in the time of the whole when memssa runs first."""
+
+
+def row(name: str, found: Figures) -> list[str]:
+    def change(figure: str, extra: float = 0) -> str:
+        return f"{(found[f'helped_{figure}'] + extra) / found[f'alone_{figure}'] - 1:+.1%}"
+
+    counts = [f"{found[f'{side}_loads']:,.0f}" for side in ("alone", "helped")]
+    times = [f"{found['ours_seconds'] / found['alone_seconds']:.1%}", change("seconds", found["ours_seconds"])]
+    return [name, *counts, change("loads"), change("bytes"), f"{found['growth']:.2f}x", *times]
+
+
+def run(args: argparse.Namespace) -> None:
+    folder = Path(os.environ.get("MEMSSA_WASM", ROOT / "target/wasm"))
+    execute(ROOT / "tools/corpus/wasm.sh", folder)
+    tool = ["cargo", "run", "--release", "--manifest-path", str(ROOT / "tools/wasm/Cargo.toml"), "--"]
+    rows = [
+        row(module.stem, figures(execute(*tool, module, module.with_suffix(""), str(args.runs)).stdout))
+        for module in sorted(folder.glob("*.wasm"))
+        if re.search(args.only, module.stem)
+    ]
+    print_table(HEADER, rows)
+    print(LEGEND)
