@@ -23,6 +23,13 @@ impl Diagnostic {
         let heading = printable(&format!("{file}:{line}:{column}: error: {error}"));
         Self(format!("{heading}\n{head}{tail}\n{indent}{carets}"))
     }
+
+    /// A fault with a line, counted from 1, and no column.
+    pub fn on_line(file: &str, text: &str, line: usize, message: &str) -> Self {
+        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim();
+        let shown = source[..source.floor_char_boundary(2 * MARGIN)].replace('\t', " ");
+        Self(printable(&format!("{file}:{line}: error: {message}\n    {shown}")))
+    }
 }
 
 impl fmt::Display for Diagnostic {

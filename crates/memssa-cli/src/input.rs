@@ -9,6 +9,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail, ensure};
 use memssa_ir::{MAX_TEXT_LEN, Module};
 
+use crate::clif::Clif;
 use crate::diagnostic::Diagnostic;
 
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
@@ -64,6 +65,11 @@ impl Input {
         let (kind, remedy) = match Path::new(name).extension().and_then(|it| it.to_str()) {
             _ if OBJECT_MAGIC.iter().any(|magic| self.text().starts_with(magic)) => {
                 ("compiled code", "clang -S -emit-llvm` or `rustc --emit llvm-ir".to_owned())
+            }
+            _ if Clif::recognises(self) => {
+                return Some(anyhow::anyhow!(
+                    "{name} is Cranelift IR, which only `print` and `opt` take"
+                ));
             }
             Some("c" | "h") => ("C source", format!("clang -O2 -S -emit-llvm {name}")),
             Some("cc" | "cpp" | "cxx" | "hpp") => {

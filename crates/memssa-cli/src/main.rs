@@ -1,5 +1,6 @@
 //! The `memssa` command: files, threads and the terminal.
 
+mod clif;
 mod commands;
 mod destination;
 mod diagnostic;

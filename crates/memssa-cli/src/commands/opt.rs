@@ -5,16 +5,17 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use memssa::{Level, MemorySsa};
-use memssa_llvm::{FunctionHost, Rules};
-use memssa_passes::{Pass, Report, optimize_with};
+use memssa_llvm::Rules;
+use memssa_passes::{Editor, Pass, Report, optimize_with};
 
+use crate::clif::Clif;
 use crate::destination;
 use crate::input::Input;
 use crate::program::{Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode; `-` is standard input
+    /// LLVM IR, as text or bitcode, or Cranelift IR; `-` is standard input
     file: PathBuf,
     /// Where the result goes. It is replaced only once the result is complete, and may be FILE
     #[arg(short, long, value_name = "OUT", default_value = "-")]
@@ -38,6 +39,9 @@ pub fn run(args: &Args) -> Result<()> {
     // `loads` itself forwards values through slots, and the rule would start afresh at each edit.
     let options = Options { rules: args.options.rules - Rules::SLOTS, ..args.options.clone() };
     let input = Input::open(&args.file)?;
+    if Clif::recognises(&input) {
+        return run_on_clif(args, &input);
+    }
     let module = input.module()?;
     let mut program = Program::read(&input, &module, &options)?;
     program.summarise();
@@ -52,6 +56,9 @@ pub fn run(args: &Args) -> Result<()> {
             let function = slot.lock().ok().and_then(|mut slot| slot.take());
             let mut host = program.context.owning_host(function.expect("each is taken once"));
             let name = &module[host.function().global()].name;
+            if host.is_frozen() {
+                return Ok((None, Reports::default()));
+            }
             let reports = optimize(args, &mut host, ssa)
                 .with_context(|| format!("{}: cannot optimise @{name}", input.name()))?;
             Ok((host.function().body_text(&module), reports))
@@ -59,30 +66,44 @@ pub fn run(args: &Args) -> Result<()> {
         |outcome: Result<_>| {
             let (body, reports) = outcome?;
             bodies.extend(body);
-            totals.iter_mut().zip(reports).for_each(|(total, report)| *total += report);
+            add(&mut totals, reports);
             Ok(())
         },
     )?;
     destination::write(&args.output, |out| module.write(out, &bodies))?;
-
-    for (pass, total) in Pass::ALL.iter().zip(totals) {
-        if args.passes.is_empty() || args.passes.contains(pass) {
-            eprintln!("{pass}: {total}");
-        }
-    }
+    tell(args, totals);
     // The process ends here, and freeing would only delay that.
     std::mem::forget(program);
     std::mem::forget(module);
     Ok(())
 }
 
-fn optimize(args: &Args, host: &mut FunctionHost, ssa: &mut MemorySsa) -> Result<Reports> {
-    let mut reports = Reports::default();
-    if host.is_frozen() {
-        return Ok(reports);
+fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
+    let clif = Clif::read(input, &args.options)?;
+    let (text, all) = clif.rewritten(|host, ssa| optimize(args, host, ssa))?;
+    destination::write(&args.output, |out| out.write_all(text.as_bytes()))?;
+    let mut totals = Reports::default();
+    all.into_iter().for_each(|reports| add(&mut totals, reports));
+    tell(args, totals);
+    Ok(())
+}
+
+fn add(totals: &mut Reports, reports: Reports) {
+    totals.iter_mut().zip(reports).for_each(|(total, report)| *total += report);
+}
+
+fn tell(args: &Args, totals: Reports) {
+    for (pass, total) in Pass::ALL.iter().zip(totals) {
+        if args.passes.is_empty() || args.passes.contains(pass) {
+            eprintln!("{pass}: {total}");
+        }
     }
+}
+
+fn optimize<E: Editor>(args: &Args, host: &mut E, ssa: &mut MemorySsa) -> Result<Reports> {
+    let mut reports = Reports::default();
     ssa.rebuild(host);
-    let mut after = |pass: Pass, report, host: &FunctionHost, ssa: &MemorySsa| {
+    let mut after = |pass: Pass, report, host: &E, ssa: &MemorySsa| {
         reports[pass as usize] += report;
         let verdict = if args.verify_each { ssa.verify(host, Level::Thorough) } else { Ok(()) };
         verdict.with_context(|| format!("Memory SSA fails verification after `{pass}`"))

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use memssa_llvm::{Answers, Listing, Rules};
 use memssa_why::Study;
 
+use crate::clif::Clif;
 use crate::document::{Document, JSON_VERSION};
 use crate::dot::Dot;
 use crate::input::Input;
@@ -15,7 +16,7 @@ use crate::program::{Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode; `-` is standard input
+    /// LLVM IR, as text or bitcode, or Cranelift IR; `-` is standard input
     file: PathBuf,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
@@ -51,6 +52,16 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let mut phases = Phases::start();
     let input = Input::open(&args.file)?;
+    if Clif::recognises(&input) {
+        ensure!(args.format == Format::Text, "Cranelift IR is printed only as text");
+        let clif = Clif::read(&input, &args.options)?;
+        phases.finish(Phase::Read);
+        clif.print(answers, &mut phases)?;
+        if args.time_phases {
+            eprintln!("{phases}");
+        }
+        return Ok(());
+    }
     let module = input.module()?;
     let options = Options { rules, ..args.options.clone() };
     let mut program = Program::read_timed(&input, &module, &options, &mut phases)?;
