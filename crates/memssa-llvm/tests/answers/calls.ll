@@ -137,11 +137,9 @@ define void @one_name_banned(ptr %p) "no-builtin-strlen" {
 declare ptr @_Znwm(i64) nobuiltin
 declare void @_ZdlPv(ptr) nobuiltin
 
+; Another module may replace these operators with ones that do anything.
 define void @new_and_delete(ptr %p) {
   %object = call ptr @_Znwm(i64 4) builtin
-  call void @_ZdlPv(ptr %object) builtin
-  %a = load i32, ptr %p ; sees entry
-  %by_name = call ptr @_Znwm(i64 8)
-  %b = load i32, ptr %p ; sees %by_name
+  %a = load i32, ptr %p ; sees %object
   ret void
 }

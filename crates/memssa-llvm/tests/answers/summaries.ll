@@ -219,3 +219,39 @@ define void @table_entries_stand_for_no_other_pointer(ptr %cell) {
   %v = load i32, ptr @other ; sees @passes_an_entry_then_writes
   ret void
 }
+
+define internal i32 @takes_pointer(ptr %p) {
+  store i32 1, ptr %p
+  ret i32 0
+}
+
+define internal i32 @takes_nothing(ptr %p) {
+  ret i32 0
+}
+
+define i32 @passes_integer(i1 %c, i64 %address) {
+  %callee = select i1 %c, ptr @takes_pointer, ptr @takes_nothing
+  %call = call i32 %callee(i64 %address)
+  %p = inttoptr i64 %address to ptr
+  %v = load i32, ptr %p ; sees %call
+  ret i32 %v
+}
+
+define void @above_the_mistyped_call(ptr %p) {
+  %address = ptrtoint ptr %p to i64
+  %call = call i32 @passes_integer(i1 true, i64 %address)
+  %v = load i32, ptr %p ; sees %call
+  ret void
+}
+
+define void @far_step(ptr %p) {
+  %far = getelementptr i8, ptr %p, i64 1000000
+  store i8 0, ptr %far
+  ret void
+}
+
+define void @steps_that_may_wrap(ptr %p) {
+  call void @far_step(ptr %p)
+  %v = load i8, ptr %p ; sees @far_step
+  ret void
+}

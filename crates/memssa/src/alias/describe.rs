@@ -12,7 +12,7 @@ use crate::effects::{Call, Effect, Effects, Location, Mode, Size, Spaces, Target
 use crate::entity::Run;
 use crate::graph::{Access, Kind};
 use crate::host::{Host, Value};
-use crate::summary::{Part, Summaries, Touch};
+use crate::summary::{Part, Summaries, Touch, described_arguments};
 use crate::values::{Object, Origin};
 
 /// With more calls that return twice in one function, each writes everything.
@@ -104,10 +104,9 @@ impl Aliases {
     fn add_call<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, call: Call, wanted: Mode) {
         let start = self.items.len();
         let known = cx.host.summaries().and_then(|summaries| {
-            Some((
-                summaries,
-                summaries.of_callee(&cx.function(), &mut self.addresses, call.callee)?,
-            ))
+            let callees = summaries.of_callee(&cx.function(), &mut self.addresses, call.callee)?;
+            let described = described_arguments(effects);
+            callees.iter().all(|callee| callee.is_fed_by(described)).then_some((summaries, callees))
         });
         for effect in &effects.list {
             let is_narrowed =

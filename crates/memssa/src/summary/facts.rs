@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::solve::merge_spans;
-use super::{Held, Span, Targets, Touch, declared_spaces, targets};
+use super::{Held, Span, Targets, Touch, declared_spaces, described_arguments, targets};
 use crate::alias::address::{Addresses, Base, Function, Source};
 use crate::alias::spread::{Bytes, Spread};
 use crate::effects::{Callee, Effects, Location, Spaces, Target};
@@ -77,6 +77,9 @@ impl Use {
         let bytes =
             self.bytes.swept(Spread { min: self.offsets.0, max: self.offsets.1, ..Spread::ANY });
         let in_bounds = self.in_bounds && self.bytes.start == 0;
+        // Steps that may wrap add up from call to call, and a pointer may have as few as 16 bits.
+        let is_near = in_bounds || bytes.start.abs() < 1 << 13;
+        let bytes = if is_near { bytes } else { Bytes::ALL };
         let kinds = Touch::EACH.into_iter().filter(|&kind| self.touch.has(kind));
         kinds.map(move |touch| Span { position, touch, bytes, in_bounds })
     }
@@ -85,6 +88,7 @@ impl Use {
 #[derive(Clone, Debug)]
 pub(super) struct CallSite {
     pub targets: Option<Targets>,
+    pub described: u64,
     pub declared: [Spaces; 3],
     pub arguments: Run,
     /// How the callee's writes count here, if they do not keep their kind.
@@ -329,6 +333,7 @@ impl Summariser {
             let is_forced = call.catches || returns_twice || writes == Touch::LEAVING;
             let site = CallSite {
                 targets: targets(function, &mut self.addresses, call.callee),
+                described: described_arguments(effects),
                 declared: declared_spaces(effects),
                 arguments: Run::new(first_argument, self.facts.arguments.len()),
                 writes: is_forced.then_some(writes),

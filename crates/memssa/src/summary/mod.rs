@@ -19,7 +19,7 @@ pub use solve::SymbolInfo;
 
 use crate::alias::address::{Addresses, Function, Source};
 use crate::alias::spread::Bytes;
-use crate::effects::{Callee, Effects, Mode, Spaces, Target};
+use crate::effects::{Call, Callee, Effects, Mode, Spaces, Target};
 use crate::entity::Table;
 use crate::host::{Host, Symbol, Value};
 use crate::values::{Object, Origin};
@@ -137,6 +137,13 @@ impl Summary {
         result: Touch::NONE,
     };
 
+    /// Whether a call that describes these arguments shows all that the function goes through.
+    /// A call through a pointer may pass an integer where the function takes an address.
+    pub(crate) fn is_fed_by(&self, described: u64) -> bool {
+        described == u64::MAX
+            || self.spans.iter().all(|span| described >> span.position.min(63) & 1 == 1)
+    }
+
     pub(crate) fn captures(&self, position: u32) -> bool {
         self.tracked.checked_shr(position).is_none_or(|bits| bits & 1 == 0)
     }
@@ -198,6 +205,15 @@ pub(crate) fn targets<H: Host>(
         }
     }
     (!targets.is_empty()).then_some(targets)
+}
+
+/// The arguments that a call describes, one bit each. A direct call leaves out none that matter.
+pub(crate) fn described_arguments(effects: &Effects) -> u64 {
+    if !matches!(effects.call, Some(Call { callee: Callee::Indirect(_), .. })) {
+        return u64::MAX;
+    }
+    let positions = effects.list.iter().filter_map(|effect| effect.argument);
+    positions.fold(0, |bits, position| bits | u64::from(position < 63) << position.min(63))
 }
 
 /// The spaces of shared memory that a call declares to read, to write, and to write.

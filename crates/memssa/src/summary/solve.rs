@@ -208,7 +208,10 @@ impl Solver {
         facts.touches.iter().for_each(|used| draft.add(summaries, used));
         let unknown = Summary::default();
         for call in &facts.calls {
-            match call.targets.as_ref().and_then(|targets| summaries.resolve(targets)) {
+            let callees = call.targets.as_ref().and_then(|targets| summaries.resolve(targets));
+            match callees
+                .filter(|callees| callees.iter().all(|callee| callee.is_fed_by(call.described)))
+            {
                 Some(callees) => {
                     callees.iter().for_each(|callee| draft.add_call(summaries, facts, call, callee))
                 }
