@@ -34,7 +34,7 @@ mod roots;
 
 use cranelift_codegen::ir::{Endianness, Function};
 use memssa::MemorySsa;
-use memssa_passes::{Pass, Report};
+use memssa_passes::{Control, Editor, Pass, Report};
 
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
 
@@ -63,7 +63,20 @@ impl Optimizer {
         let mut host = FunctionHost::for_editing(function, Some(self.native));
         self.ssa.rebuild(&host);
         let mut total = Report::default();
-        Pass::ALL.iter().for_each(|pass| total += pass.run(&mut host, &mut self.ssa));
+        let passes: &[Pass] =
+            if self.most_stores_trap(&host) { &[Pass::Loads, Pass::Hoist] } else { &Pass::ALL };
+        passes.iter().for_each(|pass| total += pass.run(&mut host, &mut self.ssa));
         total
+    }
+
+    /// In such code, WebAssembly's for one, `dse` and `licm` take time and find next to nothing.
+    fn most_stores_trap(&self, host: &FunctionHost<&mut Function>) -> bool {
+        let (graph, function) = (self.ssa.graph(), host.function());
+        let insts = graph.all().filter_map(|access| graph.kind(access).inst());
+        let stores = insts.filter(|&inst| function.dfg.insts[ir_inst(inst)].opcode().can_store());
+        let (all, trapping) = stores.fold((0, 0), |(all, trapping), store| {
+            (all + 1, trapping + usize::from(host.control(store) != Control::Continues))
+        });
+        function.sized_stack_slots.is_empty() && trapping >= 4 && 3 * trapping >= 2 * all
     }
 }
