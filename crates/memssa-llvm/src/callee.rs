@@ -81,7 +81,12 @@ impl FunctionHost<'_, '_> {
     #[inline(always)]
     pub(crate) fn call_site<'h>(&'h self, call: ir::Call<'h>) -> CallSite<'h> {
         let callee = call.callee();
-        let declared = self.context.declaration(callee);
+        let declared = match self.context.declaration(callee) {
+            Declaration { intrinsic: Some(kind), .. } if !self.has_pointers(*kind, call) => {
+                const { &Declaration::UNKNOWN }
+            }
+            declared => declared,
+        };
         let fits = declared.ty.is_none_or(|ty| ty == call.function_type());
         let library =
             declared.as_library.as_deref().filter(|library| fits && self.may_be(library, call));
@@ -92,6 +97,20 @@ impl FunctionHost<'_, '_> {
             declaration,
             direct,
             parameters: if fits { &declaration.parameters } else { &[] },
+        }
+    }
+
+    /// Whether `call` has pointers where `intrinsic` accesses memory. The reader does not check it.
+    fn has_pointers(&self, intrinsic: Intrinsic, call: ir::Call<'_>) -> bool {
+        match (intrinsic, call.args()) {
+            (Intrinsic::Memcpy | Intrinsic::Memmove, &[to, from, ..]) => {
+                self.is_pointer(to) && self.is_pointer(from)
+            }
+            (Intrinsic::Memset, &[pointer, ..])
+            | (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, &[.., pointer]) => {
+                self.is_pointer(pointer)
+            }
+            _ => true,
         }
     }
 

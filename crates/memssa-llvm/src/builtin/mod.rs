@@ -118,7 +118,9 @@ impl Builtin {
     }
 
     fn current_intrinsic(name: &[u8]) -> Option<Self> {
-        let mut stems = memchr::memrchr_iter(b'.', name).map(|end| &name[..end]);
+        let ends =
+            memchr::memrchr_iter(b'.', name).filter(|&end| starts_with_type(&name[end + 1..]));
+        let mut stems = ends.map(|end| &name[..end]);
         find(INTRINSICS, name).or_else(|| {
             stems.find_map(|stem| find(INTRINSICS, stem)).filter(|builtin| builtin.overloaded)
         })
@@ -167,6 +169,17 @@ impl Builtin {
     }
 }
 
+/// Whether `suffix` starts with a mangled type. Any other word may name a newer intrinsic.
+fn starts_with_type(suffix: &[u8]) -> bool {
+    match suffix.split_at(suffix.iter().take_while(|it| it.is_ascii_alphabetic()).count()) {
+        (b"i" | b"f" | b"bf" | b"ppcf" | b"p" | b"v" | b"nxv" | b"a", [b'0'..=b'9', ..]) => true,
+        (b"s" | b"sl" | b"f", [b'_', ..]) | (b"isVoid" | b"Metadata" | b"", _) => true,
+        // A target's own type stands between two `t`s.
+        ([b't', ..], _) => suffix.split(|&it| it == b'.').any(|word| word.ends_with(b"t")),
+        _ => false,
+    }
+}
+
 /// Finds a line by bisection.
 fn find(mut table: &'static str, name: &[u8]) -> Option<Builtin> {
     while !table.is_empty() {
@@ -201,6 +214,9 @@ mod tests {
         assert_eq!(stem("llvm.memcpy.inline.p0.p0.i64"), Some("memcpy.inline"));
         assert_eq!(stem("llvm.memcpy.p0.p0.i64"), Some("memcpy"));
         assert_eq!(stem("llvm.donothing.at.first"), None);
+        assert_eq!(stem("llvm.memcpy.novel.p0.p0.i64"), None);
+        assert_eq!(stem("llvm.memcpy.tiled.p0.p0.i64"), None);
+        assert_eq!(stem("llvm.ssa.copy.taarch64.svcountt"), Some("ssa.copy"));
         assert_eq!(stem("memcpy"), None);
     }
 }
