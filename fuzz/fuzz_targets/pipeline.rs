@@ -1,0 +1,69 @@
+//! Any text is either refused, or analysed, optimised and written as a module that reads again.
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use memssa::{Answers, Level, MemorySsa, Summariser};
+use memssa_ir::{Error, Function, Module};
+use memssa_llvm::{Context, Listing, Rules};
+use memssa_passes::optimize_with;
+
+fuzz_target!(|text: &[u8]| {
+    match read(text) {
+        Ok((module, functions)) => {
+            analyse(&module, &functions);
+            let written = optimise(&module, functions);
+            if let Err(error) = read(&written) {
+                panic!("the result is refused: {error}\n{}", String::from_utf8_lossy(&written));
+            }
+        }
+        Err(error) => _ = error.location(text),
+    }
+});
+
+fn read(text: &[u8]) -> Result<(Module<'_>, Vec<Function>), Error> {
+    let module = Module::read(text)?;
+    let mut reader = module.reader();
+    let functions: Result<_, _> = module.definitions().map(|global| reader.read(global)).collect();
+    drop(reader);
+    Ok((module, functions?))
+}
+
+fn summarised<'m, 'a>(
+    module: &'m Module<'a>,
+    bodies: &[Function],
+    rules: Rules,
+) -> Context<'m, 'a> {
+    let mut context = Context::new(module, rules);
+    let mut summariser = Summariser::default();
+    let facts = bodies.iter().map(|body| context.host(body).facts(&mut summariser));
+    context.solve(facts.collect::<Vec<_>>());
+    context
+}
+
+fn analyse(module: &Module<'_>, functions: &[Function]) {
+    let context = summarised(module, functions, Rules::all());
+    let mut listing = Listing::new(Answers::All);
+    for function in functions {
+        let host = context.host(function);
+        listing.analyse(&host);
+        listing.write(&host, &mut Vec::new());
+        listing.ssa_mut().verify(&host, Level::Thorough).expect("the answers are right");
+    }
+}
+
+fn optimise(module: &Module<'_>, functions: Vec<Function>) -> Vec<u8> {
+    let context = summarised(module, &functions, Rules::all() - Rules::SLOTS);
+    let mut bodies = Vec::new();
+    for function in functions {
+        let mut host = context.owning_host(function);
+        if !host.is_frozen() {
+            let mut ssa = MemorySsa::new(&host);
+            optimize_with(&mut host, &mut ssa, |_, _, host, ssa| ssa.verify(host, Level::Thorough))
+                .expect("each pass keeps Memory SSA true");
+        }
+        bodies.extend(host.function().body_text(module));
+    }
+    let mut text = Vec::new();
+    module.write(&mut text, &bodies).expect("a vector takes all");
+    text
+}
