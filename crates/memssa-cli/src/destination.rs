@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 /// Lets `fill` write the file at `path`, or standard output for `-`.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    crate::progress::end();
     if path == Path::new("-") {
         return buffered(io::stdout().lock(), fill).context("cannot write to standard output");
     }

@@ -66,7 +66,9 @@ pub fn inform(message: &str) {
     say(&format!("note: {}", one_line(message)));
 }
 
-fn say(line: &str) {
+/// Writes a line to standard error.
+pub fn say(line: &str) {
+    crate::progress::end();
     // If standard error is closed, the exit status is all that is left to say.
     let _ = writeln!(io::stderr(), "{line}");
 }

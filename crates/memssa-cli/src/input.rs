@@ -84,6 +84,9 @@ impl Input {
 
 fn map(file: File) -> io::Result<Bytes> {
     let metadata = file.metadata()?;
+    if metadata.len() > MAX_TEXT_LEN as u64 {
+        return Err(io::Error::other("an input must be shorter than 4 GiB"));
+    }
     if !metadata.is_file() || metadata.len() == 0 {
         return read_all(file);
     }

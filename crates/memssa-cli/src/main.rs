@@ -11,6 +11,7 @@ mod lookup;
 mod output;
 mod phases;
 mod program;
+mod progress;
 mod sources;
 mod workers;
 
@@ -38,7 +39,9 @@ Examples:
   memssa stats module.bc --aa no-tbaa";
 
 fn main() -> ExitCode {
-    let Err(error) = Cli::parse().command.run() else { return ExitCode::SUCCESS };
+    let outcome = Cli::parse().command.run();
+    progress::end();
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     let cause = error.root_cause().downcast_ref::<io::Error>();
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

@@ -4,6 +4,8 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anyhow::{Context, Result};
 
+use crate::progress;
+
 const FAILURE: &str = "cannot write to standard output";
 
 pub struct Output(BufWriter<Stdout>);
@@ -14,10 +16,12 @@ impl Output {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        progress::yield_to_output();
         self.0.write_all(bytes).context(FAILURE)
     }
 
     pub fn finish(mut self) -> Result<()> {
+        progress::end();
         self.0.flush().context(FAILURE)
     }
 }

@@ -8,6 +8,8 @@ use std::thread;
 
 use anyhow::Result;
 
+use crate::progress::Stage;
+
 /// A number of threads to work with, the calling one included.
 #[derive(Clone, Copy)]
 pub struct Workers(NonZero<usize>);
@@ -37,6 +39,7 @@ impl Workers {
         work: impl Fn(&mut S, &'i T) -> R + Sync,
         take: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
+        let stage = Stage::begin(items.len());
         let next = AtomicUsize::new(0);
         let queue = Mutex::new(Queue { taken: 0, waiting: VecDeque::new(), take, outcome: Ok(()) });
         let run = || {
@@ -45,6 +48,7 @@ impl Workers {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(item) = items.get(index) else { return };
                 let result = work(&mut state, item);
+                stage.advance();
                 if !queue.lock().is_ok_and(|mut queue| queue.deliver(index, result)) {
                     return;
                 }

@@ -138,9 +138,6 @@ fn the_first_fault_is_reported_whatever_the_threads() {
 #[test]
 fn other_kinds_of_input_are_named() {
     let message = |path, input: &[u8]| failure(&mut memssa(&["print", path]), input);
-    assert!(message("missing.ll", b"").starts_with("error: cannot read missing.ll: "));
-    assert!(message("examples", b"").starts_with("error: cannot read examples: "));
-    assert!(message("tools/corpus/kernels.c", b"").contains("-emit-llvm tools/corpus/kernels.c"));
     assert!(message("-", b"\x7fELF\x02\x01").contains("is compiled code"));
     let mut without_llvm = memssa(&["print", "-"]);
     without_llvm.env("PATH", "").env_remove("LLVM_DIS");
@@ -157,13 +154,4 @@ fn a_closed_pipe_ends_quietly() {
     child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]));
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_full_disk_is_named() {
-    let full = fs::File::options().write(true).open("/dev/full").unwrap();
-    let output = memssa(&["print", "examples/counter.ll"]).stdout(full).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("No space left"));
 }

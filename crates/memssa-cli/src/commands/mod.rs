@@ -1,5 +1,7 @@
 //! The commands, one to a module.
 
+mod completions;
+mod examples;
 mod opt;
 mod print;
 mod scop;
@@ -11,19 +13,28 @@ mod why;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print each function with its defs, uses and phis, in LLVM's format
+    #[command(after_help = examples::PRINT)]
     Print(print::Args),
     /// Remove redundant loads and dead stores, move accesses out of loops and branches
+    #[command(after_help = examples::OPT)]
     Opt(opt::Args),
     /// Explain why loads and stores are still there, and what would remove them
     Why(why::Args),
     /// Write a page that shows source, IR, Memory SSA and explanations side by side
+    #[command(after_help = examples::VIEW)]
     View(view::Args),
     /// Build Memory SSA and check it, answers included, by independent methods
+    #[command(after_help = examples::VERIFY)]
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are
+    #[command(after_help = examples::STATS)]
     Stats(stats::Args),
     /// Show which loop nests are static control parts, and their statements, accesses and scalars
+    #[command(after_help = examples::SCOP)]
     Scop(scop::Args),
+    /// Print a script that makes a shell complete these commands and their options
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -36,6 +47,7 @@ impl Command {
             Self::Verify(args) => verify::run(args),
             Self::Stats(args) => stats::run(args),
             Self::Scop(args) => scop::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }

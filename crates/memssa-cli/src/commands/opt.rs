@@ -95,7 +95,7 @@ fn add(totals: &mut Reports, reports: Reports) {
 fn tell(args: &Args, totals: Reports) {
     for (pass, total) in Pass::ALL.iter().zip(totals) {
         if args.passes.is_empty() || args.passes.contains(pass) {
-            eprintln!("{pass}: {total}");
+            crate::diagnostic::say(&format!("{pass}: {total}"));
         }
     }
 }

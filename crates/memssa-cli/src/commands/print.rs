@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Result<()> {
         phases.finish(Phase::Read);
         clif.print(answers, &mut phases)?;
         if args.time_phases {
-            eprintln!("{phases}");
+            crate::diagnostic::say(&phases.to_string());
         }
         return Ok(());
     }
@@ -111,7 +111,7 @@ pub fn run(args: &Args) -> Result<()> {
     output.finish()?;
     phases.finish_shared();
     if args.time_phases {
-        eprintln!("{phases}");
+        crate::diagnostic::say(&phases.to_string());
     }
     // The process ends here, and freeing would only delay that.
     drop(study);

@@ -153,7 +153,7 @@ pub fn run(args: &Args) -> Result<()> {
     output.finish()?;
     phases.finish(Phase::Write);
     if args.time_phases {
-        eprintln!("{phases}");
+        crate::diagnostic::say(&phases.to_string());
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::Engine;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
@@ -40,7 +40,7 @@ const SCRIPTS: [&str; 7] = [
 pub struct Args {
     /// LLVM IR, as text or bitcode; `-` is standard input
     file: PathBuf,
-    /// The page to write
+    /// The page to write; `-` is standard output
     #[arg(short, long, value_name = "OUT.html")]
     output: PathBuf,
     /// Read no source files, and embed no source lines
@@ -96,8 +96,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let scripts = SCRIPTS.map(|script| format!("<script>{script}</script>\n")).concat();
     let body = format!("<style>{STYLE}</style>\n{}{sheets}{scripts}", packed(&index)?);
-    fs::write(&args.output, TEMPLATE.replacen("<!-- contents -->", &body, 1))
-        .with_context(|| format!("cannot write {}", args.output.display()))?;
+    let page = TEMPLATE.replacen("<!-- contents -->", &body, 1);
+    crate::destination::write(&args.output, |out| out.write_all(page.as_bytes()))?;
     index.problems.iter().for_each(|problem| warn(problem));
     index.read.iter().for_each(|file| inform(&format!("the page holds lines of {file}")));
     Ok(())

@@ -1,0 +1,212 @@
+//! Every command against failing outputs, wrong files, the limits and syntax from the future.
+
+mod common;
+
+use std::fs::File;
+use std::process::{Command, Output};
+
+use common::{feed, memssa, repository, succeed};
+
+/// Each command that reads a module, writing to standard output.
+const COMMANDS: [&[&str]; 7] =
+    [&["print"], &["opt"], &["why"], &["view", "-o", "-"], &["verify"], &["stats"], &["scop"]];
+const SAMPLE: &str = "examples/row_sums.ll";
+
+/// Everything that has a result to write.
+fn writers() -> impl Iterator<Item = Command> {
+    let readers = COMMANDS.map(|command| memssa(&[command, &[SAMPLE]].concat()));
+    readers.into_iter().chain([memssa(&["completions", "bash"])])
+}
+
+#[track_caller]
+fn assert_refused(output: &Output, cause: &str) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &[][..]), "{message}");
+    assert!(message.contains(cause), "no `{cause}` in: {message}");
+}
+
+fn closed_pipe() -> std::io::PipeWriter {
+    std::io::pipe().unwrap().1
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for mut command in writers() {
+        let output = command.stdout(closed_pipe()).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && !message.contains("error"), "{command:?}: {message}");
+    }
+}
+
+#[test]
+fn a_closed_standard_error_loses_no_result() {
+    let timed = ["print", "scop"].map(|command| memssa(&[command, SAMPLE, "--time-phases"]));
+    for mut command in writers().chain(timed) {
+        let output = command.stderr(closed_pipe()).output().unwrap();
+        assert!(output.status.success() && !output.stdout.is_empty(), "{command:?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_named() {
+    for mut command in writers() {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        assert_refused(&command.stdout(full).output().unwrap(), "standard output: No space left");
+    }
+    for command in ["opt", "view"] {
+        let output = memssa(&[command, SAMPLE, "-o", "/dev/full"]).output().unwrap();
+        assert_refused(&output, "cannot write /dev/full: No space left");
+    }
+}
+
+#[test]
+fn wrong_files_are_named() {
+    for command in COMMANDS {
+        let run = |path| memssa(command).arg(path).output().unwrap();
+        assert_refused(&run("missing.ll"), "missing.ll: ");
+        assert_refused(&run(env!("CARGO_BIN_EXE_memssa")), "is compiled code, not LLVM IR");
+        assert_refused(&run("tools/corpus/kernels.c"), "-emit-llvm tools/corpus/kernels.c");
+        let cause =
+            if command == ["why"] { "holds no .ll or .bc file" } else { "docs: Is a directory" };
+        assert_refused(&run("docs"), cause);
+    }
+}
+
+/// `command` with 20 seconds and `megabytes` of address space.
+#[cfg(target_os = "linux")]
+fn confined(command: &[&str], megabytes: u32) -> Command {
+    let script = format!("ulimit -v {} && exec timeout 20 \"$@\" -j2", megabytes * 1024);
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_memssa")]).args(command);
+    shell.current_dir(repository(""));
+    shell
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nesting_works_up_to_its_limit_and_is_refused_past_it() {
+    let nested = |open: &str, core: &str, close: &str, depth: usize| {
+        open.repeat(depth) + core + &close.repeat(depth)
+    };
+    let modules = |depth| {
+        let ty = nested("{ ", "i8", " }", depth);
+        let address = nested("getelementptr (i8, ptr ", "@g", ", i64 1)", depth);
+        [format!("load {ty}, ptr @g"), format!("load i8, ptr {address}")].map(|load| {
+            let body = format!("() {{ store i8 1, ptr @g\n%a = {load}\n%b = {load}\nret void }}\n");
+            format!("@g = global [999 x i8] undef\ndefine void @e{body}define void @f{body}")
+        })
+    };
+    for command in COMMANDS {
+        for module in modules(memssa_ir::MAX_NESTING - 2) {
+            succeed(confined(command, 512).arg("-"), module.as_bytes());
+        }
+        for module in modules(100_000) {
+            let output = feed(confined(command, 512).arg("-"), module.as_bytes());
+            assert_refused(&output, "may nest at most 256 deep");
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_text_past_the_limit_is_refused_unread() {
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().set_len(5 << 30).unwrap();
+    for command in COMMANDS {
+        let output = confined(command, 512).arg(sparse.path()).output().unwrap();
+        assert_refused(&output, "shorter than 4 GiB");
+    }
+}
+
+/// A module in which `line` stands between a store and a load of the same place.
+fn around(line: &str, declaration: &str) -> String {
+    format!(
+        "define i8 @f(ptr %p) {{\nstore i8 1, ptr %p\n{line}\n%x = load i8, ptr %p\nret i8 %x\n}}\n\
+         {declaration}\n"
+    )
+}
+
+#[test]
+fn unknown_words_are_refused_by_name() {
+    let modules = [
+        around("novel ptr %p", ""),
+        around("%y = load novel i8, ptr %p", ""),
+        around("%y = atomicrmw novel ptr %p, i8 1 monotonic", ""),
+        around("fence novel", ""),
+        around("%y = alloca novel", ""),
+        around("call void @g() novel", "declare void @g()"),
+        around("call void @g()", "declare void @g() novel"),
+        around("call void @g(ptr %p)", "declare void @g(ptr novel)"),
+        around("call void @g(ptr %p)", "declare void @g(ptr captures(novel))"),
+        around("call void @g()", "declare void @g() #0 attributes #0 = { novel }"),
+        around("call void @g()", "declare void @g() memory(novel: write)"),
+        around("call void @g()", "declare void @g() memory(argmem: novel)"),
+    ];
+    for module in modules {
+        assert_refused(&feed(&mut memssa(&["print", "-"]), module.as_bytes()), "`novel`");
+    }
+}
+
+#[test]
+fn unknown_intrinsics_and_bundles_touch_everything() {
+    let keeps_the_load = |module: String| {
+        let run = |command| succeed(&mut memssa(&[command, "-"]), module.as_bytes());
+        let is_clobbered = String::from_utf8(run("print")).unwrap().contains("MemoryUse(2)\n%x");
+        assert_eq!(run("opt") == module.as_bytes(), is_clobbered, "{module}");
+        is_clobbered
+    };
+    let harmless = "declare void @g() memory(none)";
+    assert!(!keeps_the_load(around("call void @g()", harmless)));
+    assert!(keeps_the_load(around("call void @g() [\"novel\"()]", harmless)));
+    assert!(keeps_the_load(around(
+        "call void @g() [\"novel\"()]",
+        "define void @g() { ret void }"
+    )));
+    assert!(keeps_the_load(around("call void @llvm.novel()", "")));
+    assert!(keeps_the_load(around("call void @llvm.novel()", "declare void @llvm.novel()")));
+    assert!(keeps_the_load(around("call void @llvm.donothing.novel()", "")));
+    assert!(keeps_the_load(around("call void @llvm.fabs.novel()", "")));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_intrinsic_with_a_number_for_a_pointer_touches_everything() {
+    for call in [
+        "memcpy.p0.p0.i64(ptr null, i8 0, i64 80, i1 false)",
+        "memmove.p0.p0.i64(i8 0, ptr null, i64 80, i1 false)",
+        "memset.p0.i64(i8 0, i8 0, i64 80, i1 false)",
+        "lifetime.end.p0(i8 0)",
+    ] {
+        let module = around(&format!("call void @llvm.{call}"), "");
+        assert_eq!(
+            succeed(&mut confined(&["opt", "-"], 512), module.as_bytes()),
+            module.as_bytes()
+        );
+    }
+}
+
+#[test]
+fn the_way_a_module_is_saved_changes_no_answer() {
+    let clean = std::fs::read_to_string(repository("examples/counter.ll")).unwrap();
+    let answers = |text: &[u8]| {
+        let listing = succeed(&mut memssa(&["print", "-", "--walker"]), text);
+        let listing = String::from_utf8_lossy(&listing);
+        let lines = listing.lines().filter(|line| line.starts_with("; "));
+        let changes = feed(&mut memssa(&["opt", "-"]), text).stderr;
+        (lines.map(str::to_owned).collect::<Vec<_>>(), changes)
+    };
+    let code: Vec<_> = clean.lines().filter_map(|line| line.split(';').next()).collect();
+    let variants = [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n").trim_end()).into_bytes(),
+        clean.replace(' ', "\t").into_bytes(),
+        code.join(" ").into_bytes(),
+        code.join("\n").replace(' ', " ; \" } define\n").into_bytes(),
+        [b"; \xe9\n@text = constant [2 x i8] c\"\xff;\"\n", clean.as_bytes()].concat(),
+    ];
+    let expected = answers(clean.as_bytes());
+    assert!(expected.0.iter().any(|line| line.starts_with("; MemoryUse(1)")));
+    for variant in variants {
+        assert_eq!(answers(&variant), expected, "{}", String::from_utf8_lossy(&variant));
+    }
+}
