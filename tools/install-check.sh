@@ -13,7 +13,7 @@ cp clone/examples/counter.ll .
 cargo install --locked --git "file://$scratch/clone" --root from-git memssa-cli "$@"
 
 rm -f "$CARGO_TARGET_DIR"/package/*.crate
-(cd clone && cargo package --workspace --no-verify --locked)
+(cd clone && cargo package --workspace --exclude memssa-examples --no-verify --locked)
 rm -rf clone
 mkdir unpacked
 patches=()

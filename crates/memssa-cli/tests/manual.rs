@@ -15,7 +15,8 @@ fn links_and_paths_lead_somewhere() {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split("```").step_by(2).collect();
         let links = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        let links = links.filter(|link| !link.contains("://")).map(|link| page.with_file_name(link));
+        let links =
+            links.filter(|link| !link.contains("://")).map(|link| page.with_file_name(link));
         let is_path = |code: &&str| {
             ["crates/", "docs/", "examples/", "tools/"].iter().any(|top| code.starts_with(top))
         };
