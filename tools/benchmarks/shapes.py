@@ -70,10 +70,8 @@ def row(folder: Path, name: str, args: argparse.Namespace) -> list[str]:
     small, large = generate(folder, name, args.size // 10), generate(folder, name, args.size)
     seconds = best_of(args.runs, partial(measure, small, large))
     growth = max(seconds[f"large {mode}"] / seconds[f"small {mode}"] for mode in ("uses", "defs"))
-    memory = max(
-        peak_megabytes(*command, large) / peak_megabytes(*command, small)
-        for command in ([memssa(), "print", "-j1", *options] for options in ([], ["--walker"]))
-    )
+    commands = (["print", "-j1"], ["print", "-j1", "--walker"])
+    memory = max(peak_megabytes(memssa(), *it, large) / peak_megabytes(memssa(), *it, small) for it in commands)
     cells = [name, f"{seconds['large uses']:.3f}", f"{seconds['large defs']:.3f}", f"{growth:.1f}x", f"{memory:.1f}x"]
     if args.alone:
         return [*cells, ""]
