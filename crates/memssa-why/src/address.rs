@@ -56,3 +56,13 @@ impl Address {
         Location { offset: self.offset, ..host.location(self.base, size) }
     }
 }
+
+/// The pointer that `pointer` is an offset from, whether or not the offset is constant.
+pub(crate) fn object(host: &FunctionHost<'_, '_>, pointer: Value) -> Value {
+    let step = |&pointer: &memssa::Value| match host.pointer(pointer) {
+        Pointer::Offset(offset) => Some(offset.base),
+        _ => None,
+    };
+    let last = std::iter::successors(Some(host.id(pointer)), step).take(MAX_STEPS).last();
+    last.map_or(pointer, |it| host.ir_value(it))
+}

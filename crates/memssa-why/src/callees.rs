@@ -56,6 +56,16 @@ pub(crate) struct Callees<'s, 'a> {
     trails: RefCell<HashMap<Sought, Option<Trail<'s>>>>,
 }
 
+impl Callees<'_, '_> {
+    /// Keeps a thread from holding the Memory SSA of a whole module.
+    pub fn trim(&self) {
+        const MAX_KEPT: usize = 256;
+        if self.analyses.borrow().len() > MAX_KEPT {
+            self.analyses.borrow_mut().clear();
+        }
+    }
+}
+
 impl<'s, 'a> Explainer<'s, 'a> {
     /// `function` under all our rules.
     pub(crate) fn ours(&self, function: &'s Function) -> Rc<Ours<'s, 'a>> {

@@ -4,7 +4,7 @@ use memssa::{Cause, Mode};
 use memssa_ir::{Constant, Inst, MetadataKind, Opcode, Value};
 use memssa_llvm::{Intrinsic, ir_inst};
 
-use crate::address::Address;
+use crate::address::object;
 use crate::analysis::{Blocker, effects};
 use crate::callees::{Evidence, Trail, moves_bytes};
 use crate::finding::{Action, Note, Obstacle, Place, Reason};
@@ -82,12 +82,7 @@ impl<'s> Inquiry<'_, 's, '_> {
     pub(crate) fn trail(&self, inst: Inst, blocker: &Blocker) -> Option<Trail<'s>> {
         let tag = effects(&self.explainer.ours(self.function).host, inst).tag;
         let mode = if blocker.writes { Mode::WRITE } else { Mode::READ };
-        self.explainer.trail(
-            self.function,
-            blocker.inst,
-            (Address::of(&self.host, inst)?, tag),
-            mode,
-        )
+        self.explainer.trail(self.function, blocker.inst, (self.address(inst)?, tag), mode)
     }
 
     fn call(&self, inst: Inst, blocker: &Blocker, notes: &mut Vec<Note>) -> (Reason, String) {
@@ -175,15 +170,23 @@ impl<'s> Inquiry<'_, 's, '_> {
             Cause::Unrelated(ours, theirs) => {
                 let is_argument =
                     |it: Option<_>| it.is_some_and(|it| self.host.ir_value(it).as_arg().is_some());
-                let first = ours.and_then(|it| name(it, at));
+                // The cause names what a phi may have come from, and the source names the phi.
+                let used = |inst, place| {
+                    self.pointer_name(object(&self.host, self.function.address(inst)?), place)
+                };
+                let are_arguments = is_argument(ours) && is_argument(theirs);
+                let best = |inst, root: Option<_>, place| {
+                    used(inst, place).filter(|_| !are_arguments).or_else(|| name(root?, place))
+                };
+                let first = best(inst, ours, at);
                 let second =
-                    theirs.and_then(|it| name(it, there)).filter(|it| Some(it) != first.as_ref());
+                    best(blocker.inst, theirs, there).filter(|it| Some(it) != first.as_ref());
                 let pair = match (first, second) {
                     (Some(first), Some(second)) => format!("{first} and {second}"),
                     (Some(one), None) | (None, Some(one)) => format!("{one} and the other pointer"),
                     (None, None) => "the two pointers".into(),
                 };
-                if is_argument(ours) && is_argument(theirs) {
+                if are_arguments {
                     (Reason::OverlappingArguments, format!("{pair} are arguments that may overlap"))
                 } else {
                     (
@@ -251,7 +254,7 @@ impl<'s> Inquiry<'_, 's, '_> {
     }
 
     fn size(&self, inst: Inst) -> Option<u64> {
-        Address::of(&self.host, inst)?.size
+        self.address(inst)?.size
     }
 
     /// The name of the type in the tag of a load or store.

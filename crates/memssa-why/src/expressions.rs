@@ -1,9 +1,11 @@
 //! Spells the part of an object that some bytes are, by following its type in debug information.
 
-use memssa_ir::{Metadata, Module, Node, NodeData};
+use std::rc::Rc;
+
+use memssa_ir::{Metadata, Node, NodeData};
 
 use crate::address::MAX_STEPS;
-use crate::positions::text;
+use crate::positions::{Positions, text};
 
 /// Stands for an index or a field that cannot be told.
 const UNKNOWN: &str = "…";
@@ -35,7 +37,7 @@ impl Expression {
 }
 
 /// How far from a base some bytes are.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Reach {
     pub offset: i64,
     /// The steps of the variable indices.
@@ -56,12 +58,12 @@ impl Reach {
     }
 }
 
-pub(crate) struct Types<'s, 'a> {
-    pub module: &'s Module<'a>,
+pub(crate) struct Types<'p, 's, 'a> {
+    pub positions: &'p Positions<'s, 'a>,
     pub is_rust: bool,
 }
 
-impl<'a> Types<'_, 'a> {
+impl<'a> Types<'_, '_, 'a> {
     /// The part of what `base` points to that holds `size` bytes at `reach`.
     pub fn part(&self, base: Expression, mut reach: Reach, size: i64) -> Option<Expression> {
         let Expression { mut text, mut ty, is_object } = base;
@@ -69,8 +71,10 @@ impl<'a> Types<'_, 'a> {
         if !is_object {
             let pointer = self.bare(ty).filter(|it| it.kind == "DIDerivedType")?;
             ty = pointer.field("baseType").as_node();
-            let element = self.bytes(&self.bare(ty)?, "size");
-            match reach.take_index(element) {
+            let whole = self.bare(ty)?;
+            let is_open =
+                self.elements(&whole).next_back().is_some_and(|last| self.is_flexible(&last));
+            match reach.take_index(if is_open { 0 } else { self.bytes(&whole, "size") }) {
                 Some(index) => text = format!("{}[{index}]", grouped(&text)),
                 None => is_pointer = has_tag(&pointer, b"DW_TAG_pointer_type"),
             }
@@ -97,6 +101,7 @@ impl<'a> Types<'_, 'a> {
                 let index = if is_flat { &index } else { UNKNOWN };
                 (text, is_pointer) = (format!("{}[{index}]", grouped(&text)), false);
             } else if let Some(member) = self.member(&whole, reach.offset) {
+                is_settled |= is_exact && (1..size).contains(&self.bytes(&member, "size"));
                 reach.offset -= self.bytes(&member, "offset");
                 ty = member.field("baseType").as_node();
                 if let Some(name) = self::text(&member, "name").filter(|_| !is_settled) {
@@ -116,7 +121,7 @@ impl<'a> Types<'_, 'a> {
 
     /// The only member of a structure that holds the byte at `offset`. Where bit fields or the
     /// members of a union share it, there is no telling which is meant.
-    fn member(&self, whole: &NodeData<'a>, offset: i64) -> Option<NodeData<'a>> {
+    fn member(&self, whole: &NodeData<'a>, offset: i64) -> Option<Rc<NodeData<'a>>> {
         let mut holders = self.elements(whole).filter(|member| {
             let Some(within) =
                 offset.checked_sub(self.bytes(member, "offset")).filter(|&it| it >= 0)
@@ -130,25 +135,33 @@ impl<'a> Types<'_, 'a> {
                     .map(|it| self.bytes(&it, "size"))
                     .is_some_and(|size| within < size && size > 1);
             }
-            let bits = member.field("size").as_int(self.module).unwrap_or(0);
-            let is_flexible = || ty().is_some_and(|it| has_tag(&it, b"DW_TAG_array_type"));
+            let bits = member.field("size").as_int(self.positions.module).unwrap_or(0);
+            let is_last =
+                || self.elements(whole).next_back().is_some_and(|it| Rc::ptr_eq(&it, member));
             has_tag(member, b"DW_TAG_member")
-                && (within.saturating_mul(8) < bits || bits == 0 && is_flexible())
+                && (within.saturating_mul(8) < bits || is_last() && self.is_flexible(member))
         });
         holders.next().filter(|_| holders.next().is_none())
     }
 
-    fn elements(&self, whole: &NodeData<'a>) -> impl Iterator<Item = NodeData<'a>> {
-        let list = whole.field("elements").as_node().and_then(|it| self.module.node(it));
-        list.unwrap_or_default()
-            .operands
-            .into_iter()
-            .filter_map(|it| self.module.node(it.as_node()?))
+    fn elements(&self, whole: &NodeData<'a>) -> impl DoubleEndedIterator<Item = Rc<NodeData<'a>>> {
+        let list = self.positions.node(whole.field("elements").as_node()).unwrap_or_default();
+        (0..list.operands.len())
+            .filter_map(move |it| self.positions.node(list.operand(it).as_node()))
+    }
+
+    /// Whether a member is an array of no element or one, which may go on past its structure.
+    fn is_flexible(&self, member: &NodeData<'a>) -> bool {
+        let inner = |data: &NodeData<'a>| self.bare(data.field("baseType").as_node());
+        let array = inner(member).filter(|it| has_tag(it, b"DW_TAG_array_type"));
+        array
+            .and_then(|it| inner(&it))
+            .is_some_and(|it| self.bytes(member, "size") <= self.bytes(&it, "size"))
     }
 
     /// A type without its typedefs and qualifiers.
-    fn bare(&self, ty: Option<Node>) -> Option<NodeData<'a>> {
-        let decode = |node: Option<Node>| self.module.node(node?);
+    fn bare(&self, ty: Option<Node>) -> Option<Rc<NodeData<'a>>> {
+        let decode = |node| self.positions.node(node);
         std::iter::successors(decode(ty), |data| decode(data.field("baseType").as_node()))
             .take(MAX_STEPS)
             .find(|data| {
@@ -159,7 +172,7 @@ impl<'a> Types<'_, 'a> {
     }
 
     fn bytes(&self, data: &NodeData<'a>, field: &str) -> i64 {
-        data.field(field).as_int(self.module).unwrap_or(0) / 8
+        data.field(field).as_int(self.positions.module).unwrap_or(0) / 8
     }
 }
 

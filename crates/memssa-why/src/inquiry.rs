@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use memssa::flow::Cycle;
+use memssa::{Effects, Mark, Tag};
 use memssa_ir::{Function, Inst, Metadata, MetadataKind, Opcode, Ordering, Value};
 use memssa_llvm::FunctionHost;
 
 use crate::address::Address;
-use crate::analysis::{Analysis, Blocker};
+use crate::analysis::{Analysis, Blocker, effects};
 use crate::assume::{Assuming, Promises};
 use crate::finding::{Action, Finding, Loop, Obstacle, Place, Reason, Situation};
 use crate::loops::{Loops, Variance};
+use crate::motion::Hindrances;
 use crate::names::Names;
 use crate::study::Explainer;
 
@@ -29,9 +31,15 @@ pub struct Inquiry<'e, 's, 'a> {
     pub(crate) loops: Loops<'s, 'a>,
     analyses: RefCell<HashMap<Promises, Rc<Analysis<Assuming<'s, 'a>>>>>,
     names: OnceCell<Names<'e, 's, 'a>>,
+    addresses: OnceCell<Vec<Option<Address>>>,
+    blockers: RefCell<HashMap<Question, Rc<[Blocker]>>>,
+    pub(crate) hindrances: Hindrances,
     /// The loads and stores at each base and offset, in dominator preorder.
     by_address: OnceCell<HashMap<(Value, i64), Vec<Inst>>>,
 }
+
+/// All that the blockers of an access in a loop depend on.
+type Question = (Cycle, Action, Option<Address>, Option<Tag>, Option<Mark>);
 
 /// What would have to happen to an access, and what is in the way by LLVM's rules.
 pub(crate) struct Case {
@@ -40,15 +48,26 @@ pub(crate) struct Case {
     pub cycle: Option<Cycle>,
     /// The access whose value it would use.
     pub earlier: Option<Inst>,
-    pub blockers: Vec<Blocker>,
+    pub blockers: Rc<[Blocker]>,
 }
 
 impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     pub(crate) fn new(explainer: &'e Explainer<'s, 'a>, function: &'s Function) -> Self {
         let host = explainer.study.llvm.host(function);
-        let (analyses, names, by_address) = Default::default();
+        let (analyses, names, addresses, blockers, hindrances, by_address) = Default::default();
         let loops = Loops::new(&host, function);
-        Self { explainer, function, host, loops, analyses, names, by_address }
+        Self {
+            explainer,
+            function,
+            host,
+            loops,
+            analyses,
+            names,
+            addresses,
+            blockers,
+            hindrances,
+            by_address,
+        }
     }
 
     /// Why `inst` is still there, with at most `limit` of the instructions that are in its way.
@@ -128,20 +147,26 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     }
 
     pub(crate) fn case_in(&self, cycle: Cycle, inst: Inst) -> Case {
-        let analysis = self.assuming(&Promises::default());
-        let blockers = if self.action(inst) == Action::Load {
-            analysis.writes_in(cycle, inst)
-        } else {
+        let (analysis, action) = (self.assuming(&Promises::default()), self.action(inst));
+        let find = || {
+            if action == Action::Load {
+                return analysis.writes_in(cycle, inst).into();
+            }
             // Accesses of the very same bytes would move into the register with the store.
-            let mut blockers = analysis.touches_in(cycle, inst);
-            blockers.retain(|blocker| !self.is_twin(inst, blocker.inst));
-            blockers
+            let touches = analysis.touches_in(cycle, inst).into_iter();
+            touches.filter(|blocker| !self.is_twin(inst, blocker.inst)).collect()
+        };
+        let Effects { tag, mark, invariant, invariant_group, .. } = effects(&self.host, inst);
+        let key = (cycle, action, self.address(inst), tag, mark);
+        let blockers = match invariant || invariant_group.is_some() {
+            true => find(),
+            false => self.blockers.borrow_mut().entry(key).or_insert_with(find).clone(),
         };
         Case { cycle: Some(cycle), blockers, ..Case::open(inst) }
     }
 
     fn case_since(&self, earlier: Option<Inst>, inst: Inst) -> Case {
-        let blockers = self.assuming(&Promises::default()).writes_since(earlier, inst);
+        let blockers = self.assuming(&Promises::default()).writes_since(earlier, inst).into();
         Case { earlier, blockers, ..Case::open(inst) }
     }
 
@@ -160,7 +185,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
         let Variance::Reloaded(load) = variance else {
             return Obstacle::new(
                 Reason::AddressVaries,
-                "its address changes from trip to trip",
+                "each trip has another address, or another variable",
                 None,
             );
         };
@@ -172,23 +197,38 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     /// The nearest load or store of all the bytes of `load` that dominates it, outside `cycle`.
     pub(crate) fn earlier(&self, load: Inst, cycle: Option<Cycle>) -> Option<Inst> {
-        let address = Address::of(&self.host, load)?;
-        let others = self.by_address().get(&(address.base, address.offset))?;
+        let address = self.address(load)?;
+        let others = self.neighbours(load);
         let order = |inst: Inst| (self.loops.position(inst), inst);
         let own = order(load);
         let before = &others[..others.partition_point(|&other| order(other) < own)];
         before.iter().rev().take(MAX_EARLIER).copied().find(|&other| {
             self.loops.dominates(other, load)
                 && cycle.is_none_or(|cycle| !self.loops.contains(cycle, other))
-                && Address::of(&self.host, other).is_some_and(|it| it.size >= address.size)
+                && self.address(other).is_some_and(|it| it.size >= address.size)
         })
+    }
+
+    pub(crate) fn address(&self, inst: Inst) -> Option<Address> {
+        let all = || {
+            (0..self.function.inst_count())
+                .map(|it| Address::of(&self.host, Inst::new(it)))
+                .collect()
+        };
+        self.addresses.get_or_init(all)[inst.index()]
+    }
+
+    /// The loads and stores that start where `inst` does, in dominator preorder.
+    pub(crate) fn neighbours(&self, inst: Inst) -> &[Inst] {
+        let found = self.address(inst).and_then(|it| self.by_address().get(&(it.base, it.offset)));
+        found.map_or(&[], Vec::as_slice)
     }
 
     fn by_address(&self) -> &HashMap<(Value, i64), Vec<Inst>> {
         self.by_address.get_or_init(|| {
             let mut index: HashMap<_, Vec<_>> = HashMap::new();
             for inst in self.loops.reachable().filter(|&it| self.action(it) != Action::Other) {
-                let Some(address) = Address::of(&self.host, inst) else { continue };
+                let Some(address) = self.address(inst) else { continue };
                 index.entry((address.base, address.offset)).or_default().push(inst);
             }
             index
@@ -197,14 +237,14 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     /// Whether the two are certain to share a byte.
     pub(crate) fn overlap(&self, first: Inst, second: Inst) -> bool {
-        let addresses = Address::of(&self.host, first).zip(Address::of(&self.host, second));
+        let addresses = self.address(first).zip(self.address(second));
         addresses.is_some_and(|(first, second)| first.overlaps(second))
     }
 
     /// Whether `other` is a plain access of exactly the bytes of `inst`.
     pub(crate) fn is_twin(&self, inst: Inst, other: Inst) -> bool {
         self.action(other) != Action::Other
-            && Address::of(&self.host, inst) == Address::of(&self.host, other)
+            && self.address(inst) == self.address(other)
             && self.inherent(other).is_none()
     }
 
@@ -249,7 +289,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
 impl Case {
     fn open(inst: Inst) -> Self {
-        Self { inst, cycle: None, earlier: None, blockers: Vec::new() }
+        Self { inst, cycle: None, earlier: None, blockers: Rc::new([]) }
     }
 }
 

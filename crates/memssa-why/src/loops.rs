@@ -2,12 +2,14 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use hashbrown::{HashMap, HashSet};
 use memssa::flow::{Cycle, Flow};
-use memssa_ir::{Block, Function, Inst, MetadataKind, Module, Node, Opcode, TypeKind, Value};
-use memssa_llvm::{FunctionHost, block_id, ir_block};
+use memssa_ir::{Block, Function, Inst, MetadataKind, Node, Opcode, TypeKind, Value};
+use memssa_llvm::{FunctionHost, Intrinsic, block_id, ir_block};
 
+use crate::address::object;
 use crate::finding::Heat;
 use crate::frequency::Frequencies;
 
@@ -36,10 +38,11 @@ pub(crate) struct Outline {
 }
 
 pub(crate) struct Loops<'s, 'a> {
-    module: &'s Module<'a>,
+    host: FunctionHost<'s, 'a>,
     function: &'s Function,
     pub flow: Flow,
     outlines: OnceCell<Outlines>,
+    births: OnceCell<HashSet<(Cycle, Inst)>>,
     frequencies: OnceCell<Frequencies>,
 }
 
@@ -51,8 +54,8 @@ struct Outlines {
 
 impl<'s, 'a> Loops<'s, 'a> {
     pub fn new(host: &FunctionHost<'s, 'a>, function: &'s Function) -> Self {
-        let (outlines, frequencies) = Default::default();
-        Self { module: host.module(), function, flow: Flow::new(host), outlines, frequencies }
+        let (outlines, births, frequencies) = Default::default();
+        Self { host: host.clone(), function, flow: Flow::new(host), outlines, births, frequencies }
     }
 
     /// The innermost loop around `inst`.
@@ -87,6 +90,9 @@ impl<'s, 'a> Loops<'s, 'a> {
     }
 
     pub fn variance(&self, cycle: Cycle, address: Value) -> Variance {
+        if object(&self.host, address).as_inst().is_some_and(|it| self.is_born_in(cycle, it)) {
+            return Variance::Changing;
+        }
         let (mut pending, mut verdict) = (vec![address], Variance::Constant);
         for _ in 0..MAX_OPERATIONS {
             let Some(value) = pending.pop() else { return verdict };
@@ -106,6 +112,23 @@ impl<'s, 'a> Loops<'s, 'a> {
         Variance::Changing
     }
 
+    /// Whether `inst` is the slot of a variable that each trip has anew.
+    fn is_born_in(&self, cycle: Cycle, inst: Inst) -> bool {
+        let find = || {
+            let starts = self
+                .reachable()
+                .filter(|&it| self.host.intrinsic(it) == Some(Intrinsic::LifetimeStart));
+            let slot = |start| self.function.call(start)?.args().last()?.as_inst();
+            let around =
+                |start| successors(self.around(start), |&it| self.flow.cycles().parent(it));
+            starts
+                .flat_map(|start| around(start).filter_map(move |it| Some((it, slot(start)?))))
+                .collect()
+        };
+        self.function[inst].opcode() == Opcode::Alloca
+            && self.births.get_or_init(find).contains(&(cycle, inst))
+    }
+
     pub fn outline(&self, cycle: Cycle) -> &Outline {
         &self.outlines().by_cycle[&cycle]
     }
@@ -114,7 +137,7 @@ impl<'s, 'a> Loops<'s, 'a> {
         let (outline, block) = (self.outline(cycle), self.function[inst].block());
         let frequencies = self
             .frequencies
-            .get_or_init(|| Frequencies::new(self.module, self.function, &self.flow));
+            .get_or_init(|| Frequencies::new(self.host.module(), self.function, &self.flow));
         // Unrolling marks its remainder alone, and a flag or a pragma marks every copy.
         let is_remainder =
             outline.is_kept_rolled && self.outlines().unrolled.contains(&outline.start);
@@ -137,7 +160,7 @@ impl<'s, 'a> Loops<'s, 'a> {
     }
 
     fn draw(&self, cycle: Cycle) -> Option<Outline> {
-        let (function, module, cycles) = (self.function, self.module, self.flow.cycles());
+        let (function, module, cycles) = (self.function, self.host.module(), self.flow.cycles());
         let sources =
             cycles.entries(cycle).iter().flat_map(|&it| self.flow.graph().predecessors(it));
         let latches = sources.filter(|&&source| cycles.contains(cycle, source));

@@ -1,7 +1,12 @@
 //! Whether an access may leave its loop, even if nothing else touches its bytes.
 
-use memssa::flow::Cycle;
-use memssa_ir::{Block, FnFlags, Inst};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use memssa::Block;
+use memssa::flow::{Cycle, Flow};
+use memssa_ir::{FnFlags, Inst};
 use memssa_llvm::{block_id, inst_id, ir_block};
 use memssa_passes::{Control, Editor};
 
@@ -14,6 +19,14 @@ use crate::inquiry::{Case, Inquiry};
 pub(crate) enum Hindrance {
     Branch(Inst),
     Call(Inst),
+}
+
+/// What has been found out about a function's hindrances.
+#[derive(Default)]
+pub(crate) struct Hindrances {
+    detours: RefCell<HashMap<(Cycle, memssa_ir::Block), Option<Inst>>>,
+    /// The calls in each loop that may not return, and whether each may unwind.
+    calls: RefCell<HashMap<Cycle, Rc<[(Inst, bool)]>>>,
 }
 
 impl Inquiry<'_, '_, '_> {
@@ -40,33 +53,24 @@ impl Inquiry<'_, '_, '_> {
     pub(crate) fn hindrance(&self, case: &Case, promises: &Promises) -> Option<Hindrance> {
         let (inst, cycle) = (case.inst, case.cycle?);
         let analysis = self.assuming(promises);
-        let is_promised = |call| analysis.host.is_pure(call);
-        let mut body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
+        let calls = self.calls_that_may_not_return(cycle);
+        let mut calls = calls.iter().filter(|(call, _)| !analysis.host.is_pure(*call));
+        let branch = self.way_round(cycle, inst).map(Hindrance::Branch);
         if self.action(inst) == Action::Store {
-            let unwinds = |&call: &Inst| {
-                self.function.call(call).is_some()
-                    && !self.host.call_flags(call).contains(FnFlags::NOUNWIND)
-                    && !is_promised(call)
+            let is_certain = |&other: &Inst| {
+                self.action(other) == Action::Store
+                    && self.loops.contains(cycle, other)
+                    && self.is_twin(inst, other)
+                    && self.way_round(cycle, other).is_none()
             };
-            let is_twin =
-                |&other: &Inst| self.action(other) == Action::Store && self.is_twin(inst, other);
-            let is_certain =
-                body.clone().filter(is_twin).any(|it| self.way_round(cycle, it).is_none());
-            let branch = self.way_round(cycle, inst).filter(|_| !is_certain);
-            return branch
-                .map(Hindrance::Branch)
-                .or_else(|| body.find(unwinds).map(Hindrance::Call));
+            let branch = branch.filter(|_| !self.neighbours(inst).iter().any(is_certain));
+            return branch.or_else(|| Some(Hindrance::Call(calls.find(|call| call.1)?.0)));
         }
         if self.host.can_speculate(inst_id(inst)) {
             return None;
         }
-        let hindrance = self.way_round(cycle, inst).map(Hindrance::Branch).or_else(|| {
-            let stops = |&call: &Inst| {
-                self.function.call(call).is_some()
-                    && self.host.control(inst_id(call)) != Control::Continues
-                    && !is_promised(call)
-            };
-            body.filter(stops).find(|&call| !self.loops.dominates(inst, call)).map(Hindrance::Call)
+        let hindrance = branch.or_else(|| {
+            Some(Hindrance::Call(calls.find(|(call, _)| !self.loops.dominates(inst, *call))?.0))
         })?;
         // A value that is at hand when the loop starts needs no new load.
         let is_at_hand = self.earlier(inst, Some(cycle)).is_some_and(|earlier| {
@@ -76,41 +80,50 @@ impl Inquiry<'_, '_, '_> {
         (!is_at_hand).then_some(hindrance)
     }
 
-    /// A branch by which a trip round `cycle` can end without `inst`.
-    pub(crate) fn way_round(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
-        let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
-        let (cycles, dominators) = (flow.cycles(), flow.dominators());
-        let avoids = |block: &Block| !dominators.dominates(own, block_id(*block));
-        let leads = |block: Block, is_target: &dyn Fn(memssa::Block) -> bool| {
-            flow.graph().successors(block_id(block)).iter().any(|&it| is_target(it))
+    fn calls_that_may_not_return(&self, cycle: Cycle) -> Rc<[(Inst, bool)]> {
+        let find = || {
+            let body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
+            let calls = body.filter(|&inst| self.function.call(inst).is_some());
+            let unwinds = |call| !self.host.call_flags(call).contains(FnFlags::NOUNWIND);
+            calls
+                .map(|call| (call, unwinds(call)))
+                .filter(|&(call, unwinds)| {
+                    unwinds || self.host.control(inst_id(call)) != Control::Continues
+                })
+                .collect()
         };
-        let mut others = self.loops.blocks(cycle).filter(avoids);
-        let block = if others.clone().any(|it| leads(it, &|to| cycles.entries(cycle).contains(&to)))
-        {
-            let above = std::iter::successors(dominators.parent(own), |&it| dominators.parent(it));
-            let mut above = above.take_while(|&it| cycles.contains(cycle, it));
-            let nearest = above.clone().next().unwrap_or(own);
-            ir_block(above.find(|&it| self.can_skip(cycle, it, own)).unwrap_or(nearest))
-        } else {
-            others.find(|&it| leads(it, &|to| !cycles.contains(cycle, to)))?
-        };
-        self.function.terminator(block)
+        self.hindrances.calls.borrow_mut().entry(cycle).or_insert_with(find).clone()
     }
 
-    /// Whether a trip can go on from `block` to its end without meeting `own`.
-    fn can_skip(&self, cycle: Cycle, block: memssa::Block, own: memssa::Block) -> bool {
-        let (flow, mut pending) = (&self.loops.flow, vec![block]);
-        let mut seen: hashbrown::HashSet<_> = [own].into_iter().collect();
-        while let Some(block) = pending.pop() {
-            for &next in flow.graph().successors(block) {
-                if flow.cycles().entries(cycle).contains(&next) {
-                    return true;
-                }
-                if flow.cycles().contains(cycle, next) && seen.insert(next) {
-                    pending.push(next);
-                }
-            }
-        }
-        false
+    /// A branch by which a trip round `cycle` can end without `inst`.
+    pub(crate) fn way_round(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
+        let block = self.function[inst].block();
+        let find = || {
+            self.function.terminator(ir_block(detour(&self.loops.flow, cycle, block_id(block))?))
+        };
+        *self.hindrances.detours.borrow_mut().entry((cycle, block)).or_insert_with(find)
     }
+}
+
+/// The nearest dominator of `own` from which a trip can go on to the next without it, or else a
+/// block that can leave the loop before it.
+fn detour(flow: &Flow, cycle: Cycle, own: Block) -> Option<Block> {
+    let (graph, dominators, cycles) = (flow.graph(), flow.dominators(), flow.cycles());
+    let is_inside = |block| cycles.contains(cycle, block);
+    let entries = cycles.entries(cycle);
+    let mut goes_round = vec![false; graph.bound()];
+    let mut pending: Vec<_> = entries.iter().flat_map(|&it| graph.predecessors(it)).collect();
+    while let Some(&block) = pending.pop() {
+        let is_new = is_inside(block) && !dominators.dominates(own, block);
+        if is_new && !std::mem::replace(&mut goes_round[block.index()], true) {
+            pending.extend(graph.predecessors(block));
+        }
+    }
+    let mut above = std::iter::successors(dominators.parent(own), |&it| dominators.parent(it));
+    above.find(|it| goes_round[it.index()]).or_else(|| {
+        cycles.blocks(cycle).iter().copied().find(|&block| {
+            !dominators.dominates(own, block)
+                && !graph.successors(block).iter().all(|&to| is_inside(to))
+        })
+    })
 }

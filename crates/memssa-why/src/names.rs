@@ -19,7 +19,7 @@ pub(crate) struct Names<'h, 's, 'a> {
     positions: &'h Positions<'s, 'a>,
     /// The variables that each value is, or is the address of.
     variables: HashMap<Value, Vec<(Node, bool)>>,
-    types: Types<'s, 'a>,
+    types: Types<'h, 's, 'a>,
 }
 
 impl<'h, 's, 'a> Names<'h, 's, 'a> {
@@ -49,7 +49,7 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
                 known.push((variable, is_object));
             }
         }
-        Self { host, positions, variables, types: Types { module, is_rust } }
+        Self { host, positions, variables, types: Types { positions, is_rust } }
     }
 
     fn module(&self) -> &'s Module<'a> {
@@ -67,8 +67,10 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
 
     /// The name of the variable that is `pointer` or lies at it, or of where it was loaded from.
     pub fn pointer(&self, pointer: Value, place: &Place) -> Option<String> {
-        let named =
-            self.variable(pointer, place, 0).or_else(|| self.source(pointer, place, MAX_LOADS));
+        let object = self.variables(pointer, place).map(|it| it.1).find(|it| it.is_object);
+        let named = object
+            .or_else(|| self.variable(pointer, place))
+            .or_else(|| self.source(pointer, place, MAX_LOADS));
         named.map(Expression::into_text)
     }
 
@@ -76,28 +78,36 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
     pub fn parameter(&self, parameter: Value) -> Option<String> {
         let own = self.module().attachment(self.function().global(), MetadataKind::Dbg)?;
         self.variables.get(&parameter)?.iter().find_map(|&(variable, _)| {
-            let data = self.module().node(variable)?;
+            let data = self.positions.node(Some(variable))?;
             let is_own =
                 data.field("scope") == Metadata::Node(own) && data.field("arg") != Metadata::Null;
             text(&data, "name").filter(|_| is_own)
         })
     }
 
-    /// A variable for `value`: of the leading frame if there is one, or else of a frame around it.
-    /// If `slack` is not zero, any other of the user's will do.
-    fn variable(&self, value: Value, place: &Place, slack: usize) -> Option<Expression> {
-        let frames = place.frames.get(place.lead..).unwrap_or_default();
-        let ranked = self.variables.get(&value)?.iter().filter_map(|&(variable, is_object)| {
-            let data = self.module().node(variable)?;
+    /// The variables for `value` in code that is no further from the user than `place`. Each has
+    /// the distance of its frame from the leading one, if it belongs to that or to one around it.
+    fn variables(
+        &self,
+        value: Value,
+        place: &Place,
+    ) -> impl Iterator<Item = (Option<usize>, Expression)> {
+        self.variables.get(&value).into_iter().flatten().filter_map(|&(variable, is_object)| {
+            let data = self.positions.node(Some(variable))?;
             let scope = self.positions.scope(data.field("scope").as_node()?)?;
             let is_near = place.frame().is_none_or(|it| scope.file.distance <= it.file.distance);
-            let rank = frames.iter().position(|frame| frame.subprogram == scope.subprogram);
+            let text = text(&data, "name").filter(|name| is_near && !name.starts_with("__"))?;
             let rank =
-                rank.or(((slack > 0 || frames.is_empty()) && is_near).then_some(usize::MAX))?;
-            let text = text(&data, "name").filter(|name| !name.starts_with("__"))?;
+                place.frames[place.lead..].iter().position(|it| it.subprogram == scope.subprogram);
             Some((rank, Expression { text, ty: data.field("type").as_node(), is_object }))
-        });
-        ranked.min_by_key(|it| it.0).map(|it| it.1)
+        })
+    }
+
+    /// The nearest variable for `value` that the reader of `place` has in sight.
+    fn variable(&self, value: Value, place: &Place) -> Option<Expression> {
+        let in_sight =
+            self.variables(value, place).filter(|it| it.0.is_some() || place.frames.is_empty());
+        in_sight.min_by_key(|it| it.0).map(|it| it.1)
     }
 
     /// An expression for a pointer that no variable in sight holds.
@@ -111,26 +121,26 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
         }
         let load = pointer.as_inst().filter(|&it| self.function()[it].opcode() == Opcode::Load);
         let loaded = load.filter(|_| loads > 0).and_then(|it| self.accessed(it, place, loads - 1));
-        loaded.or_else(|| self.variable(pointer, place, 1))
+        loaded.or_else(|| self.variables(pointer, place).next().map(|it| it.1))
     }
 
     fn accessed(&self, inst: Inst, place: &Place, loads: u8) -> Option<Expression> {
         let size = Address::of(&self.host, inst)?.size? as i64;
         let (mut pointer, mut reach) = (self.function().address(inst)?, Reach::default());
+        let mut indirect = None;
         for _ in 0..MAX_STEPS {
-            if let Some(variable) = self.variable(pointer, place, 0) {
-                return self.types.part(variable, reach, size);
+            let variable = self.variable(pointer, place);
+            match variable.and_then(|it| self.types.part(it, reach.clone(), size)) {
+                // A pointer to a field says less than the field, and often holds it only later.
+                Some(part) if part.text.starts_with('*') => indirect = indirect.or(Some(part)),
+                Some(part) => return Some(part),
+                None => {}
             }
-            let id = self.host.id(pointer);
-            pointer = self.host.ir_value(match self.host.pointer(id) {
-                Pointer::Offset(step) => {
-                    reach.offset = reach.offset.wrapping_add(step.bytes);
-                    reach.strides.extend(step.terms.iter().map(|term| term.scale));
-                    step.base
-                }
-                _ => return self.types.part(self.source(pointer, place, loads)?, reach, size),
-            });
+            let Pointer::Offset(step) = self.host.pointer(self.host.id(pointer)) else { break };
+            reach.offset = reach.offset.wrapping_add(step.bytes);
+            reach.strides.extend(step.terms.iter().map(|term| term.scale));
+            pointer = self.host.ir_value(step.base);
         }
-        None
+        indirect.or_else(|| self.types.part(self.source(pointer, place, loads)?, reach, size))
     }
 }

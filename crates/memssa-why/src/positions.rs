@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::iter::successors;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -100,14 +101,30 @@ pub(crate) fn text(data: &NodeData<'_>, field: &str) -> Option<String> {
 
 /// Decodes locations, and remembers scopes and files.
 pub(crate) struct Positions<'m, 'a> {
-    module: &'m Module<'a>,
+    pub module: &'m Module<'a>,
     scopes: RefCell<HashMap<Node, Option<Frame>>>,
     files: RefCell<HashMap<Node, Arc<SourceFile>>>,
+    nodes: RefCell<HashMap<Node, Option<Rc<NodeData<'a>>>>>,
 }
 
 impl<'m, 'a> Positions<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
-        Self { module, scopes: RefCell::default(), files: RefCell::default() }
+        Self {
+            module,
+            scopes: RefCell::default(),
+            files: RefCell::default(),
+            nodes: RefCell::default(),
+        }
+    }
+
+    /// The contents of a node that is likely to be asked for again, such as a type.
+    pub fn node(&self, node: Option<Node>) -> Option<Rc<NodeData<'a>>> {
+        let node = node?;
+        self.nodes
+            .borrow_mut()
+            .entry(node)
+            .or_insert_with(|| self.module.node(node).map(Rc::new))
+            .clone()
     }
 
     /// The chain of a `DILocation`, without the links that have no line.

@@ -4,10 +4,10 @@
 //! left in the way by LLVM's rules, and the motion is safe. A local copy does the compiler's work
 //! by hand, so it is offered if the motion is safe and nothing is known to touch the bytes.
 
-use memssa::{Cause, Host, Pointer};
+use memssa::Cause;
 use memssa_ir::{Arg, Global, Inst, Name, Value};
 
-use crate::address::{Address, MAX_STEPS};
+use crate::address::{Address, object};
 use crate::analysis::Blocker;
 use crate::assume::Promises;
 use crate::callees::Evidence;
@@ -29,8 +29,14 @@ impl Inquiry<'_, '_, '_> {
         if !has_goal || case.blockers.is_empty() || case.blockers.len() > MAX_BLOCKERS {
             return Vec::new();
         }
+        let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
         let is_settled = |blocker: &Blocker| {
-            self.overlap(case.inst, blocker.inst)
+            // A pointer that may be a copy of ours is likely to be meant as one.
+            let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierTrip(_))
+                && !self.is_opaque_call(blocker.inst)
+                && base(blocker.inst) != base(case.inst);
+            is_copy
+                || self.overlap(case.inst, blocker.inst)
                 || self.barrier(case.inst, blocker).is_some()
                 || self.trail(case.inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
         };
@@ -50,7 +56,7 @@ impl Inquiry<'_, '_, '_> {
 
     /// The sets of promises that are worth trying, smallest first.
     fn proposals(&self, case: &Case) -> Vec<Promises> {
-        let parameter = |value: Value| Some(self.object(value).as_arg()?.index() as u32);
+        let parameter = |value: Value| Some(object(&self.host, value).as_arg()?.index() as u32);
         let own = self.function.address(case.inst).and_then(parameter);
         let theirs = case.blockers.iter().filter_map(|blocker| match blocker.cause {
             Cause::Unrelated(_, theirs) => parameter(self.host.ir_value(theirs?)),
@@ -80,16 +86,6 @@ impl Inquiry<'_, '_, '_> {
             && !module[callee].name.bytes().starts_with(b"llvm.");
         (is_foreign && !self.is_rust() && self.function.uses(inst.into()).next().is_some())
             .then_some(callee)
-    }
-
-    /// The pointer that `pointer` is an offset from.
-    fn object(&self, pointer: Value) -> Value {
-        let step = |&pointer: &memssa::Value| match self.host.pointer(pointer) {
-            Pointer::Offset(offset) => Some(offset.base),
-            _ => None,
-        };
-        let last = std::iter::successors(Some(self.host.id(pointer)), step).take(MAX_STEPS).last();
-        last.map_or(pointer, |it| self.host.ir_value(it))
     }
 
     pub(crate) fn parameter_name(&self, parameter: Arg) -> String {
@@ -164,15 +160,14 @@ impl Inquiry<'_, '_, '_> {
     /// Whether a neighbouring field is certain to be read. A vector is valid as a whole.
     fn is_in_live_object(&self, case: &Case) -> bool {
         const VECTOR_BYTES: u64 = 24;
-        let (Some(cycle), Some(own)) = (case.cycle, Address::of(&self.host, case.inst)) else {
+        let (Some(cycle), Some(own)) = (case.cycle, self.address(case.inst)) else {
             return false;
         };
         let is_neighbour =
             |it: Address| it.base == own.base && it.offset.abs_diff(own.offset) < VECTOR_BYTES;
         let mut body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
         body.any(|other| {
-            Address::of(&self.host, other).is_some_and(is_neighbour)
-                && self.way_round(cycle, other).is_none()
+            self.address(other).is_some_and(is_neighbour) && self.way_round(cycle, other).is_none()
         })
     }
 }

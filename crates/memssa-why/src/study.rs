@@ -91,6 +91,8 @@ pub struct Explainer<'s, 'a> {
 impl<'s, 'a> Explainer<'s, 'a> {
     /// Starts to look into `function`, which must be one of the study's.
     pub fn open(&self, function: &'s Function) -> Inquiry<'_, 's, 'a> {
+        self.places.borrow_mut().clear();
+        self.callees.trim();
         Inquiry::new(self, function)
     }
 
