@@ -68,6 +68,11 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
             "pure",
         ),
         ("%x = load i32, ptr %at", "address-varies", ""),
+        (
+            "%s = select i1 %more, ptr %p, ptr %q\n store i32 0, ptr %s\n %x = load i32, ptr %p",
+            "same-object",
+            "",
+        ),
         ("%r = load ptr, ptr %p\n %x = load i32, ptr %r", "address-varies", ""),
     ];
     let callees = "declare void @unknown()

@@ -1,6 +1,6 @@
 //! `memssa why` on real compilers' output.
 //!
-//! Each program in `why/` has one cause, except `two_causes.c`. Comments mark the line of the access
+//! Each program in `why/` shows one cause, except `two_causes.c`. Comments mark the line of the access
 //! with its name, and those of its obstacles and their notes. A line `// REMEDY: OLD => NEW` says how
 //! a remedy is applied; the remedies offered must be exactly those, and each must work.
 
@@ -120,7 +120,7 @@ macro_rules! programs {
 }
 
 programs! {
-    accumulator.c arguments.c barrier.c char_store.c conditional.c escaped.c inside_callee.c
+    accumulator.c arguments.c barrier.c char_store.c conditional.c escaped.c flexible.c inside_callee.c
     only_we_prove.c repeated.c same_object.c two_causes.c unknown_callee.c volatile.c
     atomic.cpp member.cpp virtual_call.cpp
 }

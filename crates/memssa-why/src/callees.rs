@@ -24,6 +24,8 @@ pub(crate) type Ours<'s, 'a> = Analysis<FunctionHost<'s, 'a>>;
 /// How well an instruction explains the call. Greater is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Evidence {
+    /// An instruction on a path that does not return.
+    Leaving,
     /// An access under another type tag, which says nothing across a call.
     OtherType,
     /// A call of code that cannot be seen.
@@ -105,6 +107,10 @@ impl<'s, 'a> Explainer<'s, 'a> {
                 let steps = || [&calls[..], &[(function, inst)]].concat();
                 let end = function.terminator(function[inst].block());
                 if end.is_some_and(|end| function[end].opcode() == Opcode::Unreachable) {
+                    best.get_or_insert_with(|| Trail {
+                        steps: steps(),
+                        evidence: Evidence::Leaving,
+                    });
                     continue;
                 }
                 if let Some(callee) = self.callee(function, inst) {

@@ -109,6 +109,9 @@ impl<'s> Inquiry<'_, 's, '_> {
             (_, Some(Evidence::Unseen)) => {
                 (Reason::UnknownCallee, "it calls code that cannot be seen")
             }
+            (_, Some(Evidence::Leaving)) => {
+                (Reason::InsideCallee, "the callee may do so before it unwinds")
+            }
             (None, _) => (Reason::UnknownCallee, "there is no telling which function it reaches"),
             (Some(callee), _) if !module.has_body(callee) => {
                 let is_passed = matches!(blocker.cause, Cause::SameBase(_) | Cause::Escaped(..));
@@ -121,7 +124,7 @@ impl<'s> Inquiry<'_, 's, '_> {
             (Some(callee), _) if !module[callee].linkage.is_exact() => {
                 (Reason::UnknownCallee, "the linker may replace its body with another")
             }
-            _ => (Reason::InsideCallee, "so says the summary of all that the callee may call"),
+            _ => (Reason::InsideCallee, "something far below it in the call graph may"),
         };
         (reason, why.into())
     }
@@ -132,7 +135,7 @@ impl<'s> Inquiry<'_, 's, '_> {
             let owner = self.explainer.short_name(place.handle.0);
             let message = match (index + 1 == trail.steps.len(), trail.evidence) {
                 (true, Evidence::Certain) => format!("`{owner}` {verb}s it here"),
-                (true, Evidence::Possible | Evidence::OtherType) => {
+                (true, Evidence::Possible | Evidence::OtherType | Evidence::Leaving) => {
                     format!("`{owner}` may {verb} it here")
                 }
                 _ => {

@@ -152,14 +152,26 @@ impl<'s, 'a> Loops<'s, 'a> {
 
     fn outlines(&self) -> &Outlines {
         self.outlines.get_or_init(|| {
-            let all = self.flow.cycles().all();
-            let by_cycle: HashMap<_, _> = all.filter_map(|it| Some((it, self.draw(it)?))).collect();
+            let cycles = self.flow.cycles();
+            let mut sizes: HashMap<_, u32> = HashMap::new();
+            self.reachable()
+                .filter_map(|it| self.around(it))
+                .for_each(|it| *sizes.entry(it).or_default() += 1);
+            let draw = |cycle| {
+                let size = *sizes.get(&cycle)?;
+                cycles
+                    .parent(cycle)
+                    .into_iter()
+                    .for_each(|it| *sizes.entry(it).or_default() += size);
+                Some((cycle, self.draw(cycle, size)?))
+            };
+            let by_cycle: HashMap<_, _> = cycles.all().filter_map(draw).collect();
             let unrolled = by_cycle.values().filter(|it| !it.is_kept_rolled).map(|it| it.start);
             Outlines { unrolled: unrolled.collect(), by_cycle }
         })
     }
 
-    fn draw(&self, cycle: Cycle) -> Option<Outline> {
+    fn draw(&self, cycle: Cycle, instructions: u32) -> Option<Outline> {
         let (function, module, cycles) = (self.function, self.host.module(), self.flow.cycles());
         let sources =
             cycles.entries(cycle).iter().flat_map(|&it| self.flow.graph().predecessors(it));
@@ -186,7 +198,7 @@ impl<'s, 'a> Loops<'s, 'a> {
         Some(Outline {
             latch,
             start: start.or(location(latch)),
-            instructions: insts.clone().count() as u32,
+            instructions,
             is_scalar_copy: has(b"llvm.loop.isvectorized") && !insts.any(is_vector),
             is_kept_rolled: has(b"llvm.loop.unroll.disable"),
         })

@@ -44,7 +44,7 @@ impl<'c, 'a> Study<'c, 'a> {
         }
     }
 
-    /// Whether the optimiser has run on most of the module. If not, few of its loads would stay.
+    /// Whether the optimiser has run on nearly all of the module. If not, few of its loads would stay.
     pub fn is_optimised(&self) -> bool {
         const SAMPLE: usize = 256;
         let is_raw = |function: &&Function| {
@@ -52,7 +52,7 @@ impl<'c, 'a> Study<'c, 'a> {
                 || function.insts(function.entry()).any(|inst| is_plain_variable(function, inst))
         };
         let sample = self.functions.iter().step_by(self.functions.len() / SAMPLE + 1);
-        sample.clone().filter(is_raw).count() * 4 <= sample.count()
+        sample.clone().filter(is_raw).count() * 16 <= sample.count()
     }
 
     pub(crate) fn module(&self) -> &'c Module<'a> {
