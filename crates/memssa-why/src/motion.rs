@@ -21,12 +21,14 @@ pub(crate) enum Hindrance {
     Call(Inst),
 }
 
+/// The calls in a loop that may not return, and whether each may unwind.
+type Calls = Rc<[(Inst, bool)]>;
+
 /// What has been found out about a function's hindrances.
 #[derive(Default)]
 pub(crate) struct Hindrances {
     detours: RefCell<HashMap<(Cycle, memssa_ir::Block), Option<Inst>>>,
-    /// The calls in each loop that may not return, and whether each may unwind.
-    calls: RefCell<HashMap<Cycle, Rc<[(Inst, bool)]>>>,
+    calls: RefCell<HashMap<Cycle, Calls>>,
 }
 
 impl Inquiry<'_, '_, '_> {
@@ -80,7 +82,7 @@ impl Inquiry<'_, '_, '_> {
         (!is_at_hand).then_some(hindrance)
     }
 
-    fn calls_that_may_not_return(&self, cycle: Cycle) -> Rc<[(Inst, bool)]> {
+    fn calls_that_may_not_return(&self, cycle: Cycle) -> Calls {
         let find = || {
             let body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
             let calls = body.filter(|&inst| self.function.call(inst).is_some());

@@ -113,7 +113,7 @@ impl Inquiry<'_, '_, '_> {
                 let advice = format!("pass the object to `{owner}` as a `__restrict` parameter, not as `this`");
                 (Change::Restrict { parameter }, advice)
             } else {
-                let advice = format!("add `__restrict` to {name} in the declaration of `{owner}`");
+                let advice = format!("add `__restrict` to {name} in the definition of `{owner}`");
                 (Change::Restrict { parameter }, advice)
             };
             (change, advice, promise)
