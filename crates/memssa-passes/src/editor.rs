@@ -240,6 +240,17 @@ pub trait Editor: Host {
     /// edges is listed once for each, with the same value.
     fn set_inputs(&mut self, _merge: Value, _inputs: &[(Block, Value)]) {}
 
+    /// If `block` ends in a branch on a constant, drops the edges that are never taken, with their
+    /// inputs to merges. Tells whether it did.
+    fn fold_branch(&mut self, _block: Block) -> bool {
+        false
+    }
+
+    /// Removes `blocks`, which are all the unreachable ones, with their edges. Tells whether it did.
+    fn remove_blocks(&mut self, _blocks: &[Block]) -> bool {
+        false
+    }
+
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
     fn trim(&mut self, _inst: Inst, _skip: u64, _length: u64) -> bool {
         false

@@ -8,13 +8,17 @@
 //!        /    \          =>     branch
 //! load @p      load @p          /    \
 //! ```
+//!
+//! One successor may be a join that makes the load too. That one stays for `loads`, which finds
+//! its value on every edge.
 
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, CachingWalker, Inst, Kind, Span};
+use memssa::{Access, Block, CachingWalker, Inst, Kind, Point, Span};
 use smallvec::{SmallVec, smallvec};
 
+use crate::content::written;
 use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
 use crate::motion::{Heights, raise};
 use crate::order::Order;
@@ -29,6 +33,8 @@ const MAX_OFFERS: usize = 32;
 struct Offer {
     /// The first is the one that stays.
     members: SmallVec<[Inst; 2]>,
+    /// The like loads in joins, which make it certain that one runs.
+    witnesses: Vec<Inst>,
     transfer: Transfer,
     is_store: bool,
     trap: Option<Trap>,
@@ -57,8 +63,8 @@ impl Way {
 }
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    let order = Order::new(rewriter.ssa.graph().flow());
     for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
+        let order = Order::new(rewriter.ssa.graph().flow());
         let host = &*rewriter.host;
         let (walker, heights, done) = (rewriter.ssa.walker(host), Heights::default(), Vec::new());
         let merges = Planner { host, walker, heights, done }.run(&order);
@@ -67,7 +73,10 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
         }
         rewriter.forget();
         merges.iter().for_each(|offer| apply(rewriter, offer));
-        if !rewriter.sweep() {
+        let is_changed = rewriter.sweep();
+        if merges.iter().any(|offer| !offer.witnesses.is_empty()) {
+            crate::loads::run(rewriter);
+        } else if !is_changed {
             break;
         }
     }
@@ -78,6 +87,7 @@ fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
     if !raise(rewriter, kept, block, Motion::Certain) {
         return;
     }
+    offer.witnesses.iter().for_each(|&witness| rewriter.host.share_access(kept, witness));
     for &gone in &offer.members[1..] {
         rewriter.host.share_access(kept, gone);
         match rewriter.host.action(gone) {
@@ -99,22 +109,16 @@ impl<E: Editor> Planner<'_, E> {
     fn run(mut self, order: &Order) -> Vec<Offer> {
         let graph = self.walker.graph();
         let flow = graph.flow().graph();
-        // Whether a block's successors have no other predecessor, and its branch does nothing else.
         let mut takes = vec![false; flow.bound()];
         // Whether what a block offers can reach a branch that takes it.
         let mut is_heard = vec![false; flow.bound()];
         for &block in order.blocks() {
-            let successors = flow.successors(block);
-            let is_own = |&to: &Block| {
-                let predecessors = flow.predecessors(to);
-                predecessors.len() <= MAX_OFFERS && predecessors.iter().all(|&from| from == block)
-            };
-            takes[block.index()] = (successors.len() > 1 || is_heard[block.index()])
-                && successors.iter().all(is_own)
-                && self.host.instructions(block).last().is_none_or(|last| {
-                    graph.access(last).is_none() && self.host.control(last) == Control::Continues
-                });
-            successors.iter().for_each(|to| is_heard[to.index()] = takes[block.index()]);
+            if (flow.successors(block).len() > 1 || is_heard[block.index()])
+                && let Some((arms, _)) = self.arms(block)
+            {
+                takes[block.index()] = true;
+                arms.iter().for_each(|arm| is_heard[arm.index()] = true);
+            }
         }
 
         let mut offers: Vec<Vec<Offer>> = (0..flow.bound()).map(|_| Vec::new()).collect();
@@ -136,13 +140,63 @@ impl<E: Editor> Planner<'_, E> {
         self.done.extend(offer.merged_in.is_some().then_some(offer));
     }
 
+    /// The successors that only `block` leads to, and the one join that may be beside them. `None`
+    /// if there are others, or if the branch does something itself.
+    fn arms(&self, block: Block) -> Option<(SmallVec<[Block; 4]>, Option<Block>)> {
+        let (graph, flow) = (self.walker.graph(), self.walker.graph().flow());
+        let (mut arms, mut join) = (SmallVec::<[Block; 4]>::new(), None);
+        for &to in flow.graph().successors(block) {
+            let predecessors = flow.graph().predecessors(to);
+            (predecessors.len() <= MAX_OFFERS && flow.dominators().parent(to) == Some(block))
+                .then_some(())?;
+            if predecessors.iter().all(|&from| from == block) {
+                arms.push(to);
+            } else if *join.get_or_insert(to) != to {
+                return None;
+            }
+        }
+        arms.sort_unstable();
+        arms.dedup();
+        let is_plain =
+            |last| graph.access(last).is_none() && self.host.control(last) == Control::Continues;
+        (!arms.is_empty() && self.host.instructions(block).last().is_none_or(is_plain))
+            .then_some((arms, join))
+    }
+
+    /// A load like `offer` that is certain to run in `join`, and whose value would be known on
+    /// every edge if `offer` stood at the end of `block`.
+    fn witness(&mut self, offer: &Offer, block: Block, join: Block) -> Option<Inst> {
+        let (host, graph, walker) = (self.host, self.walker.graph(), &mut self.walker);
+        (!offer.is_store && offer.trap.is_none()).then_some(())?;
+        let certain = host.instructions(join).take(2 * MAX_OFFERS);
+        let mut certain = certain.take_while(|&it| host.control(it) == Control::Continues);
+        let (load, span) = certain.find_map(|inst| {
+            let access = graph.access(inst)?;
+            let Action::Load(load) = host.action(inst) else { return None };
+            let span = walker.span_of(access, load.location).unmarked();
+            let is_like =
+                load.format == offer.transfer.format && offer.span.offset_of(&span) == Some(0);
+            is_like.then_some((access, span))
+        })?;
+        let clobber = walker.clobber_at(&span, graph.defining_access(load));
+        let is_known = |&from: &Block| {
+            let (end, is_reachable) =
+                (Point::End(from), graph.flow().dominators().is_reachable(from));
+            is_reachable && {
+                let clobber = walker.clobber_at(&span, graph.reaching_def(end));
+                graph.dominates_end(clobber, block)
+                    || written(host, walker, &span, end, clobber).is_some()
+            }
+        };
+        let is_clear = graph.phi(join) == Some(clobber) || graph.dominates_end(clobber, block);
+        (is_clear && graph.flow().graph().predecessors(join).iter().all(is_known))
+            .then(|| graph.kind(load).inst())?
+    }
+
     /// What all successors of `block` offer.
     fn take(&mut self, block: Block, offers: &mut [Vec<Offer>]) -> Vec<Offer> {
-        let mut successors: SmallVec<[Block; 4]> =
-            self.walker.graph().flow().graph().successors(block).into();
-        successors.sort_unstable();
-        successors.dedup();
-        let Some((first, others)) = successors.split_first() else { return Vec::new() };
+        let Some((arms, join)) = self.arms(block) else { return Vec::new() };
+        let (first, others) = (arms[0], &arms[1..]);
         let mut taken = Vec::new();
         for mut offer in core::mem::take(&mut offers[first.index()]) {
             let twin =
@@ -152,6 +206,14 @@ impl<E: Editor> Planner<'_, E> {
                 self.finish(offer);
                 continue;
             };
+            if let Some(join) = join {
+                let Some(witness) = self.witness(&offer, block, join) else {
+                    self.finish(offer);
+                    continue;
+                };
+                offer.witnesses.push(witness);
+                offer.merged_in = Some(block);
+            }
             for (other, twin) in others.iter().zip(twins) {
                 offer.absorb(offers[other.index()].swap_remove(twin), block);
             }
@@ -218,6 +280,7 @@ impl<E: Editor> Planner<'_, E> {
         let span = (limit < depth).then(|| self.walker.span(transfer.location))?;
         span.is_exact().then(|| Offer {
             members: smallvec![inst],
+            witnesses: Vec::new(),
             transfer,
             is_store,
             trap: self.host.trap(inst),
@@ -251,6 +314,7 @@ impl Offer {
             core::mem::swap(self, &mut other);
         }
         self.members.extend(other.members);
+        self.witnesses.extend(other.witnesses);
         (self.limit, self.merged_in) = (self.limit.max(other.limit), Some(block));
     }
 }

@@ -54,7 +54,7 @@ impl Pass {
     }
 }
 
-/// Runs all four passes, and `loads` again after each that may have given it work.
+/// Runs all four passes, and `loads` again if `licm` or `hoist` changed something.
 pub fn optimize<E: Editor>(host: &mut E, ssa: &mut MemorySsa) -> Report {
     let mut total = Report::default();
     let Ok(()) = optimize_with(host, ssa, |_, report, _, _| {
@@ -79,10 +79,8 @@ pub fn optimize_with<E: Editor, Error>(
     };
     run(Pass::Loads)?;
     run(Pass::Dse)?;
-    for pass in [Pass::Licm, Pass::Hoist] {
-        if run(pass)? {
-            run(Pass::Loads)?;
-        }
+    if run(Pass::Licm)? | run(Pass::Hoist)? {
+        run(Pass::Loads)?;
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 use core::fmt;
 use core::ops::AddAssign;
 
+use crate::editor::Action;
+
 /// Counts of the edits that were made. The default stands for none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,10 +15,12 @@ pub struct Report {
     pub stores_removed: usize,
     /// Fills and copies that were removed.
     pub bulk_writes_removed: usize,
-    /// Computations, read-only calls and merges that were removed.
+    /// Other instructions and merges that were removed.
     pub others_removed: usize,
     /// Fills and copies that were made shorter.
     pub trimmed: usize,
+    /// Branches on constants that were folded.
+    pub branches_folded: usize,
     /// Instructions that were moved.
     pub moved: usize,
     /// Loads that were added before loops and branches.
@@ -29,6 +33,17 @@ pub struct Report {
     pub blocks_added: usize,
 }
 
+impl Report {
+    pub(crate) fn count_removal(&mut self, action: &Action) {
+        *match action {
+            Action::Load(_) => &mut self.loads_removed,
+            Action::Store(_) => &mut self.stores_removed,
+            Action::Fill(_) | Action::Copy { .. } => &mut self.bulk_writes_removed,
+            _ => &mut self.others_removed,
+        } += 1;
+    }
+}
+
 impl AddAssign for Report {
     fn add_assign(&mut self, other: Self) {
         self.loads_removed += other.loads_removed;
@@ -36,6 +51,7 @@ impl AddAssign for Report {
         self.bulk_writes_removed += other.bulk_writes_removed;
         self.others_removed += other.others_removed;
         self.trimmed += other.trimmed;
+        self.branches_folded += other.branches_folded;
         self.moved += other.moved;
         self.loads_added += other.loads_added;
         self.stores_added += other.stores_added;
@@ -53,6 +69,7 @@ impl fmt::Display for Report {
             ("removed", self.bulk_writes_removed, "bulk write"),
             ("removed", self.others_removed, "other instruction"),
             ("trimmed", self.trimmed, "bulk write"),
+            ("folded", self.branches_folded, "condition"),
             ("moved", self.moved, "instruction"),
             ("added", self.loads_added, "load"),
             ("added", self.stores_added, "store"),

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use hashbrown::{HashMap, HashSet};
 use memssa::{Block, CachingWalker, Edit, Inst, MemorySsa, Site, Value};
 
-use crate::editor::{Action, Editor, Motion};
+use crate::editor::{Action, Editor, Motion, Transfer};
 use crate::report::Report;
 
 /// The values that this round has replaced.
@@ -104,6 +104,35 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
     }
 
+    /// Whether the walker has seen an address in terms of a value that this round has replaced.
+    pub fn has_stale_addresses(&mut self) -> bool {
+        let walker = self.ssa.walker(self.host);
+        self.replacements.0.keys().any(|&value| walker.has_decoded(value))
+    }
+
+    /// Folds the branches on constants among `blocks`, and removes what can then no longer run.
+    /// Tells whether there were any.
+    pub fn prune(&mut self, blocks: &[Block]) -> bool {
+        let folded = blocks.iter().copied().filter(|&block| self.host.fold_branch(block));
+        let edits: Vec<_> = folded.map(Edit::Edges).collect();
+        if edits.is_empty() {
+            return false;
+        }
+        self.report.branches_folded += edits.len();
+        self.ssa.updater(self.host).batch(edits);
+        let dominators = self.ssa.graph().flow().dominators();
+        let dead: Vec<_> = self.host.blocks().filter(|&it| !dominators.is_reachable(it)).collect();
+        let mut lost = Report::default();
+        for inst in dead.iter().flat_map(|&block| self.host.instructions(block)) {
+            lost.count_removal(&self.host.action(inst));
+        }
+        if !dead.is_empty() && self.host.remove_blocks(&dead) {
+            self.ssa.updater(self.host).blocks_removed(dead);
+            self.report += lost;
+        }
+        true
+    }
+
     /// Removes what is doomed, and what only that used. Tells whether there was any.
     pub fn sweep(&mut self) -> bool {
         if self.doomed.is_empty() {
@@ -142,16 +171,12 @@ impl<'a, E: Editor> Rewriter<'a, E> {
                 return self.host.remove_merge(merge);
             }
         };
-        let report = &mut self.report;
-        let (count, result) = match self.host.action(inst) {
-            Action::Load(load) => (&mut report.loads_removed, Some(load.value)),
-            Action::Store(_) => (&mut report.stores_removed, None),
-            Action::Fill(_) | Action::Copy { .. } => (&mut report.bulk_writes_removed, None),
-            Action::Compute { result, .. } => (&mut report.others_removed, Some(result)),
-            Action::Discard(_) | Action::Other => (&mut report.others_removed, None),
-        };
-        *count += 1;
-        removed.extend(result);
+        let action = self.host.action(inst);
+        self.report.count_removal(&action);
+        if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } = action
+        {
+            removed.insert(value);
+        }
         operands.extend(self.host.operands(inst));
         self.host.remove(inst);
         self.ssa.updater(self.host).removed(inst);

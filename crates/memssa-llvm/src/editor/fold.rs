@@ -38,6 +38,23 @@ impl FunctionHost<'_, '_> {
         module.types().int_bits(data.ty()).map(|_| module.int(data.ty(), number))
     }
 
+    /// Where `block` leads, if it branches on a constant.
+    #[inline]
+    pub(super) fn taken_successor(&self, block: ir::Block) -> Option<ir::Block> {
+        let function = self.function();
+        let branch = function.terminator(block)?;
+        let condition = *function.operands(branch).first()?;
+        let (number, mut successors) = (self.module.as_int(condition)?, function.successors(block));
+        match function[branch].opcode() {
+            Opcode::Br => successors.nth(usize::from(number == 0)),
+            Opcode::Switch => {
+                let case = function.cases(branch).find(|case| case.0 == condition);
+                case.map(|case| case.1).or(successors.next())
+            }
+            _ => None,
+        }
+    }
+
     /// An integer constant of up to 64 bits, read as signed and as unsigned.
     fn readings(&self, value: ir::Value) -> Option<(i128, i128)> {
         let module = self.module;

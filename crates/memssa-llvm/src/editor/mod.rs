@@ -129,6 +129,25 @@ impl Editor for FunctionHost<'_, '_> {
         }
     }
 
+    #[inline]
+    fn fold_branch(&mut self, block: Block) -> bool {
+        let (block, module) = (ir_block(block), self.module);
+        let taken = self.taken_successor(block).filter(|_| !self.is_frozen());
+        taken
+            .map(|to| self.function_mut().set_terminator(module, block, NewInst::jump(to)))
+            .is_some()
+    }
+
+    fn remove_blocks(&mut self, blocks: &[Block]) -> bool {
+        let (module, blocks) = (self.module, blocks.iter().map(|&block| ir_block(block)));
+        if blocks.clone().any(|block| self.function().is_address_taken(module, block)) {
+            return false;
+        }
+        blocks.for_each(|block| self.function_mut().remove_block(module, block));
+        self.refresh();
+        true
+    }
+
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool {
         let (inst, module) = (ir_inst(inst), self.module);
         let Some(call) = self.function().call(inst) else { return false };

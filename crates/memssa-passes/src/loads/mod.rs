@@ -25,23 +25,14 @@ const MAX_ROUNDS: usize = 16;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     let order = Order::new(rewriter.ssa.graph().flow());
-    let (sources, numbering, plan) = Default::default();
-    let mut round = Round { rewriter, order: &order, sources, numbering, plan };
-    let mut insts = Vec::new();
+    let (sources, numbering, plan, postponed) = Default::default();
+    let mut round = Round { rewriter, order, sources, numbering, plan, postponed };
     for _ in 0..MAX_ROUNDS.min(round.rewriter.host.effort().rounds) {
-        for &block in order.blocks() {
-            round.numbering.merges(round.rewriter, block);
-            insts.clear();
-            insts.extend(round.rewriter.host.instructions(block));
-            for &inst in &insts {
-                round.visit(inst, block);
-                // Spans die with the walker's tables.
-                if core::mem::take(&mut round.rewriter.has_forgotten) {
-                    round.sources.clear();
-                }
-            }
-        }
-        if !round.rewriter.sweep() {
+        let may_find_more = round.run();
+        round.rewriter.sweep();
+        if round.rewriter.prune(round.order.blocks()) {
+            round.order = Order::new(round.rewriter.ssa.graph().flow());
+        } else if !may_find_more {
             break;
         }
         round.sources.clear();
@@ -51,13 +42,55 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 
 struct Round<'r, 'a, E> {
     rewriter: &'r mut Rewriter<'a, E>,
-    order: &'r Order,
+    order: Order,
     sources: Sources,
     numbering: Numbering,
     plan: Plan,
+    /// The loads whose search failed on a back edge, where later loads may yet help.
+    postponed: Vec<Inst>,
 }
 
 impl<E: Editor> Round<'_, '_, E> {
+    /// Tells whether a replacement came too late for something that it might have helped.
+    fn run(&mut self) -> bool {
+        let (mut insts, mut is_late) = (Vec::new(), false);
+        let merges = self.rewriter.report.merges_added;
+        self.rewriter.has_forgotten = false;
+        for position in 0..self.order.blocks().len() {
+            let block = self.order.blocks()[position];
+            self.numbering.merges(self.rewriter, block);
+            insts.clear();
+            insts.extend(self.rewriter.host.instructions(block));
+            for &inst in &insts {
+                self.visit(inst, block);
+                is_late |= self.drop_stale_sources();
+            }
+        }
+        for inst in core::mem::take(&mut self.postponed) {
+            if let (Action::Load(transfer), Some(access)) =
+                (self.rewriter.host.action(inst), self.rewriter.ssa.graph().access(inst))
+                && self.rewriter.replacements.current(transfer.value) == transfer.value
+            {
+                is_late |= self.load(inst, access, transfer).1;
+                self.drop_stale_sources();
+            }
+        }
+        // Two new merges may be equal.
+        is_late
+            || self.rewriter.report.merges_added > merges + 1
+            || self.rewriter.has_stale_addresses()
+    }
+
+    /// Spans die with the walker's tables. Tells whether they have.
+    #[inline]
+    fn drop_stale_sources(&mut self) -> bool {
+        let is_stale = core::mem::take(&mut self.rewriter.has_forgotten);
+        if is_stale {
+            self.sources.clear();
+        }
+        is_stale
+    }
+
     #[inline]
     fn visit(&mut self, inst: Inst, block: Block) {
         let rewriter = &mut *self.rewriter;
@@ -70,11 +103,27 @@ impl<E: Editor> Round<'_, '_, E> {
             (Action::Compute { operation, result }, _) => {
                 self.numbering.computation(rewriter, inst, block, operation, result);
             }
-            (Action::Load(transfer), Some(access)) => self.load(inst, access, transfer),
+            (Action::Load(transfer), Some(access)) => {
+                let (load, is_replaced) = self.load(inst, access, transfer);
+                if !is_replaced
+                    && let Some(value) =
+                        twins::share(self.rewriter, &self.order, &mut self.sources, &load)
+                {
+                    self.rewriter.replace(transfer.value, value);
+                }
+                self.postponed.extend(self.plan.failed_on_back_edge.then_some(inst));
+                self.sources.add(
+                    self.rewriter.ssa.graph(),
+                    &self.order,
+                    access,
+                    &load.span,
+                    transfer,
+                );
+            }
             (Action::Store(transfer), Some(access)) => {
                 let mut walker = rewriter.walker();
                 let span = walker.span(transfer.location);
-                self.sources.add(walker.graph(), self.order, access, &span, transfer);
+                self.sources.add(walker.graph(), &self.order, access, &span, transfer);
             }
             (Action::Fill(to) | Action::Copy { to, .. }, _) => {
                 self.sources.add_bulk(&rewriter.walker().span(to));
@@ -83,19 +132,17 @@ impl<E: Editor> Round<'_, '_, E> {
         }
     }
 
-    fn load(&mut self, inst: Inst, access: Access, transfer: Transfer) {
+    /// Replaces a load if its value is known. Gives it decoded, and tells whether it did.
+    fn load(&mut self, inst: Inst, access: Access, transfer: Transfer) -> (Load, bool) {
         let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
         let (host, mut walker) = (&**host, ssa.walker(&**host));
         let span = walker.span_of(access, transfer.location);
         let clobber = walker.clobber_from(access, walker.graph().defining_access(access));
         let load = Load { inst, access, transfer, span, clobber };
-        let (order, sources, plan) = (self.order, &self.sources, &mut self.plan);
+        let (order, sources, plan) = (&self.order, &self.sources, &mut self.plan);
         let found = Search { host, walker, replacements, order, sources, plan, load }.run();
         let Some(root) = found.filter(|_| self.plan.web.settle(host, inst)) else {
-            if let Some(value) = twins::share(self.rewriter, order, &mut self.sources, &load) {
-                self.rewriter.replace(transfer.value, value);
-            }
-            return self.sources.add(self.rewriter.ssa.graph(), order, access, &span, transfer);
+            return (load, false);
         };
 
         let rewriter = &mut *self.rewriter;
@@ -111,7 +158,7 @@ impl<E: Editor> Round<'_, '_, E> {
             web.built().for_each(|(block, merge)| number_merge(rewriter, block, merge));
         }
         rewriter.replace(transfer.value, value);
-        self.sources.add(rewriter.ssa.graph(), order, access, &span, transfer);
         self.plan.reused.iter().for_each(|&result| rewriter.share_result(result));
+        (load, true)
     }
 }

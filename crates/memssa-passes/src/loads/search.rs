@@ -42,6 +42,8 @@ pub(super) struct Plan {
     pub web: Web<Content>,
     /// The results of other loads that it takes.
     pub reused: Vec<Value>,
+    /// The search has failed at the end of a block that the round may not have passed yet.
+    pub failed_on_back_edge: bool,
     /// The bytes that each merge stands for.
     spans: Vec<Span>,
 }
@@ -64,6 +66,7 @@ impl<E: Editor> Search<'_, E> {
             self.plan.spans.clear();
         }
         self.plan.reused.clear();
+        self.plan.failed_on_back_edge = false;
         let (graph, Load { access, span, clobber, .. }) = (self.walker.graph(), self.load);
         span.is_exact().then_some(())?;
         let place = (Point::Before(access), graph.block(access));
@@ -86,13 +89,15 @@ impl<E: Editor> Search<'_, E> {
         mut on_edge: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
     ) -> Option<()> {
         let flow = self.walker.graph().flow();
+        let here = self.order.position(self.walker.graph().block(self.load.access));
         let predecessors = flow.graph().predecessors(block);
         (self.plan.web.edge_count() + predecessors.len() <= self.host.effort().edges)
             .then_some(())?;
         for &from in predecessors {
             let can_run = flow.dominators().is_reachable(from);
-            let input = if can_run { on_edge(self, from)? } else { Input::Merge(merge) };
-            self.plan.web.connect(from, input);
+            let input = if can_run { on_edge(self, from) } else { Some(Input::Merge(merge)) };
+            self.plan.failed_on_back_edge = input.is_none() && self.order.position(from) >= here;
+            self.plan.web.connect(from, input?);
         }
         Some(())
     }

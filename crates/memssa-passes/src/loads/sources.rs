@@ -121,7 +121,9 @@ impl Pile {
     ) -> Option<(Access, Content)> {
         let position = order.position(block);
         let dominates = |source: &Source| match point {
-            Point::Before(access) => graph.dominates(source.access, access),
+            Point::Before(access) => {
+                source.access != access && graph.dominates(source.access, access)
+            }
             _ => graph.dominates_end(source.access, block),
         };
         let is_earlier =

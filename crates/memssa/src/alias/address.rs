@@ -391,6 +391,11 @@ impl Addresses {
         if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) }
     }
 
+    /// Whether `value` has been taken apart, as a pointer or as an index.
+    pub fn knows(&self, value: Value) -> bool {
+        self.by_value.get(value).is_some() || self.indices.knows(value)
+    }
+
     /// Where `base` is defined. `None` if it stands for many pointers.
     pub fn site(&self, host: &impl Host, base: Base) -> Option<Site> {
         self.bases[base].value.map(|value| host.site(value))

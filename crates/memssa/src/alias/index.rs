@@ -116,6 +116,10 @@ impl Indices {
         self.known.clear();
     }
 
+    pub fn knows(&self, value: Value) -> bool {
+        self.memo.iter().any(|memo| memo.get(value).is_some())
+    }
+
     /// `value`, extended by its sign to `width` bits.
     pub fn linear(&mut self, host: &impl Host, value: Value, width: u32) -> Linear {
         self.extended(host, value, true, width)

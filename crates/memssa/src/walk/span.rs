@@ -172,6 +172,12 @@ impl<H: Host> CachingWalker<'_, H> {
             || footprint.publishes && self.escapes_later(&probe.item)
     }
 
+    /// Whether some address has been decoded in terms of `value`. If not, replacing that value
+    /// makes no answer so far stronger.
+    pub fn has_decoded(&self, value: Value) -> bool {
+        self.cache.aliases.addresses.knows(value)
+    }
+
     /// The values that the line of `span` is made of, its base first.
     fn parts(&self, span: &Span) -> impl Iterator<Item = Value> {
         let (addresses, address) = (&self.cache.aliases.addresses, span.extent.address);

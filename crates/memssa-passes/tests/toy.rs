@@ -1,0 +1,163 @@
+//! A whole IR that gets all four passes: words at fixed offsets from one pointer, and block parameters.
+
+use memssa::{Block, Effects, Host, Inst, Level, Location, MemorySsa, Site, Size, Value};
+use memssa_passes::{Action, Control, Editor, Format, Motion, Transfer, optimize};
+
+/// Value 0 is the pointer, and the others up to `FIRST` are arguments. Op `i` gives `FIRST + i`.
+const FIRST: usize = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+enum Op {
+    Load(i64),
+    Store(i64, usize),
+    Print(usize),
+    Parameter(Vec<(usize, usize)>),
+}
+use Op::{Load, Parameter, Print, Store};
+
+struct Toy {
+    /// Each with its block.
+    ops: Vec<(Op, usize)>,
+    /// The instructions and the successors of each block.
+    blocks: Vec<(Vec<usize>, Vec<usize>)>,
+}
+
+impl Toy {
+    fn add(&mut self, op: Op, block: usize) -> usize {
+        self.ops.push((op, block));
+        self.ops.len() - 1
+    }
+}
+
+impl Host for Toy {
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        (0..self.blocks.len()).map(Block::new)
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.blocks[block.index()].1.iter().copied().map(Block::new)
+    }
+
+    fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
+        self.blocks[block.index()].0.iter().copied().map(Inst::new)
+    }
+
+    fn effects(&self, inst: Inst, effects: &mut Effects) {
+        match self.action(inst) {
+            Action::Load(load) => effects.read(load.location),
+            Action::Store(store) => effects.write(store.location),
+            _ => {}
+        }
+    }
+
+    fn site(&self, value: Value) -> Site {
+        let Some(index) = value.index().checked_sub(FIRST) else { return Site::Outside };
+        match self.ops[index] {
+            (Parameter(_), block) => Site::Entry(Block::new(block)),
+            (_, block) => Site::Inst(Inst::new(index), Block::new(block)),
+        }
+    }
+}
+
+impl Editor for Toy {
+    fn action(&self, inst: Inst) -> Action {
+        let word = |offset, value| Transfer {
+            location: Location { offset, ..Location::new(Value::new(0), Size::Exactly(4)) },
+            value: Value::new(value),
+            format: Format(0),
+        };
+        match self.ops[inst.index()].0 {
+            Load(offset) => Action::Load(word(offset, FIRST + inst.index())),
+            Store(offset, value) => Action::Store(word(offset, value)),
+            _ => Action::Other,
+        }
+    }
+
+    fn control(&self, _: Inst) -> Control {
+        Control::Continues
+    }
+
+    fn replace_uses(&mut self, old: Value, new: Value) {
+        let replace =
+            |value: &mut usize| *value = if *value == old.index() { new.index() } else { *value };
+        self.ops.iter_mut().for_each(|(op, _)| match op {
+            Store(_, value) | Print(value) => replace(value),
+            Parameter(inputs) => inputs.iter_mut().for_each(|input| replace(&mut input.1)),
+            Load(_) => {}
+        });
+    }
+
+    fn remove(&mut self, inst: Inst) {
+        self.blocks[self.ops[inst.index()].1].0.retain(|&other| other != inst.index());
+    }
+
+    fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {
+        let (Store(_, value) | Print(value)) = self.ops[inst.index()].0 else {
+            return None.into_iter();
+        };
+        Some(Value::new(value)).into_iter()
+    }
+
+    fn allows_merges(&self, _: Inst, _: &[Block]) -> bool {
+        true
+    }
+
+    fn add_merge(&mut self, _: Inst, block: Block) -> Value {
+        Value::new(FIRST + self.add(Parameter(Vec::new()), block.index()))
+    }
+
+    fn set_inputs(&mut self, merge: Value, inputs: &[(Block, Value)]) {
+        let inputs = inputs.iter().map(|(from, value)| (from.index(), value.index()));
+        self.ops[merge.index() - FIRST].0 = Parameter(inputs.collect());
+    }
+
+    fn move_to(&mut self, inst: Inst, block: Block, _: Motion) -> bool {
+        self.remove(inst);
+        self.ops[inst.index()].1 = block.index();
+        self.blocks[block.index()].0.push(inst.index());
+        true
+    }
+}
+
+/// The instructions of each block after all passes, and then the parameters.
+fn optimized(blocks: &[(&[Op], &[usize])]) -> Vec<Vec<Op>> {
+    let mut toy = Toy { ops: Vec::new(), blocks: Vec::new() };
+    for (block, &(ops, successors)) in blocks.iter().enumerate() {
+        let insts = ops.iter().map(|op| toy.add(op.clone(), block)).collect();
+        toy.blocks.push((insts, successors.to_vec()));
+    }
+    let (mut ssa, given) = (MemorySsa::new(&toy), toy.ops.len());
+    optimize(&mut toy, &mut ssa);
+    ssa.verify(&toy, Level::Thorough).unwrap();
+    let lists =
+        toy.blocks.iter().map(|block| block.0.clone()).chain([(given..toy.ops.len()).collect()]);
+    lists.map(|list| list.iter().map(|&op| toy.ops[op].0.clone()).collect()).collect()
+}
+
+#[test]
+fn merges_values_and_removes_overwritten_stores() {
+    let after = optimized(&[
+        (&[Store(0, 1)], &[1, 2]),
+        (&[Store(0, 2)], &[3]),
+        (&[Store(0, 3)], &[3]),
+        (&[Load(0), Print(13)], &[]),
+    ]);
+    let parameter = Parameter(vec![(1, 2), (2, 3)]);
+    assert_eq!(
+        after,
+        [vec![], vec![Store(0, 2)], vec![Store(0, 3)], vec![Print(15)], vec![parameter]]
+    );
+}
+
+#[test]
+fn moves_accesses_out_of_loops_and_branches() {
+    let after = optimized(&[
+        (&[], &[1]),
+        (&[Load(0), Store(4, 10), Print(10)], &[1, 2]),
+        (&[], &[3, 4]),
+        (&[Load(8), Print(13)], &[]),
+        (&[Load(8), Print(15)], &[]),
+    ]);
+    assert_eq!(after[..3], [vec![Load(0), Store(4, 10)], vec![Print(10)], vec![Load(8)]]);
+    assert_eq!(after[3..5], [[Print(13)], [Print(13)]]);
+}
