@@ -3,25 +3,10 @@
 mod common;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use common::{memssa, repository, succeed};
-
-fn modules_in(folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            match path.extension() {
-                _ if path.is_dir() => folders.push(path),
-                Some(extension) if extension == "ll" => found.push(path),
-                _ => {}
-            }
-        }
-    }
-    assert!(!found.is_empty());
-    found
-}
+use common::{memssa, modules_in, repository, succeed};
 
 /// What the referee's `mode` says of our listing of `module`.
 fn judge(mode: &str, module: &Path) -> String {

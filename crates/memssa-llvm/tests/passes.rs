@@ -28,7 +28,9 @@ fn optimize(source: &str, passes: &[Pass]) -> String {
         host.function().body_text(&module)
     };
     let mut text = Vec::new();
-    module.write(&mut text, &module.definitions().filter_map(optimize).collect::<Vec<_>>()).unwrap();
+    module
+        .write(&mut text, &module.definitions().filter_map(optimize).collect::<Vec<_>>())
+        .unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -62,9 +64,16 @@ fn faults(before: &str, after: &str) -> Vec<String> {
         Some(("lacks", text)) => !has(text, None),
         Some(("in", block)) => has(stem(code), Some(block)),
         _ if comment == "gone" => !has(stem(code), None),
-        _ => !["load ", "store ", "call "].iter().any(|it| code.contains(it)) || has(stem(code), Some(block)),
+        _ => {
+            !["load ", "store ", "call "].iter().any(|it| code.contains(it))
+                || has(stem(code), Some(block))
+        }
     };
-    lines(before).iter().filter(|line| !holds(line)).map(|line| format!("{} ; {}", line.1, line.2)).collect()
+    lines(before)
+        .iter()
+        .filter(|line| !holds(line))
+        .map(|line| format!("{} ; {}", line.1, line.2))
+        .collect()
 }
 
 #[test]

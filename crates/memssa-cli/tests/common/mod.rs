@@ -41,3 +41,20 @@ pub fn findings(report: &serde_json::Value) -> Vec<serde_json::Value> {
     let groups = report["groups"].as_array().unwrap().iter();
     groups.flat_map(|group| group["findings"].as_array().unwrap().clone()).collect()
 }
+
+/// The files of LLVM IR under `folder`.
+#[allow(dead_code)]
+pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
+    let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            match path.extension() {
+                _ if path.is_dir() => folders.push(path),
+                Some(extension) if extension == "ll" => found.push(path),
+                _ => {}
+            }
+        }
+    }
+    assert!(!found.is_empty());
+    found
+}

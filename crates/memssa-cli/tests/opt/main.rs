@@ -18,7 +18,8 @@ const REDUNDANT: &str = "define i32 @f(ptr %p) {
 ";
 
 fn optimized(source: &[u8], options: &[&str]) -> String {
-    String::from_utf8(succeed(memssa(&["opt", "-", "--verify-each"]).args(options), source)).unwrap()
+    String::from_utf8(succeed(memssa(&["opt", "-", "--verify-each"]).args(options), source))
+        .unwrap()
 }
 
 fn trap(name: &str) -> Vec<u8> {
@@ -28,7 +29,8 @@ fn trap(name: &str) -> Vec<u8> {
 /// The lines of one block of `@f`, in an optimised trap.
 fn block(name: &str, label: &str) -> String {
     let text = optimized(&trap(name), &[]);
-    let lines = text.lines().skip_while(|line| !(line.starts_with("define") && line.contains("@f(")));
+    let lines =
+        text.lines().skip_while(|line| !(line.starts_with("define") && line.contains("@f(")));
     let lines = lines.skip_while(|line| !line.starts_with(&format!("{label}:"))).skip(1);
     lines.take_while(|line| line.starts_with(' ')).collect()
 }
@@ -105,7 +107,10 @@ fn run(program: &[u8]) -> Vec<u8> {
 fn traps_still_return_zero() {
     for entry in fs::read_dir(repository("tests/traps")).unwrap() {
         let result = optimized(&fs::read(entry.unwrap().path()).unwrap(), &[]);
-        run(&succeed(Command::new("opt-22").args(["-S", "-passes=default<O0>"]), result.as_bytes()));
+        run(&succeed(
+            Command::new("opt-22").args(["-S", "-passes=default<O0>"]),
+            result.as_bytes(),
+        ));
     }
 }
 
@@ -113,7 +118,8 @@ fn traps_still_return_zero() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn random_programs_print_the_same() {
-    let orders: [&[&str]; 3] = [&[], &["--passes", "licm,hoist,dse"], &["--passes", "dse,hoist,licm,loads,dse"]];
+    let orders: [&[&str]; 3] =
+        [&[], &["--passes", "licm,hoist,dse"], &["--passes", "dse,hoist,licm,loads,dse"]];
     for seed in 0..std::env::var("MEMSSA_SEEDS").map_or(3, |count| count.parse().unwrap()) {
         let source = random::program(seed, 100);
         let expected = run(source.as_bytes());
@@ -121,7 +127,11 @@ fn random_programs_print_the_same() {
             let printed = run(optimized(source.as_bytes(), options).as_bytes());
             let [lines, expected] = [&printed, &expected].map(|it| it.split(|&byte| byte == b'\n'));
             let wrong = lines.zip(expected).position(|(line, expected)| line != expected);
-            assert_eq!(wrong.map(|line| line / 4), None, "this function of seed {seed} under {options:?}");
+            assert_eq!(
+                wrong.map(|line| line / 4),
+                None,
+                "this function of seed {seed} under {options:?}"
+            );
         }
     }
 }
@@ -139,8 +149,13 @@ fn llvm_tests_still_verify() {
     for module in common::modules_in(&repository("../shared/llvm-tests")) {
         let result = succeed(memssa(&["opt", "--verify-each", "-j1"]).arg(&module), b"");
         if result != fs::read(&module).unwrap() {
-            let verdict = feed(Command::new("opt-22").args(["-passes=verify", "-disable-output"]), &result);
-            assert!(verdict.status.success(), "{module:?}: {}", String::from_utf8_lossy(&verdict.stderr));
+            let verdict =
+                feed(Command::new("opt-22").args(["-passes=verify", "-disable-output"]), &result);
+            assert!(
+                verdict.status.success(),
+                "{module:?}: {}",
+                String::from_utf8_lossy(&verdict.stderr)
+            );
         }
     }
 }

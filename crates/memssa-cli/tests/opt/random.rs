@@ -46,7 +46,13 @@ exit:
 
 /// A program of `count` functions that prints all that they compute.
 pub fn program(seed: u64, count: usize) -> String {
-    let mut writer = Writer { rng: Rng::with_seed(seed), text: PRELUDE.into(), names: 0, sum: String::new(), favourites: Vec::new() };
+    let mut writer = Writer {
+        rng: Rng::with_seed(seed),
+        text: PRELUDE.into(),
+        names: 0,
+        sum: String::new(),
+        favourites: Vec::new(),
+    };
     (0..count).for_each(|number| writer.function(number));
     writer.line("define i32 @main() {");
     for (number, round) in (0..count).flat_map(|number| (0..4).map(move |round| (number, round))) {
@@ -97,15 +103,26 @@ impl Writer {
         self.line(&format!("define i32 @f{number}(ptr %p, ptr %q, i32 %x) {{\nentry:"));
         for slot in ["%private", "%shared"] {
             self.line(&format!("{slot} = alloca [64 x i8]"));
-            self.line(&format!("call void @llvm.memset.p0.i64(ptr {slot}, i8 {}, i64 64, i1 false)", number % 3));
+            self.line(&format!(
+                "call void @llvm.memset.p0.i64(ptr {slot}, i8 {}, i64 64, i1 false)",
+                number % 3
+            ));
         }
         self.line("store ptr %shared, ptr @kept\nbr label %b0");
         for block in 0..=count {
             self.line(&format!("b{block}:"));
-            let sources = (0..count).flat_map(|from| edges[from].map(|to| (from, to))).filter(|edge| edge.1 == block);
+            let sources = (0..count)
+                .flat_map(|from| edges[from].map(|to| (from, to)))
+                .filter(|edge| edge.1 == block);
             let sources: Vec<_> = sources.map(|edge| edge.0).collect();
-            for (name, ty, first) in [("sum", "i32", "%x"), ("fuel", "i32", "20"), ("at", "ptr", "%p"), ("i", "i32", "0")] {
-                let mut inputs: Vec<_> = sources.iter().map(|from| format!("[ %{name}.out{from}, %b{from} ]")).collect();
+            for (name, ty, first) in [
+                ("sum", "i32", "%x"),
+                ("fuel", "i32", "20"),
+                ("at", "ptr", "%p"),
+                ("i", "i32", "0"),
+            ] {
+                let mut inputs: Vec<_> =
+                    sources.iter().map(|from| format!("[ %{name}.out{from}, %b{from} ]")).collect();
                 inputs.extend((block == 0).then(|| format!("[ {first}, %entry ]")));
                 match inputs.is_empty() {
                     true => self.line(&format!("%{name}{block} = freeze {ty} {first}")),
@@ -125,7 +142,10 @@ impl Writer {
         let (object, offset) = self.pick(&self.favourites.clone());
         let (sum, index, bit) = (self.sum.clone(), self.rng.u32(..2), 1 << self.rng.u32(..6));
         self.line(&format!("%at.out{block} = getelementptr i8, ptr {object}, i32 {offset}"));
-        self.line(&format!("%i.out{block} = {}", if bit > 8 { format!("and i32 {sum}, 1") } else { format!("add i32 {index}, 0") }));
+        self.line(&format!(
+            "%i.out{block} = {}",
+            if bit > 8 { format!("and i32 {sum}, 1") } else { format!("add i32 {index}, 0") }
+        ));
         self.line(&format!("%fuel.out{block} = add i32 %fuel{block}, -1"));
         self.line(&format!("%sum.out{block} = add i32 {sum}, %fuel{block}"));
         let masked = self.value(&format!("and i32 %sum.out{block}, {bit}"));
@@ -141,7 +161,10 @@ impl Writer {
         match self.rng.u32(..10) {
             0 => format!("%at{block}"),
             1 => self.value(&format!("getelementptr inbounds i32, ptr {object}, i32 %i{block}")),
-            2 => self.value(&format!("getelementptr i8, ptr {}, i32 {odd}", if odd < 4 { other } else { object })),
+            2 => self.value(&format!(
+                "getelementptr i8, ptr {}, i32 {odd}",
+                if odd < 4 { other } else { object }
+            )),
             _ => self.value(&format!("getelementptr inbounds i8, ptr {object}, i32 {offset}")),
         }
     }
@@ -162,7 +185,9 @@ impl Writer {
             10..=13 => return self.line(&format!("store i32 {sum}, ptr {at}, align 1")),
             14..=17 => return self.line(&format!("store {ty} {small}, ptr {at}, align 1")),
             18 | 19 => {
-                return self.line(&format!("call void @llvm.memset.p0.i64(ptr {at}, i8 {small}, i64 {length}, i1 false)"));
+                return self.line(&format!(
+                    "call void @llvm.memset.p0.i64(ptr {at}, i8 {small}, i64 {length}, i1 false)"
+                ));
             }
             20 | 21 => {
                 let from = if small == 0 { "@text".into() } else { self.address(block) };
