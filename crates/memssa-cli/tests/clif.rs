@@ -88,3 +88,9 @@ fn bad_input_gets_its_line() {
     );
     assert!(error(&["stats", "-"], DIAMOND).contains("is Cranelift IR"));
 }
+
+#[test]
+fn lines_that_end_with_cr_alone_are_refused() {
+    let saved = format!("test optimize\n; a comment\r{}", DIAMOND.replace('\n', "\r"));
+    assert!(error(&["print", "-"], &saved).contains("not CR alone"));
+}

@@ -53,6 +53,10 @@ impl<'a> Clif<'a> {
         let text = str::from_utf8(without_mark(input.text()))
             .with_context(|| format!("{name} is not Cranelift IR text"))?;
         let fault = |line, message: &str| Diagnostic::on_line(name, text, line, message);
+        // Cranelift's reader would let a comment run on over all such lines.
+        if let Some(index) = text.lines().position(|line| line.trim_end().contains('\r')) {
+            return Err(fault(index + 1, "lines must end with LF or CRLF, not CR alone").into());
+        }
         if let Some((line, word)) = sparse_number(text) {
             return Err(fault(line, &format!("the number of `{word}` is too high")).into());
         }
