@@ -159,3 +159,16 @@ fn llvm_tests_still_verify() {
         }
     }
 }
+
+#[test]
+fn a_copy_for_a_call_without_an_access_keeps_its_store() {
+    let source = "declare i32 @pure(ptr byval(i32)) nounwind willreturn memory(none)
+define i32 @f() {
+  %slot = alloca i32
+  store i32 1, ptr %slot
+  %v = call i32 @pure(ptr byval(i32) %slot)
+  ret i32 %v
+}
+";
+    assert_eq!(optimized(source.as_bytes(), &[]), source);
+}
