@@ -250,6 +250,10 @@ fn faults_are_named_and_placed() {
     for (body, expected) in cases {
         assert_eq!(refusal(&format!("define i8 @f(ptr %p) {{\n{body}\n}}")), expected);
     }
+    assert_eq!(
+        refusal("define void @f() { ret void, !a !b({) } @g = global i8 0 }"),
+        "1:1: this function's braces do not pair up"
+    );
     assert_eq!(refusal("@a = alias i8, i32 0"), "1:1: an alias must refer to a pointer");
     assert_eq!(refusal("@a = global ptr @b"), "1:17: undefined global `@b`");
     assert_eq!(

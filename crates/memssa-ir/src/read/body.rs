@@ -84,6 +84,10 @@ impl<'m, 'a> Body<'m, 'a> {
             self.block()?;
         }
         while self.skip_use_order()? {}
+        // The outline counted braces, even those inside parentheses that are skipped here.
+        if self.next == b'}' && self.at + 1 != body.end as usize {
+            return Err(Error::new(module[global].span, "this function's braces do not pair up"));
+        }
         self.expect(b'}')?;
         if self.function.operands.len().max(self.function.insts.len()) >= MAX_HANDLES {
             return Err(Error::new(
