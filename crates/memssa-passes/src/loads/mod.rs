@@ -10,7 +10,7 @@ mod twins;
 
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, Inst};
+use memssa::{Access, Block, Inst, Value};
 
 use self::numbering::{Numbering, number_merge};
 use self::search::{Load, Plan, Search};
@@ -47,7 +47,7 @@ struct Round<'r, 'a, E> {
     numbering: Numbering,
     plan: Plan,
     /// The loads whose search failed on a back edge, where later loads may yet help.
-    postponed: Vec<Inst>,
+    postponed: Vec<(Inst, Access, Value)>,
 }
 
 impl<E: Editor> Round<'_, '_, E> {
@@ -66,10 +66,10 @@ impl<E: Editor> Round<'_, '_, E> {
                 is_late |= self.drop_stale_sources();
             }
         }
-        for inst in core::mem::take(&mut self.postponed) {
-            if let (Action::Load(transfer), Some(access)) =
-                (self.rewriter.host.action(inst), self.rewriter.ssa.graph().access(inst))
-                && self.rewriter.replacements.current(transfer.value) == transfer.value
+        for (inst, access, value) in core::mem::take(&mut self.postponed) {
+            // The host may give a load another result once it is replaced, so ask about the old one.
+            if self.rewriter.replacements.current(value) == value
+                && let Action::Load(transfer) = self.rewriter.host.action(inst)
             {
                 is_late |= self.load(inst, access, transfer).1;
                 self.drop_stale_sources();
@@ -111,7 +111,9 @@ impl<E: Editor> Round<'_, '_, E> {
                 {
                     self.rewriter.replace(transfer.value, value);
                 }
-                self.postponed.extend(self.plan.failed_on_back_edge.then_some(inst));
+                if self.plan.failed_on_back_edge {
+                    self.postponed.push((inst, access, transfer.value));
+                }
                 self.sources.add(
                     self.rewriter.ssa.graph(),
                     &self.order,
