@@ -1,10 +1,12 @@
 //! Which instructions get an access, and what each does to memory.
 //!
-//! Roles are exactly LLVM's. Effects may say less than a role suggests, but never more.
+//! Roles are LLVM's, but for one: a call that touches no memory still reads its `byval` arguments,
+//! and gets a use. Effects may say less than a role suggests, but never more.
 
 use memssa::{Callee, Effects, Location, Mode, Role, Size, Spaces, Target};
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, MetadataKind, ModRef, Opcode, Ordering, Type};
+use memssa_ir::{FnFlags, MemoryEffects, MemoryKind, MetadataKind, ModRef, Opcode, Ordering};
+use memssa_ir::{ParamFlags, Type};
 
 use crate::builtin::Reach;
 use crate::callee::{CallSite, bundle_access};
@@ -56,7 +58,24 @@ impl FunctionHost<'_, '_> {
         let access =
             self.declared_memory(inst, call, self.context.declaration(call.callee())).overall();
         let role = if access.contains(ModRef::WRITE) { Role::Def } else { Role::Use };
-        (!access.is_empty()).then_some(role)
+        (!access.is_empty() || self.copies_argument(call)).then_some(role)
+    }
+
+    /// Whether LLVM gives `inst`, which has a use, one too.
+    #[inline]
+    pub(crate) fn is_listed_use(&self, inst: ir::Inst) -> bool {
+        self.function().call(inst).is_none_or(|call| {
+            let callee = self.context.declaration(call.callee());
+            self.declared_memory(inst, call, callee) != MemoryEffects::NONE
+        })
+    }
+
+    /// Whether `call` passes some memory `byval`.
+    #[inline]
+    pub(crate) fn copies_argument(&self, call: ir::Call<'_>) -> bool {
+        let declared = &self.context.declaration(call.callee()).parameters;
+        declared.iter().any(|parameter| parameter.by_value.is_some())
+            || call.arg_attrs().iter().any(|attrs| attrs.flags.contains(ParamFlags::BYVAL))
     }
 
     /// The memory that LLVM takes a call to touch.
@@ -193,6 +212,9 @@ impl FunctionHost<'_, '_> {
         let site = self.call_site(call);
         let memory = self.declared_memory(inst, call, site.declaration);
         if memory == MemoryEffects::NONE {
+            if self.copies_argument(call) {
+                self.describe_arguments(inst, &site, memory, stand_in, effects);
+            }
             return;
         }
         let memory = memory

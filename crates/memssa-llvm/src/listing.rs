@@ -51,6 +51,7 @@ impl Listing {
         for block in function.blocks() {
             for access in graph.accesses(block_id(block)) {
                 let place = match graph.kind(access) {
+                    Kind::Use(inst) if !host.is_listed_use(ir_inst(inst)) => continue,
                     Kind::Def(inst) | Kind::Use(inst) => {
                         function[ir_inst(inst)].span().start as usize
                     }

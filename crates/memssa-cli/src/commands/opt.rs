@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
             let function = slot.lock().ok().and_then(|mut slot| slot.take());
             let mut host = program.context.owning_host(function.expect("each is taken once"));
             let name = &module[host.function().global()].name;
-            if host.is_frozen() || host.has_unseen_read() {
+            if host.is_frozen() {
                 return Ok((None, Reports::default()));
             }
             let reports = optimize(args, &mut host, ssa)

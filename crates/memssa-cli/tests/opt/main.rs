@@ -161,14 +161,17 @@ fn llvm_tests_still_verify() {
 }
 
 #[test]
-fn a_copy_for_a_call_without_an_access_keeps_its_store() {
+fn a_copy_for_a_pure_call_keeps_its_store_but_is_not_listed() {
     let source = "declare i32 @pure(ptr byval(i32)) nounwind willreturn memory(none)
 define i32 @f() {
   %slot = alloca i32
+  store i32 0, ptr %slot
   store i32 1, ptr %slot
   %v = call i32 @pure(ptr byval(i32) %slot)
   ret i32 %v
 }
 ";
-    assert_eq!(optimized(source.as_bytes(), &[]), source);
+    assert_eq!(optimized(source.as_bytes(), &[]), source.replace("  store i32 0, ptr %slot\n", ""));
+    let listing = succeed(&mut memssa(&["print", "-"]), source.as_bytes());
+    assert!(!String::from_utf8(listing).unwrap().contains("MemoryUse"));
 }

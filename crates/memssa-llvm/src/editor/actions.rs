@@ -26,18 +26,6 @@ impl FunctionHost<'_, '_> {
         self.flags.intersects(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLITCOROUTINE)
     }
 
-    /// Whether a call that is declared to touch no memory, and so has no access, copies some for a
-    /// `byval` argument. The passes cannot see that read, and must not run.
-    pub fn has_unseen_read(&self) -> bool {
-        let function = self.function();
-        function.all_insts().filter(|&inst| self.role_of(inst).is_none()).any(|inst| {
-            function.call(inst).is_some_and(|call| {
-                let site = self.call_site(call);
-                (0..call.args().len()).any(|position| site.argument(position).by_value.is_some())
-            })
-        })
-    }
-
     #[inline]
     pub(super) fn action_of(&self, inst: ir::Inst) -> Option<Action> {
         let (data, operands) = (&self.function()[inst], self.function().operands(inst));
@@ -101,7 +89,7 @@ impl FunctionHost<'_, '_> {
                         self.module.constant(call.callee()),
                         Some(Constant::InlineAsm { .. })
                     )
-                    && (0..call.args().len()).all(|it| site.argument(it).by_value.is_none());
+                    && !self.copies_argument(call);
             return is_pure.then(|| self.compute(inst, call.function_type()));
         }
         let bytes = |pointer, length| -> Location {
