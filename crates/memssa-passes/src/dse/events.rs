@@ -100,7 +100,7 @@ impl Events {
                 (Effect::Write(walker.span_of(access, to)), true)
             }
             Some((_, Action::Discard(start))) => {
-                (Effect::Discard(walker.span(Location::new(start, Size::Anywhere))), false)
+                (Effect::Discard(walker.span(Location::new(start, Size::Anywhere))), true)
             }
             _ => (Effect::None, access.is_some()),
         };
@@ -149,8 +149,10 @@ impl Events {
         })
     }
 
+    /// All that may read a private object. A discard reads only what others can reach.
     pub fn readers(&self) -> impl Iterator<Item = Access> {
-        self.events.iter().filter(|event| event.reads).filter_map(|event| event.access)
+        let reads = |event: &&Event| event.reads && !matches!(event.effect, Effect::Discard(_));
+        self.events.iter().filter(reads).filter_map(|event| event.access)
     }
 
     /// Takes a write for gone.

@@ -158,6 +158,11 @@ impl<H: Host> Question<'_, '_, H> {
         {
             self.need_all(&path.remaining)?;
         }
+        if let Effect::Discard(start) = &event.effect
+            && self.walker.is_in_object(&span, start, path.across)
+        {
+            path.remaining.remove(&span.bytes());
+        }
         if let Some(access) = event.access.filter(|_| event.reads) {
             for bytes in path.remaining.ranges() {
                 if self.walker.may_read(access, &span.narrowed(bytes.clone()), path.across) {
@@ -169,16 +174,12 @@ impl<H: Host> Question<'_, '_, H> {
                 }
             }
         }
-        match event.effect {
-            Effect::Write(later)
-                if later.is_exact() && later.line() == span.line() && path.across.is_none() =>
-            {
-                path.remaining.remove(&later.bytes());
-            }
-            Effect::Discard(start) if self.walker.is_in_object(&span, &start, path.across) => {
-                path.remaining.remove(&span.bytes());
-            }
-            _ => {}
+        if let Effect::Write(later) = &event.effect
+            && later.is_exact()
+            && later.line() == span.line()
+            && path.across.is_none()
+        {
+            path.remaining.remove(&later.bytes());
         }
         ControlFlow::Continue(())
     }

@@ -127,11 +127,12 @@ fn is_idle<E: Editor>(
         Some((_, content)) => Some(content),
         None => written(host, walker, &plain, Point::Before(access), clobber).filter(|_| {
             // A store may change the type of memory, and later loads rely on that.
-            let Some(Action::Store(earlier)) = graph.kind(clobber).inst().map(|it| host.action(it))
+            let (Some(Action::Store(Transfer { location, .. })) | Some(Action::Fill(location))) =
+                graph.kind(clobber).inst().map(|it| host.action(it))
             else {
                 return true;
             };
-            let earlier = walker.span_of(clobber, earlier.location).tag();
+            let earlier = walker.span_of(clobber, location).tag();
             earlier.is_none() || earlier == span.tag()
         }),
     };
