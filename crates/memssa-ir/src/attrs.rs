@@ -142,6 +142,8 @@ bitflags! {
         const SOME_NO_BUILTIN = 1 << 23;
         /// Any of the `sanitize_*` attributes.
         const SANITIZED = 1 << 24;
+        /// `noimplicitfloat`.
+        const NOIMPLICITFLOAT = 1 << 25;
     }
 
     /// The parts of `allockind(...)`.

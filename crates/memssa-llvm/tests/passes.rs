@@ -17,9 +17,12 @@ use memssa_passes::Pass;
 
 fn optimize(source: &str, passes: &[Pass]) -> String {
     let module = Module::read(source.as_bytes()).unwrap();
-    let context = Context::new(&module, Rules::LLVM);
-    let optimize = |global| {
-        let mut host = context.owning_host(module.reader().read(global).unwrap());
+    let mut context = Context::new(&module, Rules::all() - Rules::SLOTS);
+    let functions: Vec<_> =
+        module.definitions().map(|global| module.reader().read(global).unwrap()).collect();
+    context.summarise(&functions);
+    let optimize = |function| {
+        let mut host = context.owning_host(function);
         let mut ssa = MemorySsa::new(&host);
         for pass in passes {
             pass.run(&mut host, &mut ssa);
@@ -29,7 +32,7 @@ fn optimize(source: &str, passes: &[Pass]) -> String {
     };
     let mut text = Vec::new();
     module
-        .write(&mut text, &module.definitions().filter_map(optimize).collect::<Vec<_>>())
+        .write(&mut text, &functions.into_iter().filter_map(optimize).collect::<Vec<_>>())
         .unwrap();
     String::from_utf8(text).unwrap()
 }

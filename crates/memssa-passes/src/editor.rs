@@ -208,6 +208,19 @@ pub trait Editor: Host {
         unreachable!("`can_convert` agreed, so `convert` must be implemented")
     }
 
+    /// Whether `load` may take its value from `offset` bytes into `loaded`, which an earlier load
+    /// gave. Not so if a bad byte that only the earlier load reads can spoil all of its result,
+    /// unless [`reload`](Self::reload) mends that.
+    fn can_take_part(&self, _loaded: Value, _offset: u64, _load: Inst) -> bool {
+        true
+    }
+
+    /// Called before `load` takes such a part. May add, just before the earlier load, one that keeps
+    /// its bytes apart. Gives that, and the value made from it that is to replace `loaded`.
+    fn reload(&mut self, _loaded: Value, _offset: u64, _load: Inst) -> Option<(Inst, Value)> {
+        None
+    }
+
     /// Whether a store or fill would leave memory that holds `content` as it is.
     /// Not asked about the store's own value in its own format, unless the store may trap.
     fn rewrites(&self, _content: Content, _write: Inst) -> bool {
@@ -266,6 +279,13 @@ pub trait Editor: Host {
     /// it did. Promises that rest on its old place, such as alias scopes, must go.
     fn move_to(&mut self, _inst: Inst, _block: Block, _motion: Motion) -> bool {
         false
+    }
+
+    /// The load or store `kept` is to lend its address to `other`, an access to the same bytes that
+    /// may run where `kept` does not. Drop the promises of that address that the other's does not
+    /// make, and tell whether it now holds for both.
+    fn share_address(&mut self, _kept: Inst, _other: Inst) -> bool {
+        true
     }
 
     /// `kept` has moved, and now does the work of the like load or store `gone` too. Drop all the

@@ -84,7 +84,10 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 
 fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
     let (kept, Some(block)) = (offer.members[0], offer.merged_in) else { return };
-    if !raise(rewriter, kept, block, Motion::Certain) {
+    let mut others = offer.members[1..].iter().chain(&offer.witnesses);
+    if !others.all(|&other| rewriter.host.share_address(kept, other))
+        || !raise(rewriter, kept, block, Motion::Certain)
+    {
         return;
     }
     offer.witnesses.iter().for_each(|&witness| rewriter.host.share_access(kept, witness));

@@ -80,6 +80,17 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
     }
 
+    /// To be called before `load` takes the part of `loaded` at `offset`.
+    pub fn reload(&mut self, loaded: Value, offset: u64, load: Inst) {
+        let loaded = self.replacements.current(loaded);
+        if let Some(block) = self.host.site(loaded).block()
+            && let Some((inst, value)) = self.host.reload(loaded, offset, load)
+        {
+            self.add_load(inst, block);
+            self.replace(loaded, value);
+        }
+    }
+
     /// Notes a new load that replaces others. It gets its access at the next sweep.
     pub fn add_load(&mut self, inst: Inst, block: Block) {
         self.added.push(Edit::Inserted(inst, block));

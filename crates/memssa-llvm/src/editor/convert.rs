@@ -14,7 +14,7 @@ use crate::host::{FunctionHost, ir_inst};
 /// A value, and the instructions that lead from it to the result.
 pub(super) struct Recipe {
     start: ir::Value,
-    /// Each takes the value so far, and perhaps a constant.
+    /// Each takes the value so far, and perhaps a constant. A shuffle takes the value twice.
     steps: SmallVec<[(Opcode, Type, Option<ir::Value>); 4]>,
 }
 
@@ -29,7 +29,9 @@ impl Recipe {
 
     pub fn follow(self, function: &mut Function, position: ir::Position) -> ir::Value {
         self.steps.into_iter().fold(self.start, |value, (opcode, ty, constant)| {
-            let operands: SmallVec<[_; 2]> = std::iter::once(value).chain(constant).collect();
+            let values =
+                std::iter::repeat_n(value, 1 + usize::from(opcode == Opcode::ShuffleVector));
+            let operands: SmallVec<[_; 3]> = values.chain(constant).collect();
             function.insert(position, NewInst::new(opcode, ty, &operands)).into()
         })
     }
@@ -91,6 +93,7 @@ impl FunctionHost<'_, '_> {
     /// The value of type `ty` that lies `offset` bytes into `value`.
     fn part(&self, value: ir::Value, mut offset: u64, ty: Type) -> Option<Recipe> {
         let (module, types, constants) = (self.module, self.module.types(), Constants(self.module));
+        let value = self.bytes_behind(value).unwrap_or(value);
         let (mut recipe, size) = (Recipe::of(value), types.store_size(ty)?);
         let mut whole = self.function().type_of(module, value);
         // Going element by element keeps poison in one from spoiling the others.
@@ -112,9 +115,23 @@ impl FunctionHost<'_, '_> {
             recipe.cast(Opcode::PtrToInt, whole, types.int(bits));
             whole = types.int(bits);
         }
-        let (whole_bits, bits) = (constants.plain_bits(whole)?, constants.plain_bits(ty)?);
+        let (mut whole_bits, bits) = (constants.plain_bits(whole)?, constants.plain_bits(ty)?);
+        if whole_bits != bits && types.scalar(whole) != whole {
+            // A shuffle leaves the other lanes out, with any poison in them.
+            let lane_bits = constants.plain_bits(types.scalar(whole))?;
+            let first = u32::try_from(offset * 8).ok()?;
+            let lanes = first / lane_bits..(first + bits).div_ceil(lane_bits);
+            let (start, count) = (lanes.start * lane_bits, lanes.len() as u32);
+            let mask: Vec<_> = lanes.map(|lane| module.int(Type::I32, lane.into())).collect();
+            let mask =
+                module.make_constant(self.vector(Type::I32, count), Constant::Aggregate, &mask);
+            whole = self.vector(types.scalar(whole), count);
+            recipe.steps.push((Opcode::ShuffleVector, whole, Some(mask)));
+            (whole_bits, offset) = (count * lane_bits, offset - u64::from(start / 8));
+            // Each lane of a vector would take the poison of all.
+            (whole_bits == bits || types.scalar(ty) == ty).then_some(())?;
+        }
         if whole_bits != bits {
-            (types.scalar(whole) == whole).then_some(())?;
             let (wide, before) = (types.int(whole_bits), u32::try_from(offset * 8).ok()?);
             let shift = if module.data_layout().is_big_endian() {
                 whole_bits - bits - before
@@ -148,6 +165,9 @@ impl FunctionHost<'_, '_> {
     pub(super) fn is_rewritten(&self, content: Content, write: ir::Inst) -> bool {
         let (function, operands) = (self.function(), self.function().operands(write));
         let (value, ty) = match (function[write].opcode(), content) {
+            (Opcode::Store, Content::Part { value, .. }) if self.ir_value(value).is_local() => {
+                return false;
+            }
             (Opcode::Store, _) => (operands[0], self.moved_type(write)),
             (_, Content::Filled(_)) => (operands[1], Type::I8),
             (_, Content::Initial { object, .. }) if self.ir_value(object).as_inst().is_some() => {

@@ -1,9 +1,11 @@
 //! LLVM IR as something that the passes can rewrite.
 
 mod actions;
+mod addresses;
 mod constants;
 mod convert;
 mod fold;
+mod lanes;
 mod promises;
 
 use memssa::{Block, Inst, Value};
@@ -88,6 +90,20 @@ impl Editor for FunctionHost<'_, '_> {
         };
         let value = recipe.expect("`can_convert` agreed").follow(self.function_mut(), position);
         self.id(value)
+    }
+
+    fn can_take_part(&self, loaded: Value, offset: u64, load: Inst) -> bool {
+        let loaded = self.ir_value(loaded);
+        !self.spreads_poison(loaded, offset, self.function()[ir_inst(load)].ty())
+            || self.load_to_split(loaded).is_some()
+    }
+
+    fn reload(&mut self, loaded: Value, offset: u64, load: Inst) -> Option<(Inst, Value)> {
+        let (loaded, ty) = (self.ir_value(loaded), self.function()[ir_inst(load)].ty());
+        let wide =
+            self.load_to_split(loaded).filter(|_| self.spreads_poison(loaded, offset, ty))?;
+        let (bytes, whole) = self.load_as_bytes(wide)?;
+        Some((inst_id(bytes), self.id(whole.into())))
     }
 
     fn rewrites(&self, content: Content, write: Inst) -> bool {
@@ -193,6 +209,12 @@ impl Editor for FunctionHost<'_, '_> {
             self.drop_local_promises(inst, motion);
         }
         is_allowed
+    }
+
+    fn share_address(&mut self, kept: Inst, other: Inst) -> bool {
+        let Some(surplus) = self.surplus_flags(ir_inst(kept), ir_inst(other)) else { return false };
+        surplus.into_iter().for_each(|(inst, flags)| self.function_mut().drop_flags(inst, flags));
+        true
     }
 
     fn share_access(&mut self, kept: Inst, gone: Inst) {

@@ -29,6 +29,8 @@ pub(super) struct Promotion {
     exits: Vec<(Block, Input<Held>)>,
     /// How the load before the loop comes to run, if there has to be one.
     first_load: Option<Motion>,
+    /// The first member runs whenever the loop is entered, so its address holds for all.
+    is_address_certain: bool,
     preheader: Block,
 }
 
@@ -60,6 +62,7 @@ impl Promotion {
             is_fixed(member) && (is_certain || !needs_load || can_load(member.inst))
         })?;
         plan.members.swap(0, model);
+        plan.is_address_certain = members[model].is_certain;
         plan.first_load =
             needs_load.then_some(if is_certain { Motion::Certain } else { Motion::Speculative });
 
@@ -71,8 +74,12 @@ impl Promotion {
             .iter()
             .filter(|exit| plan.exits.iter().any(|kept| kept.0 == exit.block))
             .all(|exit| exit.from.iter().all(has_stored));
+        // The promises of a store that may never run do not keep other writes away.
+        let bare = Member { span: members[model].span.unmarked(), ..members[model] };
         (adds_no_write
-            || walker.is_private(&span) && is_in_use(host, walker, &members[model], clobber))
+            || walker.is_private(&span)
+                && is_in_use(host, walker, &bare, clobber)
+                && body.group(walker, &bare).is_some())
         .then_some(plan)
     }
 
@@ -110,7 +117,8 @@ impl Promotion {
             }
         }
         let members = members.iter().map(|member| member.inst).collect();
-        Self { members, web, loads, exits, first_load: None, preheader: body.header }
+        let (first_load, preheader) = (None, body.header);
+        Self { members, web, loads, exits, first_load, is_address_certain: false, preheader }
     }
 
     /// The plan for a loop with this preheader, whose exits have no other predecessors.
@@ -124,7 +132,10 @@ impl Promotion {
             _ => unreachable!("only loads and stores are promoted"),
         };
         let model = self.members[0];
-        if !fetch(rewriter, transfer(rewriter.host, model).location.pointer, self.preheader) {
+        let is_shared = self.is_address_certain
+            || self.members[1..].iter().all(|&other| rewriter.host.share_address(model, other));
+        let address = transfer(rewriter.host, model).location.pointer;
+        if !is_shared || !fetch(rewriter, address, self.preheader) {
             return;
         }
         let mut first = model;

@@ -148,7 +148,12 @@ impl<E: Editor> Round<'_, '_, E> {
         };
 
         let rewriter = &mut *self.rewriter;
-        let make = |host: &mut E, content: Content, position| {
+        self.plan.parts.iter().for_each(|&(value, offset)| rewriter.reload(value, offset, inst));
+        let replacements = &rewriter.replacements;
+        let make = |host: &mut E, mut content: Content, position| {
+            if let Content::Part { value, .. } = &mut content {
+                *value = replacements.current(*value);
+            }
             whole(content, &transfer).unwrap_or_else(|| host.convert(content, inst, position))
         };
         let web = &mut self.plan.web;
@@ -160,7 +165,9 @@ impl<E: Editor> Round<'_, '_, E> {
             web.built().for_each(|(block, merge)| number_merge(rewriter, block, merge));
         }
         rewriter.replace(transfer.value, value);
-        self.plan.reused.iter().for_each(|&result| rewriter.share_result(result));
+        for &result in &self.plan.reused {
+            rewriter.share_result(rewriter.replacements.current(result));
+        }
         (load, true)
     }
 }

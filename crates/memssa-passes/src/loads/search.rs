@@ -42,6 +42,8 @@ pub(super) struct Plan {
     pub web: Web<Content>,
     /// The results of other loads that it takes.
     pub reused: Vec<Value>,
+    /// Those of which it takes only a part, or another format, each with the offset.
+    pub parts: Vec<(Value, u64)>,
     /// The search has failed at the end of a block that the round may not have passed yet.
     pub failed_on_back_edge: bool,
     /// The bytes that each merge stands for.
@@ -66,6 +68,7 @@ impl<E: Editor> Search<'_, E> {
             self.plan.spans.clear();
         }
         self.plan.reused.clear();
+        self.plan.parts.clear();
         self.plan.failed_on_back_edge = false;
         let (graph, Load { access, span, clobber, .. }) = (self.walker.graph(), self.load);
         span.is_exact().then_some(())?;
@@ -163,13 +166,25 @@ impl<E: Editor> Search<'_, E> {
         let (access, found) = nearest
             .filter(|&(access, _)| graph.dominates(clobber, access))
             .filter_map(|(access, content)| Some((access, self.leaf(content)?)))
+            .filter(|&(access, found)| {
+                let part = self.loaded_part(access, found);
+                part.is_none_or(|(value, at)| self.host.can_take_part(value, at, self.load.inst))
+            })
             .reduce(|best, other| if graph.dominates(best.0, other.0) { other } else { best })?;
         if let (Kind::Use(_), Input::Leaf(Content::Part { value, .. })) =
             (graph.kind(access), found)
         {
             self.plan.reused.push(value);
+            self.plan.parts.extend(self.loaded_part(access, found));
         }
         Some(found)
+    }
+
+    /// The value and the offset, if `found` needs a conversion of what the load `access` gave.
+    fn loaded_part(&self, access: Access, found: Input<Content>) -> Option<(Value, u64)> {
+        let Input::Leaf(content @ Content::Part { value, offset, .. }) = found else { return None };
+        let is_loaded = matches!(self.walker.graph().kind(access), Kind::Use(_));
+        (is_loaded && whole(content, &self.load.transfer).is_none()).then_some((value, offset))
     }
 
     /// The lowest merge above `block` at which the paths may differ in what they know of `span`.

@@ -1,0 +1,95 @@
+//! Lending the address of one access to another.
+//!
+//! Two addresses are equal only where neither is poison. One that is to serve on the other's path
+//! must therefore be computed in the same way, and keep only the flags that both have:
+//!
+//! ```text
+//! left:  %a = getelementptr inbounds i8, ptr %p, i64 %i    ; poison if %p is outside the object
+//! right: %b = getelementptr i8, ptr %p, i64 %i
+//! ```
+
+use memssa::Pointer;
+use memssa_ir as ir;
+use memssa_ir::{Flags, Opcode};
+use memssa_passes::Action;
+use smallvec::{SmallVec, smallvec};
+
+use crate::host::FunctionHost;
+
+/// The most steps of one address that are looked at.
+const MAX_STEPS: usize = 64;
+
+type Surplus = SmallVec<[(ir::Inst, Flags); 4]>;
+
+/// A step of a known number of bytes.
+struct Step {
+    pointer: ir::Value,
+    flags: Flags,
+    bytes: i64,
+}
+
+impl FunctionHost<'_, '_> {
+    /// The flags that must go for the address of `kept` to hold wherever that of `other` does.
+    pub(super) fn surplus_flags(&self, kept: ir::Inst, other: ir::Inst) -> Option<Surplus> {
+        let (function, mut surplus) = (self.function(), Surplus::new());
+        let (ours, theirs) = (function.address(kept)?, function.address(other)?);
+        if ours == theirs {
+            return Some(surplus);
+        }
+        // However the constant steps are spelled, they add up to the same. If all of ours lead
+        // forward, each stays between the ends that theirs vouch for.
+        let ((ours, our_steps), (theirs, their_steps)) =
+            (self.fixed_steps(ours), self.fixed_steps(theirs));
+        let is_direct = our_steps.len() == 1 || our_steps.iter().all(|step| step.bytes >= 0);
+        let shared = their_steps.iter().fold(Flags::PROMISES, |all, step| all & step.flags);
+        for step in our_steps {
+            let flags = if is_direct { step.flags - shared } else { step.flags };
+            if !flags.is_empty() {
+                surplus.push((step.pointer.as_inst()?, flags));
+            }
+        }
+
+        let mut pairs: SmallVec<[_; 8]> = smallvec![(ours, theirs)];
+        for _ in 0..MAX_STEPS {
+            let Some((ours, theirs)) = pairs.pop() else { return Some(surplus) };
+            if ours == theirs {
+                continue;
+            }
+            let (ours, theirs) = (ours.as_inst()?, theirs.as_inst()?);
+            self.compute_alike(ours, theirs).then_some(())?;
+            surplus.push((ours, function[ours].flags() - function[theirs].flags()));
+            let operands = function.operands(ours).iter().zip(function.operands(theirs));
+            pairs.extend(operands.map(|(&ours, &theirs)| (ours, theirs)));
+        }
+        None
+    }
+
+    /// What `pointer` is a fixed distance from, and the steps between them.
+    fn fixed_steps(&self, mut pointer: ir::Value) -> (ir::Value, SmallVec<[Step; 2]>) {
+        let mut steps = SmallVec::new();
+        while steps.len() < MAX_STEPS
+            && let Some(operation) = self.function().operation(self.module, pointer)
+            && operation.opcode == Opcode::GetElementPtr
+            && let Pointer::Offset(offset) = self.describe_pointer(pointer)
+            && offset.terms.is_empty()
+        {
+            steps.push(Step { pointer, flags: operation.flags, bytes: offset.bytes });
+            pointer = operation.operands[0];
+        }
+        (pointer, steps)
+    }
+
+    /// Whether the two give the same for the same operands, but for their flags.
+    fn compute_alike(&self, first: ir::Inst, second: ir::Inst) -> bool {
+        let function = self.function();
+        let shape = |inst| {
+            let (data, count) = (&function[inst], function.operands(inst).len());
+            let is_gep = data.opcode() == Opcode::GetElementPtr;
+            (data.opcode(), data.ty(), is_gep.then(|| data.source_type()), data.predicate(), count)
+        };
+        shape(first) == shape(second)
+            && function[first].opcode() != Opcode::Freeze
+            && self.role_of(first).is_none()
+            && matches!(self.action_of(first), Some(Action::Compute { .. }))
+    }
+}
