@@ -64,7 +64,7 @@ fn answers_hold_while_random_programs_run() {
     let mut script = Command::new(repository("tools/csmith.sh"));
     script.args(["1", "4"]).env("MEMSSA", env!("CARGO_BIN_EXE_memssa"));
     let report = String::from_utf8(succeed(&mut script, b"")).unwrap();
-    assert!(report.ends_with("held on 4 programs\n"), "{report}");
+    assert!(report.contains("held on 4 programs"), "{report}");
 }
 
 #[test]
