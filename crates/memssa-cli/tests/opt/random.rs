@@ -1,48 +1,17 @@
-//! Random LLVM IR that is hard on memory passes: few, overlapping cells, pointer phis, any flow.
+//! Random LLVM IR that is hard on memory passes: few, overlapping cells, pointer phis, any flow,
+//! calls between the functions, exceptions and `longjmp`.
 
 use std::fmt::Write;
 
 use fastrand::Rng;
 
-const TYPES: [(&str, u32); 4] = [("i8", 1), ("i16", 2), ("i32", 4), ("i32", 4)];
-const OBJECTS: [&str; 6] = ["@a", "@b", "%p", "%q", "%private", "%shared"];
-const PRELUDE: &str = r#"@a = global [64 x i8] zeroinitializer
-@b = internal global [64 x i8] zeroinitializer
-@c = global [64 x i8] zeroinitializer
-@kept = internal global ptr @c
-@text = constant [8 x i8] c"memories"
-@format = constant [4 x i8] c"%x\0A\00"
-declare i32 @printf(ptr, ...)
-
-define i32 @peek(ptr %p) nounwind willreturn memory(argmem: read) {
-  %v = load i32, ptr %p, align 1
-  ret i32 %v
-}
-
-define i32 @poke(i32 %x) {
-  %p = load ptr, ptr @kept
-  %v = load i32, ptr %p, align 1
-  store i32 %x, ptr %p, align 1
-  ret i32 %v
-}
-
-define i32 @digest(ptr %p, i32 %seed) {
-entry:
-  br label %loop
-loop:
-  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %old = phi i32 [ %seed, %entry ], [ %new, %loop ]
-  %item = getelementptr i32, ptr %p, i32 %i
-  %v = load i32, ptr %item, align 1
-  %scaled = mul i32 %old, 31
-  %new = add i32 %scaled, %v
-  %next = add i32 %i, 1
-  %more = icmp ult i32 %next, 16
-  br i1 %more, label %loop, label %exit
-exit:
-  ret i32 %new
-}
-"#;
+/// Each with its width in bits.
+const TYPES: [(&str, u32); 6] =
+    [("i8", 8), ("i16", 16), ("i64", 64), ("float", 32), ("<2 x i16>", 32), ("<2 x i32>", 64)];
+const OBJECTS: [&str; 8] = ["@a", "@b", "%p", "%q", "%private", "%shared", "%heap", "%held"];
+/// This many functions may be called by the later ones.
+const LEAVES: usize = 10;
+const PRELUDE: &str = include_str!("prelude.ll");
 
 /// A program of `count` functions that prints all that they compute.
 pub fn program(seed: u64, count: usize) -> String {
@@ -50,6 +19,7 @@ pub fn program(seed: u64, count: usize) -> String {
         rng: Rng::with_seed(seed),
         text: PRELUDE.into(),
         names: 0,
+        number: 0,
         sum: String::new(),
         favourites: Vec::new(),
     };
@@ -57,11 +27,7 @@ pub fn program(seed: u64, count: usize) -> String {
     writer.line("define i32 @main() {");
     for (number, round) in (0..count).flat_map(|number| (0..4).map(move |round| (number, round))) {
         let [p, q] = [(); 2].map(|()| writer.pick(&["@a", "@c"]));
-        let mut sum = writer.value(&format!("call i32 @f{number}(ptr {p}, ptr {q}, i32 {round})"));
-        for global in ["@a", "@b", "@c"] {
-            sum = writer.value(&format!("call i32 @digest(ptr {global}, i32 {sum})"));
-        }
-        writer.value(&format!("call i32 (ptr, ...) @printf(ptr @format, i32 {sum})"));
+        writer.line(&format!("call void @try(ptr @f{number}, ptr {p}, ptr {q}, i32 {round})"));
     }
     writer.text + "ret i32 0\n}\n"
 }
@@ -70,6 +36,8 @@ struct Writer {
     rng: Rng,
     text: String,
     names: usize,
+    /// Of the function that is being written.
+    number: usize,
     /// The digest of all that has been read.
     sum: String,
     /// The objects and offsets that most accesses of a function go to.
@@ -92,6 +60,7 @@ impl Writer {
     }
 
     fn function(&mut self, number: usize) {
+        self.number = number;
         let count = self.rng.usize(2..9);
         // The first edge of a block leads forward, and is taken once the fuel is spent.
         let edges = |block: usize| {
@@ -100,7 +69,9 @@ impl Writer {
         };
         let edges: Vec<_> = (0..count).map(edges).collect();
         self.favourites = (0..3).map(|_| (self.pick(&OBJECTS), 4 * self.rng.u32(..2))).collect();
-        self.line(&format!("define i32 @f{number}(ptr %p, ptr %q, i32 %x) {{\nentry:"));
+        self.line(&format!("define internal i32 @f{number}(ptr %p, ptr %q, i32 %x)"));
+        self.line("personality ptr @__gxx_personality_v0 {\nentry:");
+        self.line("%heap = call ptr @calloc(i64 1, i64 64)\n%held = load ptr, ptr @held");
         for slot in ["%private", "%shared"] {
             self.line(&format!("{slot} = alloca [64 x i8]"));
             self.line(&format!(
@@ -108,7 +79,7 @@ impl Writer {
                 number % 3
             ));
         }
-        self.line("store ptr %shared, ptr @kept\nbr label %b0");
+        self.line("br label %b0");
         for block in 0..=count {
             self.line(&format!("b{block}:"));
             let sources = (0..count)
@@ -121,8 +92,10 @@ impl Writer {
                 ("at", "ptr", "%p"),
                 ("i", "i32", "0"),
             ] {
-                let mut inputs: Vec<_> =
-                    sources.iter().map(|from| format!("[ %{name}.out{from}, %b{from} ]")).collect();
+                let mut inputs: Vec<_> = sources
+                    .iter()
+                    .map(|from| format!("[ %{name}.out{from}, %end{from} ]"))
+                    .collect();
                 inputs.extend((block == 0).then(|| format!("[ {first}, %entry ]")));
                 match inputs.is_empty() {
                     true => self.line(&format!("%{name}{block} = freeze {ty} {first}")),
@@ -131,11 +104,12 @@ impl Writer {
             }
             self.sum = format!("%sum{block}");
             (0..self.rng.usize(..5)).for_each(|_| self.statement(block));
+            self.line(&format!("br label %end{block}\nend{block}:"));
             if let Some(&edges) = edges.get(block) {
                 self.branch(block, edges);
             }
         }
-        self.line(&format!("store ptr @c, ptr @kept\nret i32 {}\n}}", self.sum));
+        self.line(&format!("ret i32 {}\n}}", self.sum));
     }
 
     fn branch(&mut self, block: usize, [forward, other]: [usize; 2]) {
@@ -169,21 +143,66 @@ impl Writer {
         }
     }
 
+    fn load(&mut self, block: usize, at: &str) -> String {
+        let (ty, bits) = if self.rng.bool() { self.pick(&TYPES) } else { ("i32", 32) };
+        let loaded = self.value(&format!("load {ty}, ptr {at}, align 1"));
+        if self.rng.u32(..3) == 0 {
+            let to = self.address(block);
+            self.line(&format!("store {ty} {loaded}, ptr {to}, align 1"));
+        }
+        let number = self.value(&format!("bitcast {ty} {loaded} to i{bits}"));
+        let wide = self.value(&format!("zext i{bits} {number} to i128"));
+        let folded = self.value(&format!("urem i128 {wide}, 4294967291"));
+        self.value(&format!("trunc i128 {folded} to i32"))
+    }
+
+    fn store(&mut self, at: &str) {
+        let (ty, bits) = self.pick(&TYPES);
+        let wide = self.value(&format!("sext i32 {} to i128", self.sum));
+        let number = match self.rng.bool() {
+            true => self.value(&format!("trunc i128 {wide} to i{bits}")),
+            false => self.rng.u32(..3).to_string(),
+        };
+        let value = match ty.starts_with('i') {
+            true => number,
+            false => self.value(&format!("bitcast i{bits} {number} to {ty}")),
+        };
+        self.line(&format!("store {ty} {value}, ptr {at}, align 1"));
+    }
+
+    /// Calls one of the first functions, which call no others, or something that may not return.
+    fn call(&mut self) -> String {
+        let (sum, callee) = (self.sum.clone(), self.rng.usize(..LEAVES));
+        let [p, q] = [(); 2].map(|()| self.pick(&OBJECTS));
+        let call = match self.rng.u32(..3) {
+            0 if self.number >= LEAVES => format!("i32 @f{callee}(ptr {p}, ptr {q}, i32 {sum})"),
+            1 => format!("void @may_jump(i32 {sum})"),
+            _ => format!("void @may_throw(i32 {sum})"),
+        };
+        if self.rng.bool() {
+            self.line(&format!("call {call}"));
+            return "0".into();
+        }
+        let name = self.value("freeze i32 0");
+        let label = &name[1..];
+        self.line(&format!("invoke {call} to label {name}.fine unwind label {name}.pad"));
+        self.line(&format!(
+            "{label}.pad:\n{name}.caught = landingpad {{ ptr, i32 }} catch ptr null"
+        ));
+        self.line(&format!(
+            "br label {name}.join\n{label}.fine:\nbr label {name}.join\n{label}.join:"
+        ));
+        self.value(&format!("phi i32 [ 0, {name}.fine ], [ 1, {name}.pad ]"))
+    }
+
     fn statement(&mut self, block: usize) {
-        let (at, (ty, size), sum) = (self.address(block), self.pick(&TYPES), self.sum.clone());
-        let (ty, size) = if self.rng.bool() { (ty, size) } else { ("i32", 4) };
+        let (at, sum) = (self.address(block), self.sum.clone());
         let (small, length) = (self.rng.u32(..3), self.pick(&[2, 4, 8]));
-        let read = match self.rng.u32(..24) {
-            0..=9 => {
-                let loaded = self.value(&format!("load {ty}, ptr {at}, align 1"));
-                if small == 0 {
-                    let to = self.address(block);
-                    self.line(&format!("store {ty} {loaded}, ptr {to}, align 1"));
-                }
-                if size < 4 { self.value(&format!("zext {ty} {loaded} to i32")) } else { loaded }
-            }
-            10..=13 => return self.line(&format!("store i32 {sum}, ptr {at}, align 1")),
-            14..=17 => return self.line(&format!("store {ty} {small}, ptr {at}, align 1")),
+        let read = match self.rng.u32(..28) {
+            0..=9 => self.load(block, &at),
+            10..=12 => return self.line(&format!("store i32 {sum}, ptr {at}, align 1")),
+            13 | 14 => return self.line(&format!("store i32 {small}, ptr {at}, align 1")),
+            15..=17 => return self.store(&at),
             18 | 19 => {
                 return self.line(&format!(
                     "call void @llvm.memset.p0.i64(ptr {at}, i8 {small}, i64 {length}, i1 false)"
@@ -193,8 +212,18 @@ impl Writer {
                 let from = if small == 0 { "@text".into() } else { self.address(block) };
                 return self.line(&format!("call void @llvm.memmove.p0.p0.i64(ptr {at}, ptr {from}, i64 {length}, i1 false)"));
             }
-            22 => self.value(&format!("call i32 @peek(ptr {at})")),
-            _ => self.value(&format!("call i32 @poke(i32 {sum})")),
+            22 if small == 0 => return self.line("store ptr %heap, ptr @held"),
+            22 => self.value(&format!("call i32 @copied(ptr byval(i32) align 1 {at})")),
+            23 => self.value(&format!("call i32 @peek(ptr {at})")),
+            24 => {
+                self.line("store ptr %shared, ptr @kept");
+                self.value(&format!("call i32 @poke(i32 {sum})"))
+            }
+            25 => {
+                let held = self.value("load ptr, ptr @held");
+                self.load(block, &held)
+            }
+            _ => self.call(),
         };
         let scaled = self.value(&format!("mul i32 {sum}, 33"));
         self.sum = self.value(&format!("add i32 {scaled}, {read}"));
