@@ -15,7 +15,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 REFEREE = ROOT / "tools/referee/referee"
+SHAPES = ROOT / "tools/corpus/shapes.py"
+HARD_SHAPES = ROOT / "tools/corpus/hard_shapes.py"
 CORPUS_MODULES = 12
+# LLVM's passes that do the work of `memssa opt`.
+PIPELINE = "-passes=function(early-cse<memssa>,loop-mssa(licm),gvn,dse)"
 
 Word = str | Path
 Figures = dict[str, float]
@@ -60,6 +64,34 @@ def memssa() -> Path:
         return Path(given)
     execute("cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml")
     return ROOT / "target/release/memssa"
+
+
+@functools.cache
+def timing_example() -> Path:
+    """The program that times the library's calls: $MEMSSA_TIMING, or else a fresh release build."""
+    if given := os.environ.get("MEMSSA_TIMING"):
+        return Path(given)
+    manifest = ROOT / "crates/memssa-llvm/Cargo.toml"
+    execute("cargo", "build", "--release", "--example", "timing", "--manifest-path", manifest)
+    return ROOT / "target/release/examples/timing"
+
+
+def library(mode: str, module: Path) -> Figures:
+    """The seconds that the library's calls take."""
+    return figures(execute(timing_example(), mode, module).stdout)
+
+
+def shape_names(generator: Path, only: str) -> list[str]:
+    """The shapes of `generator` whose names match `only`."""
+    listed = re.findall(r"^([a-z_]+) +[A-Z]", execute(generator, "--help").stdout, re.MULTILINE)
+    return [name for name in listed if re.search(only, name)]
+
+
+def write_shape(generator: Path, name: str, size: int, folder: Path) -> Path:
+    """Write a shape into `folder`, over any other of that size."""
+    path = folder / f"{size}.ll"
+    path.write_text(execute(generator, name, str(size)).stdout)
+    return path
 
 
 def corpus(only: str = "") -> list[Path]:

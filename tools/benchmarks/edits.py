@@ -1,14 +1,25 @@
 """Speed of the updater: against LLVM's, as functions grow, and against a rebuild."""
 
 import argparse
-import re
 import tempfile
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from harness import REFEREE, ROOT, Figures, best_of, corpus, execute, figures, print_ratios, print_table
+from harness import (
+    REFEREE,
+    SHAPES,
+    Figures,
+    best_of,
+    corpus,
+    execute,
+    figures,
+    library,
+    print_ratios,
+    print_table,
+    shape_names,
+    write_shape,
+)
 
-GENERATOR = ROOT / "tools/corpus/shapes.py"
 SIZES = (10_000, 100_000)
 FLOW_EDITS = ("split_block", "merge", "split_edge", "remove_edge", "add_edge")
 
@@ -23,40 +34,26 @@ FLOW = """
 A rebuild's seconds over those of one edit at a random branch. `batch` splits an edge of every branch at once."""
 
 
-@cache
-def example() -> Path:
-    manifest = ROOT / "crates/memssa-llvm/Cargo.toml"
-    execute("cargo", "build", "--release", "--example", "edits", "--manifest-path", manifest)
-    return ROOT / "target/release/examples/edits"
-
-
-def ours(mode: str, module: Path) -> Figures:
-    return figures(execute(example(), mode, module).stdout)
-
-
 def stores(module: Path, runs: int) -> Figures:
-    seconds = best_of(runs, lambda: figures(execute(REFEREE, "edits", module).stdout) | ours("stores", module))
+    seconds = best_of(runs, lambda: figures(execute(REFEREE, "edits", module).stdout) | library("stores", module))
     return {f"`{name}`": seconds["edits"] / seconds[name] for name in ("fresh", "asked")}
 
 
 def rounds(shape: str, runs: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        modules = {str(size): Path(folder, f"{size}.ll") for size in SIZES}
-        for size, module in modules.items():
-            module.write_text(execute(GENERATOR, shape, size).stdout)
-        small, large = best_of(runs, lambda: {n: ours("rounds", at)["rounds"] for n, at in modules.items()}).values()
+        modules = {str(size): write_shape(SHAPES, shape, size, Path(folder)) for size in SIZES}
+        small, large = best_of(runs, lambda: {n: library("rounds", at)["rounds"] for n, at in modules.items()}).values()
     return [shape, f"{small * 1000:.1f}", f"{large * 1000:.1f}", f"{large / small:.2f}x"]
 
 
 def flow(module: Path, runs: int) -> Figures:
-    seconds = best_of(runs, partial(ours, "flow", module))
+    seconds = best_of(runs, partial(library, "flow", module))
     singles = {name.replace("_", " "): seconds["rebuild"] / seconds[name] for name in FLOW_EDITS}
     return singles | {"`batch`": seconds["batch_rebuild"] / seconds["batch"]}
 
 
 def run(args: argparse.Namespace) -> None:
-    listed = re.findall(r"^([a-z_]+) +[A-Z]", execute(GENERATOR, "--help").stdout, re.MULTILINE)
-    shapes = [shape for shape in listed if re.search(args.only, shape)]
+    shapes = shape_names(SHAPES, args.only)
     if shapes:
         print_table(["shape", *(f"N = {size:,}" for size in SIZES), "growth"], (rounds(s, args.runs) for s in shapes))
         print(ROUNDS)

@@ -8,10 +8,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import ROOT, Figures, best_of, corpus, execute, memssa, print_table
+from harness import PIPELINE, SHAPES, Figures, best_of, corpus, execute, memssa, print_table, shape_names, write_shape
 
-GENERATOR = ROOT / "tools/corpus/shapes.py"
-PIPELINE = "-passes=function(early-cse<memssa>,loop-mssa(licm),gvn,dse)"
 SIZES = (10_000, 100_000)
 LEGEND = f"""
 Counts are loads / stores. LLVM is `opt-22 -S '{PIPELINE}'`.
@@ -69,9 +67,8 @@ def check(module: Path, folder: Path, levels: list[str]) -> None:
 
 
 def growth(name: str, folder: Path, runs: int) -> list[str]:
-    for size in SIZES:
-        (folder / f"{size}.ll").write_text(execute(GENERATOR, name, str(size)).stdout)
-    seconds = best_of(runs, lambda: {str(size): optimise(folder / f"{size}.ll", folder / "out.ll") for size in SIZES})
+    modules = [write_shape(SHAPES, name, size, folder) for size in SIZES]
+    seconds = best_of(runs, lambda: {module.stem: optimise(module, folder / "out.ll") for module in modules})
     small, large = seconds.values()
     return [name, f"{small:.3f}", f"{large:.3f}", f"{large / small:.1f}x"]
 
@@ -80,8 +77,7 @@ def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if args.shapes:
-            names = re.findall(r"^([a-z_]+) +[A-Z]", execute(GENERATOR, "--help").stdout, re.MULTILINE)
-            rows = (growth(name, folder, args.runs) for name in names if re.search(args.only, name))
+            rows = (growth(name, folder, args.runs) for name in shape_names(SHAPES, args.only))
             print_table(["shape", *(f"seconds at {size:,}" for size in SIZES), "growth"], rows)
         elif args.check:
             for module in corpus(args.only):

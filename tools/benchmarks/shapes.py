@@ -7,9 +7,20 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import REFEREE, ROOT, Figures, best_of, execute, figures, memssa, peak_megabytes, print_table
+from harness import (
+    HARD_SHAPES,
+    REFEREE,
+    Figures,
+    best_of,
+    execute,
+    figures,
+    memssa,
+    peak_megabytes,
+    print_table,
+    shape_names,
+    write_shape,
+)
 
-GENERATOR = ROOT / "tools/corpus/hard_shapes.py"
 MARK = 1_000_000_000
 LEGEND = """
 Every answer matched its key, with and without `--walker`. Growth is from N = {small:,} to {large:,}, at `-j1`, and is
@@ -21,11 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=int, default=100_000, metavar="N", help="the larger size (default: 100000)")
     parser.add_argument("--check", action="store_true", help="time nothing; check the key and the plain walker")
     parser.add_argument("--alone", action="store_true", help="leave LLVM out")
-
-
-def names(only: str) -> list[str]:
-    listed = re.findall(r"^([a-z_]+) +[A-Z]", execute(GENERATOR, "--help").stdout, re.MULTILINE)
-    return [name for name in listed if re.search(only, name)]
 
 
 def wrong_answers(listing: str) -> list[str]:
@@ -50,8 +56,7 @@ def wrong_answers(listing: str) -> list[str]:
 
 def generate(folder: Path, name: str, size: int) -> Path:
     """Write a shape and check the answers for it."""
-    path = folder / f"{size}.ll"
-    path.write_text(execute(GENERATOR, name, str(size)).stdout)
+    path = write_shape(HARD_SHAPES, name, size, folder)
     for options in ([], ["--walker"]):
         if wrong := wrong_answers(execute(memssa(), "print", *options, path).stdout):
             sys.exit(f"{name} at N = {size}: {len(wrong)} wrong answers, the first for{wrong[0]}")
@@ -84,12 +89,13 @@ def row(folder: Path, name: str, args: argparse.Namespace) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> None:
+    names = shape_names(HARD_SHAPES, args.only)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if args.check:
-            for name in names(args.only):
+            for name in names:
                 print(name, execute(memssa(), "verify", generate(folder, name, args.size)).stdout, end="")
             return
         header = ["shape", "seconds", "`--walker`", "time growth", "memory growth", "against LLVM"]
-        print_table(header, (row(folder, name, args) for name in names(args.only)))
+        print_table(header, (row(folder, name, args) for name in names))
     print(LEGEND.format(small=args.size // 10, large=args.size))

@@ -143,7 +143,7 @@ static int timePhases(Module &M, double Parse) {
     });
     A.Functions.clear(F, F.getName());
   }
-  outs() << format("accesses=%zu parse=%.4f dominators=%.4f build=%.4f uses=%.4f defs=%.4f\n", Count, Parse, Dominators, Build, Uses, Defs);
+  outs() << format("accesses=%zu parse=%.7f dominators=%.7f build=%.7f uses=%.7f defs=%.7f\n", Count, Parse, Dominators, Build, Uses, Defs);
   return 0;
 }
 
@@ -172,7 +172,7 @@ static int timeEdits(Module &M) {
     }
     A.Functions.clear(F, F.getName());
   }
-  outs() << format("stores=%zu edits=%.4f\n", Stores, Seconds);
+  outs() << format("stores=%zu edits=%.7f\n", Stores, Seconds);
   return 0;
 }
 

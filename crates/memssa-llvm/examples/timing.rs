@@ -1,4 +1,4 @@
-//! Times the updater for `tools/bench.py edits`: `edits stores|rounds|flow FILE`.
+//! Times the library's calls for `tools/bench.py`: `timing queries|stores|rounds|flow FILE`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
@@ -17,11 +17,12 @@ const ROUNDS: usize = 10_000;
 struct Seconds(BTreeMap<&'static str, f64>);
 
 impl Seconds {
-    fn time(&mut self, name: &'static str, work: impl FnOnce()) {
+    fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
-        work();
+        let result = work();
         let seconds = start.elapsed().as_secs_f64();
         *self.0.entry(name).or_default() += seconds;
+        result
     }
 }
 
@@ -34,6 +35,19 @@ fn ask_all(host: &FunctionHost, ssa: &mut MemorySsa) {
         let access = ssa.graph().access(inst_id(load)).expect("a load has an access");
         std::hint::black_box(ssa.walker(host).clobber(access));
     }
+}
+
+/// Builds each graph and finds the clobbers of its uses, clocked as `referee time` does.
+fn queries(module: &Module, seconds: &mut Seconds) -> Result<(), memssa_ir::Error> {
+    let context = seconds.time("build", || Context::new(module, Rules::LLVM));
+    let (mut reader, mut ssa) = (module.reader(), MemorySsa::default());
+    for global in module.definitions() {
+        let function = reader.read_in_place(global)?;
+        let host = seconds.time("build", || context.host(function));
+        seconds.time("build", || ssa.rebuild(&host));
+        seconds.time("query", || ssa.optimize_uses(&host));
+    }
+    Ok(())
 }
 
 /// Takes each store out and puts it back, clocked as `referee edits` does: once on a fresh graph,
@@ -115,26 +129,37 @@ fn flow(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
     seconds.time("batch_rebuild", || fresh.rebuild(host));
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let (measure, path): (fn(&mut FunctionHost, &mut MemorySsa, &mut Seconds), _) =
-        match &arguments[..] {
-            [mode, path] if mode == "stores" => (stores, path),
-            [mode, path] if mode == "rounds" => (rounds, path),
-            [mode, path] if mode == "flow" => (flow, path),
-            _ => return Err("usage: edits stores|rounds|flow FILE".into()),
-        };
-    let text = std::fs::read(path)?;
-    let module = Module::read(&text)?;
-    let context = Context::new(&module, Rules::default());
-    let mut seconds = Seconds::default();
+/// Lets `measure` edit each function, and checks what it leaves.
+fn edits(
+    module: &Module,
+    seconds: &mut Seconds,
+    measure: fn(&mut FunctionHost, &mut MemorySsa, &mut Seconds),
+) -> Result<(), Box<dyn Error>> {
+    let context = Context::new(module, Rules::default());
     for global in module.definitions() {
         let mut host = context.owning_host(module.reader().read(global)?);
         let mut ssa = MemorySsa::new(&host);
-        measure(&mut host, &mut ssa, &mut seconds);
+        measure(&mut host, &mut ssa, seconds);
         ssa.verify(&host, Level::Cheap)?;
     }
-    seconds.0.iter().for_each(|(name, seconds)| print!("{name}={seconds:.6} "));
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    const USAGE: &str = "usage: timing queries|stores|rounds|flow FILE";
+    let [_, mode, path] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err(USAGE.into());
+    };
+    let text = std::fs::read(path)?;
+    let (module, mut seconds) = (Module::read(&text)?, Seconds::default());
+    match mode.as_str() {
+        "queries" => queries(&module, &mut seconds)?,
+        "stores" => edits(&module, &mut seconds, stores)?,
+        "rounds" => edits(&module, &mut seconds, rounds)?,
+        "flow" => edits(&module, &mut seconds, flow)?,
+        _ => return Err(USAGE.into()),
+    }
+    seconds.0.iter().for_each(|(name, seconds)| print!("{name}={seconds:.9} "));
     println!();
     Ok(())
 }
