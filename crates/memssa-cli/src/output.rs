@@ -16,8 +16,15 @@ impl Output {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_with(|out| out.write_all(bytes))
+    }
+
+    pub fn write_with(
+        &mut self,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         progress::yield_to_output();
-        self.0.write_all(bytes).context(FAILURE)
+        fill(&mut self.0).context(FAILURE)
     }
 
     pub fn finish(mut self) -> Result<()> {

@@ -4,11 +4,14 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::thread::{self, Scope};
 
 use anyhow::Result;
 
 use crate::progress::Stage;
+
+/// How many results a thread holds back before it waits for its turn to hand them over.
+const MAX_HELD: usize = 64;
 
 /// A number of threads to work with, the calling one included.
 #[derive(Clone, Copy)]
@@ -43,21 +46,27 @@ impl Workers {
         let next = AtomicUsize::new(0);
         let queue = Mutex::new(Queue { taken: 0, waiting: VecDeque::new(), take, outcome: Ok(()) });
         let run = || {
-            let mut state = start();
+            let (mut state, mut done) = (start(), Vec::new());
             loop {
                 let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(index) else { return };
-                let result = work(&mut state, item);
-                stage.advance();
-                if !queue.lock().is_ok_and(|mut queue| queue.deliver(index, result)) {
+                let item = items.get(index);
+                if let Some(item) = item {
+                    done.push((index, work(&mut state, item)));
+                    stage.advance();
+                }
+                // While another thread is taking results, more work is better than sleep.
+                let queue = match item.is_some() && done.len() < MAX_HELD {
+                    true => queue.try_lock().ok(),
+                    false => queue.lock().ok(),
+                };
+                if queue.is_some_and(|mut queue| !queue.deliver(&mut done)) || item.is_none() {
                     return;
                 }
             }
         };
         thread::scope(|scope| {
             for _ in 1..self.0.get().min(items.len()) {
-                // If the system refuses a thread, the others do its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, run);
+                spawn_elsewhere(scope, run);
             }
             run();
         });
@@ -88,12 +97,37 @@ impl Workers {
     }
 }
 
+/// Starts a thread on another processor than the caller's. Linux may queue it behind the caller
+/// for milliseconds, which is all the time that a small module takes.
+fn spawn_elsewhere<'s>(scope: &'s Scope<'s, '_>, run: impl FnOnce() + Send + 's) {
+    #[cfg(target_os = "linux")]
+    let run = {
+        use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
+        let callers = sched_getcpu();
+        move || {
+            if sched_getcpu() == callers
+                && let Ok(all) = sched_getaffinity(None)
+            {
+                let mut others = all;
+                others.unset(callers);
+                let _ = sched_setaffinity(None, &others).and(sched_setaffinity(None, &all));
+            }
+            run();
+        }
+    };
+    // If the system refuses a thread, the others do its share.
+    let _ = thread::Builder::new().spawn_scoped(scope, run);
+    thread::yield_now();
+}
+
 impl<R, F: FnMut(R) -> Result<()>> Queue<R, F> {
     /// Tells whether to go on.
-    fn deliver(&mut self, index: usize, result: R) -> bool {
-        let place = index - self.taken;
-        self.waiting.resize_with(self.waiting.len().max(place + 1), || None);
-        self.waiting[place] = Some(result);
+    fn deliver(&mut self, results: &mut Vec<(usize, R)>) -> bool {
+        for (index, result) in results.drain(..) {
+            let place = index - self.taken;
+            self.waiting.resize_with(self.waiting.len().max(place + 1), || None);
+            self.waiting[place] = Some(result);
+        }
         while self.outcome.is_ok()
             && let Some(result) = self.waiting.front_mut().and_then(Option::take)
         {

@@ -63,6 +63,7 @@ mod interner;
 mod keywords;
 mod metadata;
 mod module;
+mod named;
 mod names;
 mod numbered;
 mod opcode;

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 
 use crate::constant::ConstantData;
 use crate::interner::Interner;
+use crate::named::Named;
 use crate::numbered::Numbered;
 use crate::read::{AttrGroup, UniqueNodes};
 use crate::write::TakenBlocks;
@@ -25,7 +26,8 @@ pub struct Module<'a> {
     pub(crate) source_filename: Escaped<'a>,
     pub(crate) assembly: Vec<Escaped<'a>>,
     pub(crate) globals: Vec<GlobalData<'a>>,
-    pub(crate) global_names: HashMap<Name<'a>, Global>,
+    pub(crate) named_globals: Named<'a, Global>,
+    pub(crate) numbered_globals: Numbered<Global>,
     pub(crate) type_names: HashMap<Name<'a>, Type>,
     pub(crate) param_attrs: Vec<ParamAttrs>,
     pub(crate) attachments: Vec<Attachment>,
@@ -55,7 +57,8 @@ impl<'a> Module<'a> {
             source_filename: Escaped::default(),
             assembly: Vec::default(),
             globals: Vec::default(),
-            global_names: HashMap::default(),
+            named_globals: Named::default(),
+            numbered_globals: Numbered::default(),
             type_names: HashMap::default(),
             param_attrs: Vec::default(),
             attachments: Vec::default(),
@@ -129,7 +132,15 @@ impl<'a> Module<'a> {
 
     /// The global called `name`, which is given without `@`, quotes or escapes.
     pub fn find_global(&self, name: &[u8]) -> Option<Global> {
-        self.global_names.get(&Name::Text(name.into())).copied()
+        self.named_globals.get(name)
+    }
+
+    #[inline]
+    pub(crate) fn global_called(&self, name: &Name<'_>) -> Option<Global> {
+        match name {
+            Name::Number(number) => self.numbered_globals.get(*number),
+            Name::Text(text) => self.named_globals.get(text),
+        }
     }
 
     /// The signature of `global`, if it is a function.

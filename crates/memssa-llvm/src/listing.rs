@@ -1,5 +1,8 @@
 //! LLVM's listing of Memory SSA: a function's own text, with a line before each access.
 
+use std::convert::Infallible;
+use std::io::{self, Write};
+
 use memssa::{Access, Annotations, Answers, Kind, MemorySsa};
 use memssa_ir as ir;
 use memssa_ir::{Function, Module, Name};
@@ -39,10 +42,34 @@ impl Listing {
 
     /// Appends the listing of the function last analysed, which must be as it was read.
     pub fn write(&self, host: &FunctionHost<'_, '_>, out: &mut Vec<u8>) {
+        out.reserve(host.module()[host.function().global()].span.range().len() * 3 / 2 + 64);
+        let Ok(()) = self.write_lines(host, out, |_| Ok::<_, Infallible>(()));
+    }
+
+    /// Writes the same in pieces, for a function too large to hold its listing in memory.
+    pub fn stream(&self, host: &FunctionHost<'_, '_>, mut out: impl Write) -> io::Result<()> {
+        const PIECE: usize = 1 << 17;
+        let mut lines = Vec::new();
+        self.write_lines(host, &mut lines, |lines| {
+            if lines.len() >= PIECE {
+                out.write_all(lines)?;
+                lines.clear();
+            }
+            Ok::<_, io::Error>(())
+        })?;
+        out.write_all(&lines)
+    }
+
+    /// Calls `after_access` with `out` whenever that ends in the line of an access.
+    fn write_lines<E>(
+        &self,
+        host: &FunctionHost<'_, '_>,
+        out: &mut Vec<u8>,
+        mut after_access: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (module, function, graph) = (host.module(), host.function(), self.0.ssa.graph());
         let global = &module[function.global()];
         let text = &module.text()[..global.span.end as usize];
-        out.reserve(global.span.range().len() * 3 / 2 + 64);
         out.extend_from_slice(self.0.heading().as_bytes());
         write_text(out, global.name.bytes());
         out.push(b'\n');
@@ -59,10 +86,12 @@ impl Listing {
                 };
                 source.copy_to_line_of(place, out);
                 self.0.write(access, label, out);
+                after_access(out)?;
             }
         }
         source.copy_to(text.len(), out);
         out.push(b'\n');
+        Ok(())
     }
 }
 
@@ -122,7 +151,7 @@ impl<'t> Source<'t> {
     /// Copies up to `place`, and starts a new line there if it is not the first thing on its own.
     fn copy_to_line_of(&mut self, place: usize, out: &mut Vec<u8>) {
         self.copy_to(self.indentation(place).0, out);
-        if out.last() != Some(&b'\n') {
+        if out.last().is_some_and(|&last| last != b'\n') {
             out.push(b'\n');
         }
     }

@@ -1,8 +1,11 @@
 //! `memssa print`.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
+use memssa_ir::Function;
 use memssa_llvm::{Answers, Listing, Rules};
 use memssa_why::Study;
 
@@ -44,6 +47,15 @@ enum Format {
     Dot,
 }
 
+/// The listing of a function with this many instructions goes out as it is written.
+const HUGE: usize = 1 << 16;
+
+/// What a thread has made of one function.
+enum Piece<'f> {
+    Written(Vec<u8>),
+    Analysed(&'f Function, Box<Listing>),
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let (answers, rules) = match (args.walker, args.no_optimize_uses) {
         (true, _) => (Answers::All, args.options.rules),
@@ -69,7 +81,7 @@ pub fn run(args: &Args) -> Result<()> {
     phases.finish(Phase::Analyse);
 
     let mut output = Output::stdout();
-    let study = Study::new(&program.context, &program.functions);
+    let study = LazyLock::new(|| Study::new(&program.context, &program.functions));
     let is_json = args.format == Format::Json;
     if is_json {
         output.write(format!(r#"{{"version":{JSON_VERSION},"functions":["#).as_bytes())?;
@@ -77,13 +89,17 @@ pub fn run(args: &Args) -> Result<()> {
     let mut separator: &[u8] = b"\n";
     program.workers.for_each(
         program.selected(),
-        || (Listing::new(answers), study.explainer()),
+        || (Listing::new(answers), LazyCell::new(|| study.explainer())),
         |(listing, explainer), function| {
             let host = program.context.host(function);
             let mut text = Vec::new();
             let mut own = Phases::start();
             listing.analyse(&host);
             own.finish(Phase::Analyse);
+            if args.format == Format::Text && function.inst_count() >= HUGE {
+                let listing = std::mem::replace(listing, Listing::new(answers));
+                return Ok((Piece::Analysed(function, Box::new(listing)), own));
+            }
             let document = || Document::new(&host, listing, explainer);
             match args.format {
                 Format::Text => listing.write(&host, &mut text),
@@ -91,15 +107,20 @@ pub fn run(args: &Args) -> Result<()> {
                 Format::Dot => text = Dot(&document()).to_string().into_bytes(),
             }
             own.finish(Phase::Write);
-            Ok((text, own))
+            Ok((Piece::Written(text), own))
         },
         |written: Result<_>| {
-            let (text, mut own) = written?;
+            let (piece, mut own) = written?;
             own.resume();
             if is_json {
                 output.write(std::mem::replace(&mut separator, b",\n"))?;
             }
-            output.write(&text)?;
+            match piece {
+                Piece::Written(text) => output.write(&text)?,
+                Piece::Analysed(function, listing) => {
+                    output.write_with(|out| listing.stream(&program.context.host(function), out))?
+                }
+            }
             own.finish(Phase::Write);
             phases.add_share(&own);
             Ok(())

@@ -64,6 +64,7 @@ impl<'m, 'a> Body<'m, 'a> {
         };
         self.function.clear(global);
         self.locals.reset(body.range().len());
+        self.reserve(module.slice(body));
         self.passed_comma = None;
         self.result_type = signature.result;
         for (index, (&ty, attrs)) in signature.params.iter().zip(signature.param_attrs).enumerate()
@@ -100,6 +101,18 @@ impl<'m, 'a> Body<'m, 'a> {
         }
         let uses_later_values = self.resolve_pending()?;
         self.checker.check(&self.function, uses_later_values)
+    }
+
+    /// Makes room for a long body at once, as growing its tables would copy them many times.
+    fn reserve(&mut self, body: &[u8]) {
+        const LONG: usize = 1 << 20;
+        const SHORTEST_LINE: usize = "  br label %1".len();
+        if body.len() >= LONG {
+            let lines = memchr::memchr_iter(b'\n', body).count().min(body.len() / SHORTEST_LINE);
+            self.function.insts.reserve(lines);
+            self.function.operands.reserve(2 * lines);
+            self.function.operand_at.reserve(2 * lines);
+        }
     }
 
     fn block(&mut self) -> Result<()> {

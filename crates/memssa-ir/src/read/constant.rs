@@ -118,11 +118,7 @@ impl<'a> Parser<'_, 'a> {
     pub fn global(&mut self) -> Result<Global> {
         let start = self.at;
         let name = self.name()?;
-        self.module
-            .global_names
-            .get(&name)
-            .copied()
-            .ok_or_else(|| self.undefined_global(start, &name))
+        self.module.global_called(&name).ok_or_else(|| self.undefined_global(start, &name))
     }
 
     #[cold]

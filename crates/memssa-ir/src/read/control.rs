@@ -201,8 +201,8 @@ impl Body<'_, '_> {
         }
         let (module, start) = (self.module, self.at);
         let name = self.name()?;
-        let value = match (module.global_names.get(&name), name) {
-            (Some(&global), _) => global.into(),
+        let value = match (module.global_called(&name), name) {
+            (Some(global), _) => global.into(),
             (None, Name::Text(std::borrow::Cow::Borrowed(name))) if name.starts_with(b"llvm.") => {
                 module.make_constant(ty, Constant::Intrinsic(name), &[])
             }

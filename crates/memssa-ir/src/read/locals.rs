@@ -2,9 +2,9 @@
 
 use super::body::Body;
 use super::cursor::Cursor;
-use super::named::Named;
 use crate::debug::DebugUse;
 use crate::error::Result;
+use crate::named::Named;
 use crate::numbered::Numbered;
 use crate::value::NONE;
 use crate::{Error, Name, Opcode, Type, Value};

@@ -10,7 +10,6 @@ mod cursor;
 mod inst;
 mod locals;
 mod metadata;
-mod named;
 mod outline;
 mod parser;
 mod scan;

@@ -358,9 +358,17 @@ impl<'a> Found<'a> {
         for (ty, body) in self.struct_bodies {
             module.types.define_struct(ty, body);
         }
-        module.global_names.reserve(self.globals.len());
+        module.named_globals.reserve(self.globals.len());
         for (index, data) in self.globals.iter().enumerate() {
-            if module.global_names.insert(data.name.clone(), Global::new(index)).is_some() {
+            let is_new = match data.name.clone() {
+                Name::Text(name) => module.named_globals.insert(name, Global::new(index)).is_ok(),
+                Name::Number(number) => {
+                    let is_new = module.numbered_globals.get(number).is_none();
+                    module.numbered_globals.insert(number, Global::new(index));
+                    is_new
+                }
+            };
+            if !is_new {
                 let first_token = Parser::new(module, data.span.start);
                 return Err(first_token.error(format!("`@{}` is defined twice", data.name)));
             }

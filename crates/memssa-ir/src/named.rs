@@ -1,4 +1,4 @@
-//! A map from names, for functions with a handful of them and functions with millions.
+//! A map from names, whether there are a handful of them or millions.
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
@@ -10,7 +10,7 @@ use crate::interner::spread;
 
 /// The hash table holds only hashes and indices, so that it stays small and grows without reading
 /// any name again. The entries lie in the order of the text, where uses follow definitions closely.
-pub(super) struct Named<'a, T> {
+pub(crate) struct Named<'a, T> {
     hasher: DefaultHashBuilder,
     indices: HashTable<(u32, u32)>,
     entries: Vec<(Cow<'a, [u8]>, T)>,
@@ -66,6 +66,12 @@ impl<'a, T: Copy> Named<'a, T> {
         place.insert((hash, self.entries.len() as u32));
         self.entries.push((name, item));
         Ok(())
+    }
+
+    /// Makes room for `count` names.
+    pub fn reserve(&mut self, count: usize) {
+        self.indices.reserve(count, |&(hash, _)| spread(hash));
+        self.entries.reserve(count);
     }
 
     /// Empties the map for a text of `len` bytes.
