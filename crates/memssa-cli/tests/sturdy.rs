@@ -142,9 +142,56 @@ fn unknown_words_are_refused_by_name() {
         around("call void @g()", "declare void @g() #0 attributes #0 = { novel }"),
         around("call void @g()", "declare void @g() memory(novel: write)"),
         around("call void @g()", "declare void @g() memory(argmem: novel)"),
+        around("call novel void @g()", "declare void @g()"),
+        around("call void @g(ptr novel %p)", "declare void @g(ptr)"),
+        around("call void asm novel \"\", \"\"()", ""),
+        around("store novel i8 2, ptr %p", ""),
+        around("store i8 2, ptr %p, novel", ""),
+        around("store i8 2, ptr %p, align 1, novel 1", ""),
+        around("store i8 novel, ptr %p", ""),
+        around("store i8 2, ptr novel (ptr null)", ""),
+        around("store atomic i8 2, ptr %p novel, align 1", ""),
+        around("%y = cmpxchg novel ptr %p, i8 1, i8 2 monotonic monotonic", ""),
+        around("%y = getelementptr novel i8, ptr %p, i64 1", ""),
+        around("%y = getelementptr i8, ptr %p, novel i64 1", ""),
+        around("%y = icmp novel ptr %p, null", ""),
+        around("%y = add novel i8 1, 1", ""),
+        around("%y = alloca i8, novel", ""),
+        around("", "declare void @g() uwtable(novel)"),
+        around("", "declare novel void @g()"),
+        around("", "define void @g() novel { ret void }"),
+        around("", "@g = novel global i8 0"),
+        around("", "@g = thread_local(novel) global i8 0"),
+        around("", "@g = global i8 novel"),
+        around("", "@g = global ptr novel (ptr @f)"),
+        around("", "@g = global i8 0, novel"),
+        around("", "@g = novel i8, ptr @f"),
+        around("", "$g = comdat novel"),
+        around("", "%t = type novel"),
+        around("", "novel = \"\""),
+        around("", "target novel = \"\""),
     ];
     for module in modules {
         assert_refused(&feed(&mut memssa(&["print", "-"]), module.as_bytes()), "`novel`");
+    }
+}
+
+#[test]
+fn unknown_relatives_of_known_words_are_refused_by_name() {
+    for (line, declaration, name) in [
+        ("call novelcc void @g()", "declare void @g()", "`novelcc`"),
+        ("", "declare amdgpu_novel void @g()", "`amdgpu_novel`"),
+        ("", "declare ccnovel void @g()", "`ccnovel`"),
+        ("", "@g = global i8 0, sanitize_novel", "`sanitize_novel`"),
+        ("", "declare void @g() sanitize_novel", "`sanitize_novel`"),
+        ("", "declare void @g() memory(target_mem9: write)", "`target_mem9`"),
+        ("", "declare ptr @g() allockind(\"novel\")", "\"novel\""),
+        ("", "target datalayout = \"e-x64\"", "\"x64\""),
+        ("%y = load b8, ptr %p", "", "`b8`"),
+        ("#dbg_novel(ptr %p)", "", "`#dbg_novel`"),
+    ] {
+        let module = around(line, declaration);
+        assert_refused(&feed(&mut memssa(&["print", "-"]), module.as_bytes()), name);
     }
 }
 

@@ -61,6 +61,7 @@ pub(super) enum FnWord {
     Memory,
     AllocSize,
     AllocKind,
+    UnwindTable,
     IgnoredWithArgument,
 }
 
@@ -104,7 +105,8 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"memory" => FnWord::Memory,
     b"allocsize" => FnWord::AllocSize,
     b"allockind" => FnWord::AllocKind,
-    b"uwtable" | b"vscale_range" | b"preallocated" | b"align" => FnWord::IgnoredWithArgument,
+    b"uwtable" => FnWord::UnwindTable,
+    b"vscale_range" | b"preallocated" | b"align" => FnWord::IgnoredWithArgument,
     b"alignstack" => FnWord::IgnoredWithArgument,
     b"sanitize_address" | b"sanitize_thread" | b"sanitize_type" | b"sanitize_memory" => SANITIZED,
     b"sanitize_hwaddress" | b"sanitize_memtag" | b"sanitize_numerical_stability" => SANITIZED,
@@ -119,3 +121,16 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"shadowcallstack" | b"skipprofile" | b"speculative_load_hardening" | b"ssp" => IGNORED,
     b"sspreq" | b"sspstrong" => IGNORED,
 };
+
+/// The calling conventions that take no argument. None of them bears on memory.
+pub(super) const CONVENTIONS: &str = "\
+    ccc fastcc coldcc tailcc anyregcc ghccc graalcc hhvmcc hhvm_ccc webkit_jscc swiftcc \
+    swifttailcc cxx_fast_tlscc preserve_mostcc preserve_allcc preserve_nonecc cfguard_checkcc \
+    win64cc intel_ocl_bicc x86_stdcallcc x86_fastcallcc x86_thiscallcc x86_vectorcallcc \
+    x86_regcallcc x86_intrcc x86_64_sysvcc arm_apcscc arm_aapcscc arm_aapcs_vfpcc \
+    aarch64_vector_pcs aarch64_sve_vector_pcs msp430_intrcc avr_intrcc avr_signalcc m68k_rtdcc \
+    riscv_vector_cc ptx_kernel ptx_device spir_kernel spir_func amdgpu_vs amdgpu_ls amdgpu_hs \
+    amdgpu_es amdgpu_gs amdgpu_ps amdgpu_cs amdgpu_cs_chain amdgpu_cs_chain_preserve \
+    amdgpu_kernel amdgpu_gfx amdgpu_gfx_whole_wave cheriot_compartmentcallcc \
+    cheriot_compartmentcalleecc cheriot_librarycallcc aarch64_sme_preservemost_from_x0 \
+    aarch64_sme_preservemost_from_x1 aarch64_sme_preservemost_from_x2";

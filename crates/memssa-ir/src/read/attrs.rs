@@ -1,8 +1,11 @@
 //! The grammar of attributes. An unknown word ends a list, and whatever reads on refuses it by name.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::attr_words::{FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
+use hashbrown::HashSet;
+
+use super::attr_words::{CONVENTIONS, FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
 use super::parser::Parser;
 use crate::error::Result;
 use crate::{
@@ -143,6 +146,7 @@ impl<'a> Parser<'_, 'a> {
                     Some(FnWord::Memory) => memory = Some(self.memory()?),
                     Some(FnWord::AllocSize) => attrs.alloc_size = self.alloc_size()?,
                     Some(FnWord::AllocKind) => attrs.alloc_kind = self.alloc_kind()?,
+                    Some(FnWord::UnwindTable) => self.skip_choice_if_any(&["sync", "async"])?,
                     Some(FnWord::IgnoredWithArgument) => {
                         if self.eat(b'=') || self.next.is_ascii_digit() {
                             self.alignment()?;
@@ -211,14 +215,18 @@ impl<'a> Parser<'_, 'a> {
     }
 
     pub fn skip_calling_convention(&mut self) -> Result<()> {
-        const FAMILIES: [&[u8]; 5] = [b"amdgpu_", b"aarch64_", b"spir_", b"ptx_", b"cc"];
+        static KNOWN: LazyLock<HashSet<&[u8]>> =
+            LazyLock::new(|| CONVENTIONS.split(' ').map(str::as_bytes).collect());
         let word = self.word();
-        if word.ends_with(b"cc") || FAMILIES.iter().any(|family| word.starts_with(family)) {
-            self.advance(word.len());
-            if word == b"cc" {
-                self.number::<u32>()?;
-            }
+        if let [b'c', b'c', number @ ..] = word
+            && number.iter().all(u8::is_ascii_digit)
+        {
+            self.advance(2);
+            self.number::<u32>()?;
+        } else if self.eat_word(b"riscv_vls_cc") {
             self.skip_parentheses_if_any()?;
+        } else if KNOWN.contains(word) {
+            self.advance(word.len());
         }
         Ok(())
     }

@@ -318,6 +318,23 @@ impl<'a> Cursor<'a> {
         if self.next == b'(' { self.skip_group(b'(') } else { Ok(()) }
     }
 
+    /// Passes a word that changes no answer, but must be one of `known`.
+    pub fn skip_choice(&mut self, what: &str, known: &[&str]) -> Result<()> {
+        match known.iter().find(|it| it.as_bytes() == self.word()) {
+            Some(_) => self.skip_token(),
+            None => Err(self.expected(what)),
+        }
+    }
+
+    /// The same in parentheses, if any come next.
+    pub fn skip_choice_if_any(&mut self, known: &[&str]) -> Result<()> {
+        if self.eat(b'(') {
+            self.skip_choice("a known argument", known)?;
+            self.expect(b')')?;
+        }
+        Ok(())
+    }
+
     /// Passes a string, a word or one byte.
     pub fn skip_token(&mut self) -> Result<()> {
         match self.next {
@@ -336,8 +353,12 @@ impl<'a> Cursor<'a> {
             b'c' if self.second() == b'"' => return self.string_after(1).map(drop),
             _ => {}
         }
+        let start = *self;
         match self.literal() {
-            b"" => Err(self.expected("a value")),
+            [b'0'..=b'9' | b'-' | b'+', ..] | [b'u' | b's', b'0', b'x', ..] => Ok(()),
+            b"null" | b"zeroinitializer" | b"poison" | b"undef" | b"true" | b"false" | b"none" => {
+                Ok(())
+            }
             b"dso_local_equivalent" | b"no_cfi" if self.next == b'@' => self.name().map(drop),
             b"asm" => {
                 while self.next != b'"' {
@@ -356,7 +377,7 @@ impl<'a> Cursor<'a> {
                 }
                 self.skip_group(b'(')
             }
-            _ => Ok(()),
+            _ => Err(start.expected("a value")),
         }
     }
 

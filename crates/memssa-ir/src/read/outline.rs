@@ -71,7 +71,7 @@ impl<'a> Found<'a> {
                 p.name()?;
                 p.expect(b'=')?;
                 p.expect_word(b"comdat")?;
-                p.skip_token()
+                p.skip_choice("a known kind of comdat", &COMDAT_KINDS)
             }
             b'^' => {
                 p.number_after::<u32>(1)?;
@@ -186,7 +186,7 @@ impl<'a> Found<'a> {
         flags.set(GlobalFlags::DSO_LOCAL, linkage.is_some_and(Linkage::is_local));
         while let Some(flag) = p.eat_keyword(GLOBAL_FLAGS) {
             flags |= flag;
-            p.skip_parentheses_if_any()?;
+            p.skip_choice_if_any(&["localdynamic", "initialexec", "localexec"])?;
         }
         let attachments = self.attachments.len() as u32;
         let data = GlobalData {
@@ -264,10 +264,8 @@ impl<'a> Found<'a> {
         while p.eat(b',') {
             if p.next == b'!' {
                 self.attachments.push(p.attachment()?);
-            } else if p.word().starts_with(b"no_sanitize_") || p.word().starts_with(b"sanitize_") {
-                p.skip_token()?;
             } else if !self.property(p, &mut data)? {
-                return Err(p.expected("a property of a global"));
+                p.skip_choice("a property of a global", &SANITIZER_WORDS)?;
             }
         }
         p.fn_attrs()?;
@@ -408,6 +406,10 @@ impl<'a> Found<'a> {
         }
     }
 }
+
+const COMDAT_KINDS: [&str; 5] = ["any", "exactmatch", "largest", "nodeduplicate", "samesize"];
+const SANITIZER_WORDS: [&str; 4] =
+    ["no_sanitize_address", "no_sanitize_hwaddress", "sanitize_address_dyninit", "sanitize_memtag"];
 
 const GLOBAL_FLAGS: &Keywords<GlobalFlags> = keyword_table! {
     b"dso_local" | b"hidden" | b"protected" => GlobalFlags::DSO_LOCAL,
