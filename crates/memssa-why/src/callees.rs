@@ -123,9 +123,9 @@ impl<'s, 'a> Explainer<'s, 'a> {
                 if best.as_ref().is_none_or(|best| best.evidence < evidence) {
                     best = Some(Trail { steps: steps(), evidence });
                 }
-            }
-            if best.as_ref().is_some_and(|best| best.evidence == Evidence::Certain) {
-                break;
+                if evidence == Evidence::Certain {
+                    return best;
+                }
             }
         }
         best

@@ -1,7 +1,9 @@
 //! Spells the part of an object that some bytes are, by following its type in debug information.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
+use hashbrown::HashMap;
 use memssa_ir::{Metadata, Node, NodeData};
 
 use crate::address::MAX_STEPS;
@@ -32,7 +34,9 @@ pub(crate) struct Expression {
 
 impl Expression {
     pub fn into_text(self) -> String {
-        IDIOMS.iter().fold(self.text, |text, (private, public)| text.replace(private, public))
+        IDIOMS.iter().fold(self.text, |text, (private, public)| {
+            if text.contains(private) { text.replace(private, public) } else { text }
+        })
     }
 }
 
@@ -58,9 +62,13 @@ impl Reach {
     }
 }
 
+type Member<'a> = Option<Rc<NodeData<'a>>>;
+
 pub(crate) struct Types<'p, 's, 'a> {
     pub positions: &'p Positions<'s, 'a>,
     pub is_rust: bool,
+    /// What [`Self::member`] has found, by the list of members and the offset.
+    pub members: RefCell<HashMap<(Node, i64), Member<'a>>>,
 }
 
 impl<'a> Types<'_, '_, 'a> {
@@ -122,6 +130,12 @@ impl<'a> Types<'_, '_, 'a> {
     /// The only member of a structure that holds the byte at `offset`. Where bit fields or the
     /// members of a union share it, there is no telling which is meant.
     fn member(&self, whole: &NodeData<'a>, offset: i64) -> Option<Rc<NodeData<'a>>> {
+        let key = (whole.field("elements").as_node()?, offset);
+        let mut known = self.members.borrow_mut();
+        known.entry(key).or_insert_with(|| self.find_member(whole, offset)).clone()
+    }
+
+    fn find_member(&self, whole: &NodeData<'a>, offset: i64) -> Option<Rc<NodeData<'a>>> {
         let mut holders = self.elements(whole).filter(|member| {
             let Some(within) =
                 offset.checked_sub(self.bytes(member, "offset")).filter(|&it| it >= 0)

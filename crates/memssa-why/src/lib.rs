@@ -49,6 +49,6 @@ pub use finding::{
     Action, Change, Finding, Heat, Loop, Note, Obstacle, Place, Reason, Remedy, Situation,
 };
 pub use inquiry::Inquiry;
-pub use positions::{Checksum, Frame, SourceFile};
+pub use positions::{Checksum, Frame, Positions, SourceFile};
 pub use study::{Explainer, Study};
 pub use survey::{Candidate, Group, Identity};

@@ -12,6 +12,7 @@ use memssa_llvm::{FunctionHost, Intrinsic, block_id, ir_block};
 use crate::address::object;
 use crate::finding::Heat;
 use crate::frequency::Frequencies;
+use crate::positions::Positions;
 
 /// The most instructions that are followed from an address to see whether it changes.
 const MAX_OPERATIONS: usize = 64;
@@ -183,13 +184,11 @@ impl<'s, 'a> Loops<'s, 'a> {
 
         let operands = hints(latch).and_then(|it| module.node(it)).unwrap_or_default().operands;
         let nodes = operands.iter().skip(1).filter_map(|it| it.as_node());
-        let nodes: Vec<_> = nodes.filter_map(|node| Some((node, module.node(node)?))).collect();
+        let nodes: Vec<_> = nodes.filter_map(|node| module.node(node)).collect();
         let has = |hint: &[u8]| {
-            nodes
-                .iter()
-                .any(|(_, it)| it.operand(0).as_string().is_some_and(|it| *it.bytes() == *hint))
+            nodes.iter().any(|it| it.operand(0).as_string().is_some_and(|it| *it.bytes() == *hint))
         };
-        let start = nodes.iter().find(|(_, data)| data.kind == "DILocation").map(|it| it.0);
+        let start = Positions::new(module).loop_start(function, latch);
         let mut insts = self.blocks(cycle).flat_map(|block| function.insts(block));
         let is_vector = |inst: Inst| {
             let mut types = function.operands(inst).iter().map(|&it| function.type_of(module, it));

@@ -49,7 +49,12 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
                 known.push((variable, is_object));
             }
         }
-        Self { host, positions, variables, types: Types { positions, is_rust } }
+        Self {
+            host,
+            positions,
+            variables,
+            types: Types { positions, is_rust, members: Default::default() },
+        }
     }
 
     fn module(&self) -> &'s Module<'a> {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use memssa_ir::{Metadata, Module, Node, NodeData};
+use memssa_ir::{Function, Inst, Metadata, MetadataKind, Module, Node, NodeData};
 
 use crate::demangle::short_name;
 
@@ -44,6 +44,8 @@ pub enum Checksum {
 pub struct SourceFile {
     /// Where it was when it was compiled.
     pub path: PathBuf,
+    /// What the compiler called it, which may be a relative path.
+    pub name: String,
     /// What it held, if the compiler says.
     pub checksum: Option<Checksum>,
     /// 0 for the user's own code, 1 for a dependency and 2 for a standard library.
@@ -99,15 +101,16 @@ pub(crate) fn text(data: &NodeData<'_>, field: &str) -> Option<String> {
     data.field(field).as_string().map(|it| it.to_text()).filter(|it| !it.is_empty())
 }
 
-/// Decodes locations, and remembers scopes and files.
-pub(crate) struct Positions<'m, 'a> {
-    pub module: &'m Module<'a>,
+/// Decodes source locations, and remembers scopes and files.
+pub struct Positions<'m, 'a> {
+    pub(crate) module: &'m Module<'a>,
     scopes: RefCell<HashMap<Node, Option<Frame>>>,
     files: RefCell<HashMap<Node, Arc<SourceFile>>>,
     nodes: RefCell<HashMap<Node, Option<Rc<NodeData<'a>>>>>,
 }
 
 impl<'m, 'a> Positions<'m, 'a> {
+    /// A decoder of the locations in `module`.
     pub fn new(module: &'m Module<'a>) -> Self {
         Self {
             module,
@@ -118,7 +121,7 @@ impl<'m, 'a> Positions<'m, 'a> {
     }
 
     /// The contents of a node that is likely to be asked for again, such as a type.
-    pub fn node(&self, node: Option<Node>) -> Option<Rc<NodeData<'a>>> {
+    pub(crate) fn node(&self, node: Option<Node>) -> Option<Rc<NodeData<'a>>> {
         let node = node?;
         self.nodes
             .borrow_mut()
@@ -128,20 +131,34 @@ impl<'m, 'a> Positions<'m, 'a> {
     }
 
     /// The chain of a `DILocation`, without the links that have no line.
-    pub fn frames(&self, location: Option<Node>) -> Vec<Frame> {
+    pub(crate) fn frames(&self, location: Option<Node>) -> Vec<Frame> {
         let decode = |node: Option<Node>| self.module.node(node?);
         successors(decode(location), |data| decode(data.field("inlinedAt").as_node()))
             .take(MAX_CHAIN)
-            .filter_map(|data| {
-                let line = Some(self.number(&data, "line")).filter(|&line| line != 0)?;
-                let scope = self.scope(data.field("scope").as_node()?)?;
-                Some(Frame { line, column: self.number(&data, "column"), ..scope })
-            })
+            .filter_map(|data| self.link(&data))
             .collect()
     }
 
+    /// The innermost link alone, if it has a line.
+    pub fn frame(&self, location: Node) -> Option<Frame> {
+        self.link(&self.module.node(location)?)
+    }
+
+    fn link(&self, data: &NodeData<'_>) -> Option<Frame> {
+        let line = Some(self.number(data, "line")).filter(|&line| line != 0)?;
+        let scope = self.scope(data.field("scope").as_node()?)?;
+        Some(Frame { line, column: self.number(data, "column"), ..scope })
+    }
+
+    /// The location at which a loop starts, if the hints on its `latch` give one.
+    pub fn loop_start(&self, function: &Function, latch: Inst) -> Option<Node> {
+        let hints = self.module.node(function.attachment(latch, MetadataKind::Loop)?)?;
+        let mut nodes = hints.operands.iter().skip(1).filter_map(|it| it.as_node());
+        nodes.find(|&node| self.module.node(node).is_some_and(|it| it.kind == "DILocation"))
+    }
+
     /// A frame in `scope`, with no line.
-    pub fn scope(&self, scope: Node) -> Option<Frame> {
+    pub(crate) fn scope(&self, scope: Node) -> Option<Frame> {
         self.scopes.borrow_mut().entry(scope).or_insert_with(|| self.decode_scope(scope)).clone()
     }
 
@@ -171,7 +188,8 @@ impl<'m, 'a> Positions<'m, 'a> {
         }
         let data = self.module.node(node)?;
         let directory = text(&data, "directory").unwrap_or_default();
-        let path = Path::new(&directory).join(text(&data, "filename")?);
+        let name = text(&data, "filename")?;
+        let path = Path::new(&directory).join(&name);
         let path: PathBuf = path.components().filter(|&it| it != Component::CurDir).collect();
         let checksum = text(&data, "checksum").and_then(|hex| match data.field("checksumkind") {
             Metadata::Words(b"CSK_MD5") => Some(Checksum::Md5(hex)),
@@ -181,7 +199,7 @@ impl<'m, 'a> Positions<'m, 'a> {
         });
         let has = |parts: &[&str]| parts.iter().any(|part| path.to_string_lossy().contains(part));
         let distance = if has(&SYSTEM) { 2 } else { u8::from(has(&FETCHED)) };
-        let file = Arc::new(SourceFile { path, checksum, distance });
+        let file = Arc::new(SourceFile { path, name, checksum, distance });
         self.files.borrow_mut().insert(node, file.clone());
         Some(file)
     }

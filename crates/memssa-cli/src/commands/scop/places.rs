@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use memssa_ir::{Function, Inst, Metadata, MetadataKind, Module, Node};
+use memssa_ir::{Function, Inst, MetadataKind, Module, Node};
 use memssa_scop::{Analysis, Loop};
+use memssa_why::Positions;
 
 #[derive(serde::Serialize)]
 pub struct Place {
@@ -29,16 +30,13 @@ impl<'m, 'a> Places<'m, 'a> {
         Self { module, name, line_ends: OnceLock::new() }
     }
 
-    /// The place of a `DILocation`.
-    fn decode(&self, node: Node) -> Option<Place> {
-        let field = |node, name| Some(self.module.node(node)?.field(name));
-        let line = field(node, "line")?.as_int(self.module).filter(|&line| line > 0)?;
-        let file = field(field(node, "scope")?.as_node()?, "file")?.as_node()?;
-        Some(Place { file: field(file, "filename")?.as_string()?.to_text(), line: line as u64 })
+    fn decode(&self, location: Option<Node>) -> Option<Place> {
+        let innermost = Positions::new(self.module).frame(location?)?;
+        Some(Place { file: innermost.file.name.clone(), line: innermost.line.into() })
     }
 
     fn in_source(&self, function: &Function, inst: Inst) -> Option<Place> {
-        self.decode(function.attachment(inst, MetadataKind::Dbg)?)
+        self.decode(function.attachment(inst, MetadataKind::Dbg))
     }
 
     fn in_text(&self, offset: u32) -> Place {
@@ -64,14 +62,8 @@ impl<'m, 'a> Places<'m, 'a> {
         let header = analysis.header(of);
         let latches =
             || analysis.latches(of).iter().filter_map(|&latch| function.terminator(latch));
-        let stated = latches().find_map(|latch| {
-            let properties = self.module.node(function.attachment(latch, MetadataKind::Loop)?)?;
-            properties
-                .operands
-                .into_iter()
-                .filter_map(Metadata::as_node)
-                .find_map(|node| self.decode(node))
-        });
+        let positions = Positions::new(self.module);
+        let stated = latches().find_map(|latch| self.decode(positions.loop_start(function, latch)));
         let nearby = || {
             latches().chain(function.insts(header)).find_map(|inst| self.in_source(function, inst))
         };

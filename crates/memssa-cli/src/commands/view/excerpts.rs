@@ -1,9 +1,10 @@
 //! The source lines that a page holds for a function: its own, and those inlined into it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use memssa_ir::Function;
-use memssa_why::{Explainer, Frame};
+use memssa_ir::{Function, Inst, MetadataKind};
+use memssa_why::{Explainer, Frame, Place};
 use serde::Serialize;
 
 use crate::sources::Sources;
@@ -19,11 +20,19 @@ pub struct Excerpt {
     lines: Vec<(u32, String)>,
 }
 
+/// The place of `inst`, if debug information gives it one.
+pub fn located(
+    function: &Function,
+    inst: Inst,
+    explainer: &Explainer<'_, '_>,
+) -> Option<Arc<Place>> {
+    function.attachment(inst, MetadataKind::Dbg).map(|_| explainer.place(function, inst))
+}
+
 /// The function's own excerpt comes first.
 pub fn of(function: &Function, explainer: &Explainer<'_, '_>, sources: &Sources) -> Vec<Excerpt> {
     let mut parts: BTreeMap<_, (Frame, BTreeSet<u32>)> = BTreeMap::new();
-    for inst in function.all_insts() {
-        let place = explainer.place(function, inst);
+    for place in function.all_insts().filter_map(|inst| located(function, inst, explainer)) {
         for (index, frame) in place.frames.iter().enumerate().skip(place.lead) {
             let is_inlined = index + 1 < place.frames.len();
             let key =

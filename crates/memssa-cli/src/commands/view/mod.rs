@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<()> {
             Ok((entry, packed(&sheet)?))
         },
     )?;
-    let (functions, sheets): (_, String) = sheets.into_iter().unzip();
+    let (functions, sheets): (_, Vec<_>) = sheets.into_iter().unzip();
     let mut problems = sources.problems();
     if !study.is_optimised() {
         problems.push(format!(
@@ -94,10 +94,14 @@ pub fn run(args: &Args) -> Result<()> {
     let title = args.file.file_name().unwrap_or_default().to_string_lossy().into();
     let index = Index { title, functions, read: sources.read(), problems };
 
-    let scripts = SCRIPTS.map(|script| format!("<script>{script}</script>\n")).concat();
-    let body = format!("<style>{STYLE}</style>\n{}{sheets}{scripts}", packed(&index)?);
-    let page = TEMPLATE.replacen("<!-- contents -->", &body, 1);
-    crate::destination::write(&args.output, |out| out.write_all(page.as_bytes()))?;
+    let (head, tail) = TEMPLATE.split_once("<!-- contents -->").expect("the page has the mark");
+    let packed_index = packed(&index)?;
+    crate::destination::write(&args.output, |out| {
+        write!(out, "{head}<style>{STYLE}</style>\n{packed_index}")?;
+        sheets.iter().try_for_each(|sheet| out.write_all(sheet.as_bytes()))?;
+        SCRIPTS.iter().try_for_each(|script| writeln!(out, "<script>{script}</script>"))?;
+        out.write_all(tail.as_bytes())
+    })?;
     index.problems.iter().for_each(|problem| warn(problem));
     index.read.iter().for_each(|file| inform(&format!("the page holds lines of {file}")));
     Ok(())

@@ -7,7 +7,7 @@ use memssa_llvm::{FunctionHost, Listing};
 use memssa_why::{Explainer, Finding, Place, Reason, Remedy, Situation};
 use serde::Serialize;
 
-use super::excerpts::Excerpt;
+use super::excerpts::{Excerpt, located};
 use crate::document::{Block, Document, NodeKind};
 use crate::sources::Sources;
 
@@ -87,10 +87,11 @@ impl Sheet {
 
         let (inquiry, mut walker) = (explainer.open(function), listing.ssa_mut().walker(host));
         let detailed = BUDGET / document.accesses.len();
+        let is_explained_whole = detailed >= document.accesses.len();
         let accesses: Vec<_> = nodes()
             .map(|(node, id)| {
                 let (handle, inst) = node.handle;
-                let readers = (node.kind == NodeKind::Def && id < detailed).then(|| {
+                let readers = (node.kind == NodeKind::Def && is_explained_whole).then(|| {
                     let mut all: Vec<_> =
                         walker.readers(handle).iter().map(|it| by_handle[it]).collect();
                     // Those that follow the def come first.
@@ -145,8 +146,8 @@ impl Links<'_> {
             let phi = bare.next_if(|(_, node)| node.block == block.index());
             rows.extend(phi.map(|(id, _)| Row("  ".into(), Some(id), None)));
             for inst in function.insts(block) {
-                let place = explainer.place(function, inst);
-                let position = place.frame().map(|frame| {
+                let place = located(function, inst, explainer);
+                let position = place.as_deref().and_then(Place::frame).map(|frame| {
                     let id = *ids.entry(frame.file.clone()).or_insert_with(|| {
                         files.push(self.sources.name(&frame.file));
                         files.len() - 1
@@ -154,7 +155,7 @@ impl Links<'_> {
                     (id, frame.line)
                 });
                 rows.push(Row(
-                    format!("  {}", place.instruction),
+                    ["  ", &explainer.text(function, inst)].concat(),
                     self.by_inst.get(&inst).copied(),
                     position,
                 ));
