@@ -167,6 +167,26 @@ impl Function {
         self.blocks().flat_map(|block| self.insts(block))
     }
 
+    /// Each operand that [may name a global](Value::may_name_global), with its instruction and its
+    /// position there.
+    ///
+    /// # Panics
+    /// If the function has been edited.
+    #[inline]
+    pub fn global_operands(&self) -> impl Iterator<Item = (Inst, usize, Value)> {
+        assert!(!self.is_edited(), "edits leave the operands out of order");
+        let (mut operands, mut insts) = (self.operands.iter(), self.insts.iter().enumerate());
+        let mut user = insts.next();
+        std::iter::from_fn(move || {
+            let &operand = operands.find(|operand| operand.may_name_global())?;
+            let at = (self.operands.len() - operands.len() - 1) as u32;
+            if user?.1.operands.end <= at {
+                user = insts.find(|(_, data)| data.operands.end > at);
+            }
+            user.map(|(inst, data)| (Inst::new(inst), (at - data.operands.start) as usize, operand))
+        })
+    }
+
     /// The phis of `block`.
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
         self.insts(block).take_while(|&inst| self[inst].opcode == Opcode::Phi)
@@ -288,8 +308,10 @@ impl Function {
     /// The type of any value.
     #[inline(always)]
     pub fn type_of(&self, module: &Module<'_>, value: Value) -> Type {
+        if let Some(inst) = value.as_inst() {
+            return self[inst].ty;
+        }
         match value.kind() {
-            ValueKind::Inst(inst) => self[inst].ty,
             ValueKind::Arg(arg) => self.args[arg.index()].ty,
             ValueKind::Block(_) => Type::LABEL,
             _ => module.constant_type(value).unwrap_or(Type::METADATA),

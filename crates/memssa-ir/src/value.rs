@@ -131,6 +131,12 @@ impl Value {
         self.tag() <= 2
     }
 
+    /// Whether this is a global, or a constant that may have one inside.
+    #[inline]
+    pub fn may_name_global(self) -> bool {
+        (Self::from(Global(0)).0..Self::metadata(0).0).contains(&self.0) && self != Self::NULL
+    }
+
     /// The handle as a number, for packing into keys. It may differ from run to run.
     #[inline]
     pub fn to_bits(self) -> u32 {
@@ -156,6 +162,7 @@ impl Value {
         (self.tag() == CONSTANT).then_some(self.payload())
     }
 
+    #[inline]
     pub(crate) fn metadata(index: usize) -> Self {
         Self::tagged(METADATA, index as u32)
     }

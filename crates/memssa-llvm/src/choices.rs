@@ -15,7 +15,7 @@ const MAX_TABLE_PARTS: usize = 256;
 type Choices = SmallVec<[(ir::Block, ir::Value); 4]>;
 
 impl FunctionHost<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn loaded(&self, load: ir::Inst) -> Pointer {
         let (data, from) = (&self.function()[load], self.function().operands(load)[0]);
         if data.is_volatile() || data.ordering().is_some() {

@@ -1,6 +1,5 @@
 //! What the hosts of one module share.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use memssa::Summaries;
@@ -9,7 +8,8 @@ use memssa_ir::{Constant, Function, Module};
 
 use crate::cache::Cache;
 use crate::declaration::Declaration;
-use crate::host::FunctionHost;
+use crate::digest::Digest;
+use crate::host::{FunctionHost, Held};
 use crate::rules::Rules;
 use crate::scopes::Scopes;
 use crate::slots::Slots;
@@ -22,8 +22,7 @@ pub struct Context<'m, 'a> {
     rules: Rules,
     declarations: Vec<OnceLock<Declaration>>,
     undeclared_intrinsics: Cache<Declaration>,
-    /// The private slots of each body as it was read.
-    pub(crate) slots: Vec<OnceLock<Option<Arc<Slots>>>>,
+    pub(crate) bodies: Vec<Body>,
     /// The store sizes of the commonest types, by their numbers.
     pub(crate) sizes: [Option<u64>; 6],
     /// The width of offsets in the default address space.
@@ -31,6 +30,13 @@ pub struct Context<'m, 'a> {
     pub(crate) tags: Tags,
     pub(crate) scopes: Scopes,
     pub(crate) summaries: Option<Summaries>,
+}
+
+/// What has been found in a global's body as it was read.
+#[derive(Default)]
+pub(crate) struct Body {
+    pub slots: OnceLock<Option<Arc<Slots>>>,
+    pub digest: OnceLock<Digest>,
 }
 
 impl<'m, 'a> Context<'m, 'a> {
@@ -41,7 +47,7 @@ impl<'m, 'a> Context<'m, 'a> {
             rules,
             declarations: module.globals().map(|_| OnceLock::new()).collect(),
             undeclared_intrinsics: Cache::default(),
-            slots: module.globals().map(|_| OnceLock::new()).collect(),
+            bodies: module.globals().map(|_| Body::default()).collect(),
             sizes: std::array::from_fn(|bits| {
                 module.types().store_size(ir::Type::from_bits(bits as u32))
             }),
@@ -70,12 +76,12 @@ impl<'m, 'a> Context<'m, 'a> {
 
     /// A host for `function`, which must belong to this module.
     pub fn host<'c>(&'c self, function: &'c Function) -> FunctionHost<'c, 'a> {
-        FunctionHost::new(self, Cow::Borrowed(function))
+        FunctionHost::new(self, Held::Borrowed(function))
     }
 
     /// A host that owns `function`, for a pass that [edits](FunctionHost::function_mut) it.
     pub fn owning_host(&self, function: Function) -> FunctionHost<'_, 'a> {
-        FunctionHost::new(self, Cow::Owned(function))
+        FunctionHost::new(self, Held::Owned(Box::new(function)))
     }
 
     #[inline(always)]

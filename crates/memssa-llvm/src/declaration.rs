@@ -2,8 +2,7 @@
 
 use memssa_ir as ir;
 use memssa_ir::{
-    CaptureParts, Captures, FnFlags, Linkage, MemoryEffects, ModRef, Module, ParamAttrs,
-    ParamFlags, Type,
+    Captures, FnFlags, Linkage, MemoryEffects, ModRef, Module, ParamAttrs, ParamFlags, Type,
 };
 
 use crate::builtin::{Builtin, Parameter};
@@ -119,6 +118,12 @@ impl Parameter {
     #[inline]
     pub fn with(mut self, attrs: &ParamAttrs) -> Self {
         let flags = attrs.flags;
+        self.captures.returned &= attrs.captures.returned;
+        self.captures.other &= attrs.captures.other;
+        let promises = ParamFlags::READNONE | ParamFlags::READONLY | ParamFlags::WRITEONLY;
+        if !flags.intersects(promises | ParamFlags::BYVAL | ParamFlags::RETURNED) {
+            return self;
+        }
         if flags.intersects(ParamFlags::READNONE | ParamFlags::READONLY) {
             self.access -= ModRef::WRITE;
         }
@@ -128,10 +133,9 @@ impl Parameter {
         if flags.contains(ParamFlags::BYVAL) {
             self.by_value = attrs.pointee();
         }
-        let kept =
-            if self.by_value.is_some() { CaptureParts::empty() } else { CaptureParts::all() };
-        self.captures.returned &= attrs.captures.returned & kept;
-        self.captures.other &= attrs.captures.other & kept;
+        if self.by_value.is_some() {
+            self.captures = Captures::NONE;
+        }
         self.returned |= flags.contains(ParamFlags::RETURNED) && self.by_value.is_none();
         self
     }

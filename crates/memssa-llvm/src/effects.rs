@@ -245,11 +245,12 @@ impl FunctionHost<'_, '_> {
                 effects.add(mode(access), self.location(operand, Size::Anywhere));
             }
         }
-        let result = self.is_pointer(inst.into()).then(|| inst.into());
+        let data = &self.function()[inst];
+        let result = self.module.types().is_pointer(data.ty()).then(|| inst.into());
         effects.call = self.callee(inst, &site).map(|callee| memssa::Call {
             callee,
             result: result.map(|result| self.id(result)),
-            catches: self.function()[inst].opcode() != Opcode::Call,
+            catches: data.opcode() != Opcode::Call,
         });
         if let (None, Some(result)) = (effects.call, result)
             && site.returns_fresh_memory()
@@ -275,6 +276,7 @@ impl FunctionHost<'_, '_> {
         })
     }
 
+    #[inline(always)]
     fn describe_arguments(
         &self,
         inst: ir::Inst,
@@ -300,12 +302,17 @@ impl FunctionHost<'_, '_> {
                 let size = types.alloc_size(copied).map_or(Size::Onward, Size::AtMost);
                 effects.read(self.location(value, size));
             } else if !access.is_empty() {
-                let location = self.location(value, self.reach(inst, site, argument.reach));
+                let size = match (argument.reach, site.declaration.intrinsic) {
+                    (Reach::Anywhere, None) => Size::Anywhere,
+                    (reach, _) => self.reach(inst, site, reach),
+                };
+                let location = self.location(value, size);
                 effects.argument(position as u32, mode(access), location);
             }
         }
     }
 
+    #[inline(never)]
     fn reach(&self, inst: ir::Inst, site: &CallSite<'_>, reach: Reach) -> Size {
         let args = site.call.args();
         let length = |position: u8| {

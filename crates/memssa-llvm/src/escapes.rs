@@ -10,8 +10,7 @@ use memssa_ir::{CaptureParts, Captures, FnFlags, InstData, MetadataKind, ModRef,
 use crate::callee::{CallSite, bundle_access};
 use crate::host::FunctionHost;
 use crate::intrinsic::Intrinsic;
-use crate::outline::may_name_global;
-use crate::pointers::Root;
+use crate::roots::Roots;
 use crate::rules::Rules;
 
 impl FunctionHost<'_, '_> {
@@ -40,12 +39,12 @@ impl FunctionHost<'_, '_> {
             || self.module.types().is_pointer(data.ty())
     }
 
-    /// Reports the escapes of the pointers whose root `is_wanted`.
+    /// Reports the escapes of each value that `is_wanted`, which only pointers may be.
     #[inline]
     pub(crate) fn report_escapes(
         &self,
         inst: ir::Inst,
-        is_wanted: impl Fn(Root) -> bool,
+        is_wanted: impl Fn(ir::Value) -> bool,
         report: &mut impl FnMut(Escape),
     ) {
         let function = self.function();
@@ -56,7 +55,7 @@ impl FunctionHost<'_, '_> {
             return;
         }
         let operands = function.operands(inst);
-        let is_wanted = |value| self.is_pointer(value) && is_wanted(self.root(value));
+
         let leaked = match data.opcode() {
             Opcode::VaArg => return,
             Opcode::Store if !data.is_volatile() => {
@@ -80,19 +79,19 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    /// Leaks the globals that `inst` names, except a callee that summaries follow and the variables
-    /// that its operands are described as pointing into. Whoever is shown a function can call it,
-    /// without keeping it or reading through it.
+    /// Leaks the globals that an operand of `inst` names, except a callee that summaries follow and
+    /// the variable that it is described as pointing into. Whoever is shown a function can call
+    /// it, without keeping it or reading through it.
     #[inline]
-    pub(crate) fn report_hidden_globals(&self, inst: ir::Inst, report: &mut impl FnMut(Escape)) {
-        let function = self.function();
-        let mut leak = |global: ir::Global| report(Escape::Leaked(self.id(global.into())));
-        let operands = function.operands(inst);
-        let followed = function.call(inst).filter(|&call| self.is_followed(call));
-        for &operand in followed.map_or(operands, |call| call.args()) {
-            if may_name_global(operand) {
-                self.leak_parts(operand, &mut leak);
-            }
+    pub(crate) fn report_hidden_globals(
+        &self,
+        (inst, position, operand): (ir::Inst, usize, ir::Value),
+        report: &mut impl FnMut(Escape),
+    ) {
+        let is_callee =
+            |call: ir::Call<'_>| position == call.args().len() && self.is_followed(call);
+        if !self.function().call(inst).is_some_and(is_callee) {
+            self.leak_parts(operand, &mut |global| report(Escape::Leaked(self.id(global.into()))));
         }
     }
 
@@ -114,7 +113,7 @@ impl FunctionHost<'_, '_> {
             if !is_described {
                 return self.module.for_each_global_in(constant, leak);
             }
-            for &index in indices.iter().filter(|&&index| may_name_global(index)) {
+            for &index in indices.iter().filter(|index| index.may_name_global()) {
                 self.module.for_each_global_in(index, &mut *leak);
             }
             constant = *base;
@@ -137,8 +136,9 @@ impl FunctionHost<'_, '_> {
             parts.collect()
         });
         let value = self.id(value);
-        let is_followed = function[inst].ordering().is_none()
-            && !matches!(self.root(to), Root::Stack | Root::Opaque);
+        // Summaries follow pointers through globals alone, and this spares them the other addresses.
+        let is_followed =
+            function[inst].ordering().is_none() && self.roots(&[], to).contains(Roots::OUTER);
         let whole = if is_followed {
             Escape::Stored { value, to: self.id(to) }
         } else {
@@ -215,7 +215,7 @@ impl FunctionHost<'_, '_> {
             self.module.types().is_pointer(ty)
                 && site.result_source().is_some_and(|it| it.0 == position)
         };
-        let kept = if is_unseen && self.root(value) != Root::Stack {
+        let kept = if is_unseen && self.roots(&[], value) != Roots::STACK {
             CaptureParts::all()
         } else if has_no_outlet {
             CaptureParts::empty()

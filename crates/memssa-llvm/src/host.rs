@@ -1,7 +1,7 @@
 //! One function as a [`Host`], and how its handles map to the library's.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -14,7 +14,8 @@ use memssa_ir as ir;
 use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
 
 use crate::context::Context;
-use crate::pointers::Root;
+use crate::digest::Digest;
+use crate::roots::Roots;
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
@@ -67,10 +68,31 @@ pub struct FunctionHost<'c, 'a> {
     pub(crate) flags: FnFlags,
     pub(crate) parameters: &'c [ParamAttrs],
     pub(crate) notes: Notes,
-    function: Cow<'c, Function>,
+    function: Held<'c>,
+    /// What summarising has left, until an edit outdates it.
+    digest: Option<&'c Digest>,
     global_count: usize,
     /// No summaries speak for the globals, or no escapes can be followed at all.
     reports_globals: bool,
+}
+
+/// Like a `Cow`, but both kinds are pointers, so that reading through it takes no branch.
+#[derive(Clone)]
+pub(crate) enum Held<'c> {
+    Borrowed(&'c Function),
+    Owned(Box<Function>),
+}
+
+impl Deref for Held<'_> {
+    type Target = Function;
+
+    #[inline]
+    fn deref(&self) -> &Function {
+        match self {
+            Self::Borrowed(function) => function,
+            Self::Owned(function) => function,
+        }
+    }
 }
 
 /// What takes a pass over the function to find, and so is found only when needed.
@@ -85,8 +107,9 @@ pub(crate) struct Notes {
 }
 
 impl<'c, 'a> FunctionHost<'c, 'a> {
-    pub(crate) fn new(context: &'c Context<'c, 'a>, function: Cow<'c, Function>) -> Self {
+    pub(crate) fn new(context: &'c Context<'c, 'a>, function: Held<'c>) -> Self {
         let module = context.module();
+        let digest = context.bodies[function.global().index()].digest.get();
         Self {
             context,
             module,
@@ -94,11 +117,17 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             flags: module[function.global()].attrs.flags,
             parameters: module.signature(function.global()).map_or(&[], |it| it.param_attrs),
             notes: Notes::default(),
+            digest: digest.filter(|_| !function.is_edited()),
             function,
             global_count: module.globals().len(),
             reports_globals: context.summaries().is_none()
                 || !context.rules().contains(Rules::BASIC | Rules::CAPTURES),
         }
+    }
+
+    /// The same host for a summary, which must hear of globals even if there are summaries.
+    pub(crate) fn reporting_globals(&self) -> FunctionHost<'_, 'a> {
+        FunctionHost { reports_globals: true, ..self.context.host(&self.function) }
     }
 
     /// What all functions of the module share.
@@ -126,7 +155,12 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     pub fn function_mut(&mut self) -> &mut Function {
         self.notes.slots.take();
         self.notes.flow.take();
-        self.function.to_mut()
+        self.digest = None;
+        if let Held::Borrowed(function) = self.function {
+            self.function = Held::Owned(Box::new(function.clone()));
+        }
+        let Held::Owned(function) = &mut self.function else { unreachable!("it has been copied") };
+        function
     }
 
     /// Forgets where the function's scopes are declared and which of its slots are dynamic.
@@ -136,7 +170,10 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
 
     /// The function, with any edits.
     pub fn into_function(self) -> Function {
-        self.function.into_owned()
+        match self.function {
+            Held::Borrowed(function) => function.clone(),
+            Held::Owned(function) => *function,
+        }
     }
 
     /// The library's handle for an operand. Those of metadata and small integers are not dense, so
@@ -144,19 +181,26 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     ///
     /// # Panics
     /// If `value` is a block.
-    #[inline]
+    #[inline(always)]
     pub fn id(&self, value: ir::Value) -> Value {
         // Locals are even and the rest odd, so that edits can add to both.
-        Value::new(match value.kind() {
-            ValueKind::Arg(arg) => 2 * arg.index(),
-            ValueKind::Inst(inst) => 2 * (self.parameters.len() + inst.index()),
-            ValueKind::Global(global) => 2 * global.index() + 1,
-            ValueKind::Block(_) => panic!("a block is no value"),
-            _ => match value.as_interned() {
-                Some(index) => 2 * (self.global_count + index as usize) + 1,
-                None => value.to_bits() as usize,
-            },
+        Value::new(if let Some(inst) = value.as_inst() {
+            2 * (self.parameters.len() + inst.index())
+        } else if let Some(arg) = value.as_arg() {
+            2 * arg.index()
+        } else {
+            self.constant_id(value)
         })
+    }
+
+    #[inline(never)]
+    fn constant_id(&self, value: ir::Value) -> usize {
+        match (value.kind(), value.as_interned()) {
+            (ValueKind::Block(_), _) => panic!("a block is no value"),
+            (ValueKind::Global(global), _) => 2 * global.index() + 1,
+            (_, Some(index)) => 2 * (self.global_count + index as usize) + 1,
+            (_, None) => value.to_bits() as usize,
+        }
     }
 
     /// The value behind the library's handle.
@@ -185,7 +229,7 @@ impl Host for FunctionHost<'_, '_> {
         self.function.blocks().map(block_id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
         self.function.successors(ir_block(block)).map(block_id)
     }
@@ -213,6 +257,16 @@ impl Host for FunctionHost<'_, '_> {
     }
 
     #[inline]
+    fn each_access(&self, block: Block, mut report: impl FnMut(Inst, Role)) {
+        match self.digest {
+            Some(digest) => {
+                digest.accesses.of(block).iter().for_each(|&(inst, role)| report(inst, role))
+            }
+            None => memssa::list_accesses(self, block, report),
+        }
+    }
+
+    #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
         self.describe_unlabelled(ir_inst(inst), Some, effects);
         self.describe_labels(ir_inst(inst), effects);
@@ -229,7 +283,7 @@ impl Host for FunctionHost<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pointer(&self, value: Value) -> Pointer {
         self.describe_pointer(self.ir_value(value))
     }
@@ -252,15 +306,30 @@ impl Host for FunctionHost<'_, '_> {
     /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
     #[inline]
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        let wants_globals = self.reports_globals;
-        if wants_globals {
+        if self.reports_globals {
             if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
                 report(Escape::Everything);
             }
-            self.report_hidden_globals(ir_inst(inst), &mut report);
+            for (position, &operand) in self.function.operands(ir_inst(inst)).iter().enumerate() {
+                if operand.may_name_global() {
+                    self.report_hidden_globals((ir_inst(inst), position, operand), &mut report);
+                }
+            }
         }
-        let is_wanted = |root| root != Root::Opaque && (root != Root::Global || wants_globals);
+        let is_wanted = |value: ir::Value| {
+            (value.is_local() || self.reports_globals)
+                && !Roots::OPAQUE.contains(self.roots(&[], value))
+        };
         self.report_escapes(ir_inst(inst), is_wanted, &mut report);
+    }
+
+    fn each_escape(&self, mut report: impl FnMut(Inst, Block, Escape)) {
+        match self.digest.filter(|_| !self.reports_globals) {
+            Some(digest) => {
+                digest.leaks.iter().for_each(|&(inst, block, escape)| report(inst, block, escape))
+            }
+            None => memssa::list_escapes(self, report),
+        }
     }
 
     #[inline]

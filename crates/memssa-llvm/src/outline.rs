@@ -9,54 +9,56 @@ use memssa::{
     Block, Effects, Escape, Facts, Host, Inst, Integer, Pointer, Role, Site, Summariser, Value,
 };
 use memssa_ir as ir;
-use memssa_ir::{GlobalFlags, Opcode};
+use memssa_ir::GlobalFlags;
 
+use crate::digest::{ByBlock, Digest, Leak};
 use crate::effects::may_be_errno;
-use crate::host::{FunctionHost, inst_id, ir_block, ir_inst};
+
+use crate::host::{FunctionHost, block_id, inst_id, ir_inst};
 use crate::intrinsic::Intrinsic;
-use crate::pointers::Root;
+use crate::roots::Roots;
 use crate::rules::Rules;
 use crate::symbols::is_replaceable;
 
-struct Outline<'h, 'c, 'a> {
-    host: &'h FunctionHost<'c, 'a>,
-    /// The instructions that matter, in layout order.
-    insts: Vec<Inst>,
-    /// For each block, its part of `insts`.
-    parts: Vec<(u32, u32)>,
-    /// The pointer that stands for all opaque ones.
-    opaque: OnceCell<ir::Value>,
+/// The accesses and escapes that matter to callers.
+pub(crate) struct Outline {
+    accesses: ByBlock<Inst>,
+    leaks: Vec<Leak>,
+    pub roots: Vec<Roots>,
+    /// One opaque read stands for all that are no larger, and so does one write for its block.
+    /// Their blocks stand here, by whether they are small enough to be `errno`.
+    has_read: [Option<Block>; 2],
+    has_written: [Option<Block>; 2],
 }
 
 impl FunctionHost<'_, '_> {
     /// What [`Context::solve`](crate::Context::solve) needs to know about this function.
     pub fn facts(&self, summariser: &mut Summariser) -> Facts {
-        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
-            return summariser.facts(self);
+        let function = self.function();
+        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) || function.is_edited() {
+            return summariser.facts(&self.reporting_globals());
         }
+        let kept = &self.context.bodies[function.global().index()].digest;
         // Such a body matters only for what it does to the module's own globals.
-        if is_replaceable(self.module, self.function().global()) && !self.names_local_symbol() {
+        if is_replaceable(self.module, function.global()) && !self.names_local_symbol() {
+            kept.get_or_init(|| Digest::new(self, None));
             return Facts::default();
         }
-        summariser.facts(&Outline::new(self))
-    }
-
-    /// Whether `inst` is an intrinsic that touches nothing but the function's own stack.
-    #[inline]
-    fn stays_on_stack(&self, inst: ir::Inst) -> bool {
-        let is_own = |pointer| self.root(pointer) == Root::Stack;
-        let is_plain =
-            |length, volatile| !may_name_global(length) && self.module.as_int(volatile) == Some(0);
-        match (self.intrinsic(inst), self.function().operands(inst)) {
-            (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer, _]) => {
-                is_own(pointer)
-            }
-            (Some(Intrinsic::Memcpy | Intrinsic::Memmove), &[to, from, length, volatile, _]) => {
-                is_own(to) && is_own(from) && is_plain(length, volatile)
-            }
-            (Some(Intrinsic::ScopeDeclaration), _) => true,
-            _ => false,
+        let mut outline = Outline {
+            accesses: ByBlock::new(function),
+            leaks: Vec::with_capacity(function.inst_count() / 4),
+            roots: Vec::new(),
+            has_read: [None; 2],
+            has_written: [None; 2],
+        };
+        let digest = Digest::new(self, Some(&mut outline));
+        kept.get_or_init(|| digest);
+        outline.accesses.finish();
+        for operand @ (inst, ..) in function.global_operands() {
+            let (inst, block) = (inst_id(inst), block_id(function[inst].block()));
+            self.report_hidden_globals(operand, &mut |escape| outline.leak((inst, block, escape)));
         }
+        summariser.facts(&Outlined { host: self, outline, opaque: OnceCell::new() })
     }
 
     fn names_local_symbol(&self) -> bool {
@@ -66,87 +68,90 @@ impl FunctionHost<'_, '_> {
             let data = &self.module[global];
             found |= data.linkage.is_local() && !data.flags.contains(GlobalFlags::CONSTANT);
         };
-        for inst in function.all_insts() {
-            for &operand in function.operands(inst).iter().filter(|&&it| may_name_global(it)) {
-                match operand.as_global() {
-                    Some(global) => look(global),
-                    None => self.module.for_each_global_in(operand, &mut look),
-                }
+        for (.., operand) in function.global_operands() {
+            match operand.as_global() {
+                Some(global) => look(global),
+                None => self.module.for_each_global_in(operand, &mut look),
             }
         }
         found
     }
 }
 
-#[inline]
-pub(crate) fn may_name_global(value: ir::Value) -> bool {
-    value.as_global().is_some() || value.as_interned().is_some() && value != ir::Value::NULL
-}
+impl Outline {
+    #[inline]
+    pub fn leak(&mut self, leak: Leak) {
+        self.leaks.push(leak);
+    }
 
-impl<'h, 'c, 'a> Outline<'h, 'c, 'a> {
-    fn new(host: &'h FunctionHost<'c, 'a>) -> Self {
-        let function = host.function();
-        let mut insts = Vec::with_capacity(function.inst_count() / 2);
-        let mut parts = vec![(0, 0); function.block_count()];
-        // One opaque read stands for all that are no larger, and so does one write for its block.
-        let mut has_read = [false; 2];
-        for block in function.blocks() {
-            let (start, mut has_written) = (insts.len() as u32, [false; 2]);
-            for inst in function.insts(block) {
-                let (data, operands) = (&function[inst], function.operands(inst));
-                let is_plain = || !data.is_volatile() && data.ordering().is_none();
-                let is_news = |pointer, ty, seen: &mut [bool; 2]| match host.root(pointer) {
-                    Root::Stack => false,
-                    Root::Opaque if seen[1] => false,
-                    Root::Opaque => !std::mem::replace(
-                        &mut seen[usize::from(may_be_errno(host.size_of(ty)))],
-                        true,
-                    ),
-                    Root::Global | Root::Other => true,
-                };
-                let matters = match (data.opcode(), operands) {
-                    (Opcode::Load, &[pointer]) if is_plain() => {
-                        is_news(pointer, data.ty(), &mut has_read)
-                    }
-                    (Opcode::Store, &[value, pointer]) if is_plain() => {
-                        let ty = function.type_of(host.module, value);
-                        is_news(pointer, ty, &mut has_written)
-                            || may_name_global(value)
-                            || host.module.types().is_pointer(ty)
-                                && matches!(host.root(value), Root::Global | Root::Other)
-                                && !host.is_private_slot(pointer)
-                    }
-                    (Opcode::Call, _) => !host.stays_on_stack(inst),
-                    (Opcode::Br | Opcode::Alloca, _) => {
-                        operands.first().is_some_and(|&it| may_name_global(it))
-                    }
-                    _ => {
-                        !host.keeps_pointers_in_sight(data)
-                            || operands.iter().any(|&it| may_name_global(it))
-                    }
-                };
-                if matters {
-                    insts.push(inst_id(inst));
-                }
+    /// Adds a plain load or store of `moved`, unless it tells callers nothing new.
+    #[inline(always)]
+    pub fn add_plain(
+        &mut self,
+        host: &FunctionHost<'_, '_>,
+        (inst, block, role): (Inst, Block, Role),
+        roots: Roots,
+        moved: ir::Value,
+    ) {
+        let (seen, here) = match role {
+            Role::Use => (&mut self.has_read, Some(block_id(host.function().entry()))),
+            Role::Def => (&mut self.has_written, Some(block)),
+        };
+        if !roots.intersects(Roots::VISIBLE) {
+            if seen[1] == here || !roots.contains(Roots::OPAQUE) {
+                return;
             }
-            parts[block.index()] = (start, insts.len() as u32);
+            let size = host.size_of(host.function().type_of(host.module, moved));
+            let seen = &mut seen[usize::from(may_be_errno(size))];
+            if *seen == here {
+                return;
+            }
+            *seen = if roots == Roots::OPAQUE { here } else { *seen };
         }
-        Self { host, insts, parts, opaque: OnceCell::new() }
+        self.accesses.push(block, inst);
+    }
+
+    /// Adds any other access, unless it is an intrinsic that stays on the function's own stack.
+    #[inline]
+    pub fn add(&mut self, host: &FunctionHost<'_, '_>, inst: ir::Inst, known: &[Roots]) {
+        let function = host.function();
+        let is_own = |pointer| Roots::STACK.contains(host.roots(known, pointer));
+        let stays_on_stack = match (host.intrinsic(inst), function.operands(inst)) {
+            (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., pointer, _]) => {
+                is_own(pointer)
+            }
+            (Some(Intrinsic::Memcpy | Intrinsic::Memmove), &[to, from, _, volatile, _]) => {
+                is_own(to) && is_own(from) && host.module.as_int(volatile) == Some(0)
+            }
+            _ => false,
+        };
+        if !stays_on_stack {
+            self.accesses.push(block_id(function[inst].block()), inst_id(inst));
+        }
     }
 }
 
-impl Host for Outline<'_, '_, '_> {
+/// A function of which only the outline shows.
+struct Outlined<'h, 'c, 'a> {
+    host: &'h FunctionHost<'c, 'a>,
+    outline: Outline,
+    /// The pointer that stands for all opaque ones.
+    opaque: OnceCell<ir::Value>,
+}
+
+impl Host for Outlined<'_, '_, '_> {
     fn blocks(&self) -> impl Iterator<Item = Block> {
         self.host.blocks()
     }
 
+    #[inline(always)]
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
         self.host.successors(block)
     }
 
+    #[inline]
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let (start, end) = self.parts[ir_block(block).index()];
-        self.insts[start as usize..end as usize].iter().copied()
+        self.outline.accesses.of(block).iter().copied()
     }
 
     /// No graph is built, and a summary looks only at effects.
@@ -154,25 +159,26 @@ impl Host for Outline<'_, '_, '_> {
         Some(Role::Def)
     }
 
+    #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        let stand_in = |argument| match self.host.root(argument) {
-            Root::Stack => None,
-            Root::Opaque => Some(*self.opaque.get_or_init(|| argument)),
-            Root::Global | Root::Other => Some(argument),
+        let stand_in = |argument| match self.host.roots(&self.outline.roots, argument) {
+            kinds if Roots::STACK.contains(kinds) => None,
+            Roots::OPAQUE => Some(*self.opaque.get_or_init(|| argument)),
+            _ => Some(argument),
         };
         self.host.describe_unlabelled(ir_inst(inst), stand_in, effects);
     }
 
-    fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        let is_wanted = |root| matches!(root, Root::Global | Root::Other);
-        self.host.report_hidden_globals(ir_inst(inst), &mut report);
-        self.host.report_escapes(ir_inst(inst), is_wanted, &mut report);
+    #[inline]
+    fn each_escape(&self, mut report: impl FnMut(Inst, Block, Escape)) {
+        self.outline.leaks.iter().for_each(|&(inst, block, escape)| report(inst, block, escape));
     }
 
     fn site(&self, value: Value) -> Site {
         self.host.site(value)
     }
 
+    #[inline(always)]
     fn pointer(&self, value: Value) -> Pointer {
         self.host.pointer(value)
     }

@@ -14,52 +14,22 @@ use crate::rules::Rules;
 
 /// Bounds a search through casts or aliases, which may be circular in code that never runs.
 const MAX_HOPS: usize = 64;
-/// Bounds the search for a [`Root`].
-const QUICK_HOPS: usize = 6;
-
-/// What a quick look tells of the object that a pointer lies in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Root {
-    Stack,
-    /// One that had escaped, with no more to say about it.
-    Opaque,
-    Global,
-    Other,
-}
 
 impl FunctionHost<'_, '_> {
-    #[inline]
-    pub(crate) fn root(&self, mut pointer: ir::Value) -> Root {
-        let function = self.function();
-        for _ in 0..QUICK_HOPS {
-            let Some(inst) = pointer.as_inst() else {
-                return if pointer.as_global().is_some() { Root::Global } else { Root::Other };
-            };
-            pointer = match (function[inst].opcode(), function.operands(inst)) {
-                (Opcode::GetElementPtr, &[base, ..]) => base,
-                (Opcode::Alloca, _) => return Root::Stack,
-                (Opcode::Load, &[from]) if from.is_local() => match self.slot(from) {
-                    None if self.table_entries(from).is_some() => break,
-                    None => return Root::Opaque,
-                    Some(slot) if slot.is_copy => function.operands(slot.stores[0])[0],
-                    Some(_) => break,
-                },
-                (Opcode::IntToPtr | Opcode::ExtractValue, _) => return Root::Opaque,
-                _ => break,
-            };
-        }
-        Root::Other
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn describe_pointer(&self, value: ir::Value) -> Pointer {
         if !self.rules.contains(Rules::BASIC) {
             return Pointer::Opaque;
         }
-        let Some(inst) = value.as_inst() else { return self.describe_any_pointer(value) };
+        let Some(inst) = value.as_inst() else { return self.describe_outer_pointer(value) };
         let data = &self.function()[inst];
         match (data.opcode(), self.function().operands(inst)) {
             (Opcode::Load, _) => self.loaded(inst),
+            (Opcode::Phi, _) => Pointer::Phi,
+            (Opcode::Alloca, _) => Pointer::Object(Object {
+                size: self.alloca_size(value),
+                ..Object::new(Origin::Stack)
+            }),
             // Optimised code spells most steps in bytes.
             (Opcode::GetElementPtr, &[base, index])
                 if (data.source_type(), data.ty()) == (ir::Type::I8, ir::Type::PTR)
@@ -76,13 +46,18 @@ impl FunctionHost<'_, '_> {
     }
 
     #[inline(never)]
+    fn describe_outer_pointer(&self, value: ir::Value) -> Pointer {
+        match value.kind() {
+            ValueKind::Arg(arg) => Pointer::Object(self.parameter(arg)),
+            ValueKind::Global(global) => self.global(global),
+            _ => self.describe_any_pointer(value),
+        }
+    }
+
+    #[inline(never)]
     fn describe_any_pointer(&self, value: ir::Value) -> Pointer {
         let Some(operation) = self.function().operation(self.module, value) else {
-            return match value.kind() {
-                ValueKind::Arg(arg) => Pointer::Object(self.parameter(arg)),
-                ValueKind::Global(global) => self.global(global),
-                _ => self.constant(value),
-            };
+            return self.constant(value);
         };
         let operands = operation.operands;
         match (operation.opcode, value.as_inst()) {
@@ -91,11 +66,6 @@ impl FunctionHost<'_, '_> {
                 None => Pointer::Within(self.id(operands[0])),
             },
 
-            (Opcode::Alloca, _) => Pointer::Object(Object {
-                size: self.alloca_size(value),
-                ..Object::new(Origin::Stack)
-            }),
-            (Opcode::Phi, _) => Pointer::Phi,
             // It stands for all that its private slot may hold.
             (Opcode::Store, _) => Pointer::OneOf,
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, Some(call)) => self.returned(call),
@@ -279,7 +249,9 @@ impl FunctionHost<'_, '_> {
     /// The bytes that `value` allocates, if it is an `alloca` of a fixed size.
     pub fn alloca_size(&self, value: ir::Value) -> Option<u64> {
         let inst = value.as_inst().filter(|_| self.is_alloca(value))?;
-        let count = self.module.as_uint(self.function().operands(inst)[0])?;
+        let count = self.function().operands(inst)[0];
+        let count =
+            if self.module.as_int(count) == Some(1) { 1 } else { self.module.as_uint(count)? };
         self.module.types().alloc_size(self.function()[inst].source_type())?.checked_mul(count)
     }
 

@@ -140,7 +140,9 @@ impl FunctionHost<'_, '_> {
         match self.function() {
             _ if !self.rules.contains(Rules::SLOTS) => None,
             function if function.is_edited() => find(),
-            function => self.context.slots[function.global().index()].get_or_init(find).clone(),
+            function => {
+                self.context.bodies[function.global().index()].slots.get_or_init(find).clone()
+            }
         }
     }
 

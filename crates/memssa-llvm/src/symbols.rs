@@ -44,7 +44,11 @@ impl Context<'_, '_> {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
                 replaceable: is_replaceable(module, global)
                     || interposes && !data.flags.contains(GlobalFlags::DSO_LOCAL),
-                pointer_parameters: pointer_parameters(module, global),
+                pointer_parameters: if module.has_body(global) {
+                    pointer_parameters(module, global)
+                } else {
+                    0
+                },
                 exposed,
                 self_contained: data.definition.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),

@@ -5,9 +5,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use memssa::Tag;
 use memssa_ir::{Metadata, Module, Node, NodeData};
+use smallvec::SmallVec;
 
 use crate::cache::{Cache, Numbers};
 
@@ -91,16 +92,16 @@ impl Tags {
 
     /// The tag of `place`, unless its path is malformed: it has a cycle, or misses `access`.
     fn tag_at(&self, module: &Module<'_>, place: Place, access: Node) -> Option<Tag> {
-        let mut path = Vec::new();
-        let mut seen = HashSet::new();
+        let mut path = SmallVec::<[Place; 8]>::new();
         let mut next = Some(place);
         while let Some((ty, offset)) = next {
-            seen.insert(ty).then_some(())?;
             let offset = if ty == access { 0 } else { offset };
             path.push((ty, offset));
             next = self.type_node(module, ty).step(offset);
+            // Only a cycle makes a path longer than the list of types.
+            (path.len() <= self.types.len()).then_some(())?;
         }
-        seen.get(&access)?;
+        path.iter().find(|place| place.0 == access)?;
         let mut by_place = self.by_place.lock().unwrap_or_else(PoisonError::into_inner);
         path.into_iter().rev().fold(None, |parent: Option<Tag>, place| {
             Some(*by_place.entry(place).or_insert_with(|| {

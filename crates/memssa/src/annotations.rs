@@ -2,7 +2,6 @@
 
 use alloc::vec::Vec;
 
-use crate::entity::Memo;
 use crate::graph::{Access, Graph, Kind};
 use crate::host::{Block, Host, Inst};
 use crate::ssa::MemorySsa;
@@ -24,13 +23,19 @@ pub enum Answers {
     All,
 }
 
+impl Answers {
+    #[inline]
+    fn cover(self, kind: Kind) -> bool {
+        matches!((self, kind), (Self::Uses | Self::All, Kind::Use(_)) | (Self::All, Kind::Def(_)))
+    }
+}
+
 /// The Memory SSA of one function with its clobbers. Keep one for each thread, to reuse its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Annotations {
     answers: Answers,
     /// The Memory SSA of the function last analysed.
     pub ssa: MemorySsa,
-    clobbers: Memo<Inst, Access>,
 }
 
 impl Annotations {
@@ -43,18 +48,10 @@ impl Annotations {
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &impl Host) {
         self.ssa.rebuild(host);
-        self.clobbers.clear();
-        if self.answers == Answers::None {
-            return;
-        }
         let mut walker = self.ssa.walker(host);
-        let graph = walker.graph();
-        for access in graph.all() {
-            if let (Kind::Use(inst), _) | (Kind::Def(inst), Answers::All) =
-                (graph.kind(access), self.answers)
-            {
-                self.clobbers.set(inst, walker.clobber(access));
-            }
+        let nodes = &walker.graph().nodes;
+        for access in nodes.keys().filter(|&access| self.answers.cover(nodes[access].kind)) {
+            walker.clobber(access);
         }
     }
 
@@ -62,7 +59,16 @@ impl Annotations {
     #[inline]
     #[must_use]
     pub fn clobber(&self, inst: Inst) -> Option<Access> {
-        self.clobbers.get(inst)
+        self.answer(self.ssa.graph.access(inst)?)
+    }
+
+    #[inline]
+    fn answer(&self, access: Access) -> Option<Access> {
+        self.ssa
+            .cache
+            .answers
+            .get(access)
+            .filter(|_| self.answers.cover(self.ssa.graph.kind(access)))
     }
 
     /// What a listing starts with, before the function's name.
@@ -92,7 +98,9 @@ impl<L: Fn(Block, &mut Vec<u8>)> Line<'_, L> {
     fn annotate(&mut self, access: Access) {
         self.put("; ");
         self.describe(access);
-        if let (Answers::All, Some(clobber)) = (self.annotations.answers, self.clobber(access)) {
+        if let (Answers::All, Some(clobber)) =
+            (self.annotations.answers, self.annotations.answer(access))
+        {
             self.put(" - clobbered by ");
             let is_phi = self.graph.kind(clobber) == Kind::Phi;
             if is_phi && self.graph.incoming(clobber).nth(MAX_REPEATED_OPERANDS).is_some() {
@@ -105,20 +113,17 @@ impl<L: Fn(Block, &mut Vec<u8>)> Line<'_, L> {
         self.put("\n");
     }
 
-    fn clobber(&self, access: Access) -> Option<Access> {
-        match self.graph.kind(access) {
-            Kind::Def(inst) | Kind::Use(inst) => self.annotations.clobber(inst),
-            _ => None,
-        }
-    }
-
     fn describe(&mut self, access: Access) {
         let graph = self.graph;
         match graph.kind(access) {
             Kind::LiveOnEntry => self.name(access),
             Kind::Use(_) => {
                 self.put("MemoryUse(");
-                self.name(self.clobber(access).unwrap_or_else(|| graph.defining_access(access)));
+                self.name(
+                    self.annotations
+                        .answer(access)
+                        .unwrap_or_else(|| graph.defining_access(access)),
+                );
                 self.put(")");
             }
             Kind::Def(_) => {
@@ -126,7 +131,9 @@ impl<L: Fn(Block, &mut Vec<u8>)> Line<'_, L> {
                 self.put(" = MemoryDef(");
                 self.name(graph.defining_access(access));
                 self.put(")");
-                if let Some(clobber) = self.clobber(access).filter(|&clobber| clobber != access) {
+                if let Some(clobber) =
+                    self.annotations.answer(access).filter(|&clobber| clobber != access)
+                {
                     self.put("->");
                     self.name(clobber);
                 }

@@ -8,7 +8,7 @@ use crate::host::{Mark, Role, Symbol, Tag, Value};
 
 /// A set of disjoint kinds of memory, one bit each: address spaces, alias regions, or state that
 /// no pointer reaches. The host chooses their meaning, except for the top bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Spaces(pub u32);
 
 impl Spaces {

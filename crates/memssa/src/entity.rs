@@ -134,18 +134,22 @@ impl<K: Entity, V> Table<K, V> {
     where
         V: Default,
     {
-        if key.position() >= self.items.len() {
-            self.grow(key.position() + 1);
+        self.entry_or(key, V::default)
+    }
+
+    #[inline]
+    fn entry_or(&mut self, key: K, filler: impl FnMut() -> V) -> &mut V {
+        if key.position() < self.items.len() {
+            &mut self.items[key.position()]
+        } else {
+            self.grow(key, filler)
         }
-        &mut self.items[key.position()]
     }
 
     #[cold]
-    fn grow(&mut self, len: usize)
-    where
-        V: Default,
-    {
-        self.items.resize_with(len.max(self.items.len() * 2).max(16), V::default);
+    fn grow(&mut self, key: K, filler: impl FnMut() -> V) -> &mut V {
+        self.items.resize_with((key.position() + 1).max(self.items.len() * 2).max(16), filler);
+        &mut self[key]
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + use<K, V> {
@@ -172,37 +176,40 @@ impl<K: Entity, V> IndexMut<K> for Table<K, V> {
 /// A partial map with dense keys that is emptied in constant time.
 #[derive(Clone, Debug)]
 pub(crate) struct Memo<K, V> {
-    slots: Table<K, (u32, Option<V>)>,
+    /// A value counts if it was set in the present epoch, which is never zero.
+    slots: Table<K, (u32, V)>,
     epoch: u32,
 }
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
-        Self { slots: Table::default(), epoch: 0 }
+        Self { slots: Table::default(), epoch: 1 }
     }
 }
 
 impl<K: Entity, V: Copy> Memo<K, V> {
     #[inline]
     pub fn clear(&mut self) {
-        self.epoch = self.epoch.wrapping_add(1);
-        if self.epoch == 0 {
+        self.epoch = self.epoch.checked_add(1).unwrap_or_else(|| {
             self.slots.clear();
-        }
+            1
+        });
     }
 
     #[inline]
     pub fn get(&self, key: K) -> Option<V> {
-        self.slots.get(key).filter(|slot| slot.0 == self.epoch).and_then(|slot| slot.1)
+        self.slots.get(key).filter(|slot| slot.0 == self.epoch).map(|slot| slot.1)
     }
 
     #[inline]
     pub fn set(&mut self, key: K, value: V) {
-        *self.slots.entry(key) = (self.epoch, Some(value));
+        *self.slots.entry_or(key, || (0, value)) = (self.epoch, value);
     }
 
     pub fn remove(&mut self, key: K) {
-        self.slots.entry(key).1 = None;
+        if self.get(key).is_some() {
+            self.slots[key].0 = 0;
+        }
     }
 }
 
@@ -210,8 +217,7 @@ impl<K: Entity> Memo<K, ()> {
     /// Marks `key` and tells whether it was unmarked.
     #[inline]
     pub fn mark(&mut self, key: K) -> bool {
-        let marked = (self.epoch, Some(()));
-        core::mem::replace(self.slots.entry(key), marked) != marked
+        core::mem::replace(&mut self.slots.entry(key).0, self.epoch) != self.epoch
     }
 }
 

@@ -96,6 +96,13 @@ pub trait Host {
         effects.role()
     }
 
+    /// Reports, in order, the instructions of `block` that have a [`role`](Self::role). Override
+    /// this if they are listed somewhere.
+    #[inline]
+    fn each_access(&self, block: Block, report: impl FnMut(Inst, Role)) {
+        list_accesses(self, block, report);
+    }
+
     /// The instructions of `block` before `inst`, nearest first. The updater reads only a few, so
     /// override this and the next method if they can be had without going through the block.
     fn instructions_before(&self, inst: Inst, block: Block) -> impl Iterator<Item = Inst> {
@@ -129,6 +136,13 @@ pub trait Host {
     /// except as the address of an effect or as an input that [`pointer`](Self::pointer) describes.
     fn escapes(&self, _inst: Inst, mut report: impl FnMut(Escape)) {
         report(Escape::Everything);
+    }
+
+    /// Reports the [`escapes`](Self::escapes) of all instructions. Override this if they are listed
+    /// somewhere.
+    #[inline]
+    fn each_escape(&self, report: impl FnMut(Inst, Block, Escape)) {
+        list_escapes(self, report);
     }
 
     /// The next more general tag. Tags form a forest, and two in one tree may alias only if one
@@ -165,5 +179,25 @@ pub trait Host {
     /// What is known about the other functions and the globals of the module.
     fn summaries(&self) -> Option<&Summaries> {
         None
+    }
+}
+
+/// What [`Host::each_access`] does by default.
+#[inline]
+pub fn list_accesses<H: Host + ?Sized>(host: &H, block: Block, mut report: impl FnMut(Inst, Role)) {
+    for inst in host.instructions(block) {
+        if let Some(role) = host.role(inst) {
+            report(inst, role);
+        }
+    }
+}
+
+/// What [`Host::each_escape`] does by default.
+#[inline]
+pub fn list_escapes<H: Host + ?Sized>(host: &H, mut report: impl FnMut(Inst, Block, Escape)) {
+    for block in host.blocks() {
+        for inst in host.instructions(block) {
+            host.escapes(inst, |escape| report(inst, block, escape));
+        }
     }
 }

@@ -98,7 +98,9 @@ pub use alias::Cause;
 pub use annotations::{Annotations, Answers};
 pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
 pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
-pub use host::{Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value};
+pub use host::{
+    Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value, list_accesses, list_escapes,
+};
 pub use nested::{Flattened, Nested, Route};
 pub use numbering::Numbering;
 pub use ssa::MemorySsa;

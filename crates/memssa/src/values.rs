@@ -171,3 +171,19 @@ pub enum Escape {
     /// that cannot reach such an instruction for one that never returns.
     Returned(Option<Value>),
 }
+
+impl Escape {
+    /// The pointer that escapes, if it is one in particular.
+    #[inline]
+    #[must_use]
+    pub fn pointer(self) -> Option<Value> {
+        match self {
+            Self::Everything | Self::ReturnsTwice => None,
+            Self::Returned(value) => value,
+            Self::Leaked(value)
+            | Self::Readable(value)
+            | Self::Stored { value, .. }
+            | Self::Passed { value, .. } => Some(value),
+        }
+    }
+}

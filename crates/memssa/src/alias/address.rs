@@ -259,29 +259,28 @@ impl Addresses {
         address
     }
 
-    #[inline]
+    #[inline(always)]
     fn base(&mut self, host: &impl Host, value: Value, pointer: &Pointer) -> Base {
         let choice = |selector| Source::Choice(Choice::new(selector));
-        let mut add =
-            |source| self.bases.push(BaseData::new(host.summaries(), Some(value), source));
         let source = match *pointer {
             Pointer::Object(object @ Object { origin: Origin::Global(symbol), .. }) => {
-                let known = self.by_symbol.get(symbol);
-                let base = known.unwrap_or_else(|| add(Source::Object(object)));
-                self.by_symbol.set(symbol, base);
-                return base;
+                if let Some(known) = self.by_symbol.get(symbol) {
+                    return known;
+                }
+                self.by_symbol.set(symbol, Base::new(self.bases.len()));
+                Source::Object(object)
             }
             Pointer::Object(object) => Source::Object(object),
-            Pointer::Loaded { from } => {
+            Pointer::Loaded { from } if host.site(from) == Site::Outside => {
                 named_global(host, from).map_or(Source::Opaque, Source::Loaded)
             }
             Pointer::Within(base) => choice(Selector::Within(base)),
             Pointer::Phi => choice(Selector::Edge),
             Pointer::Select { condition, arms } => choice(Selector::Condition(condition, arms)),
             Pointer::OneOf => choice(Selector::Unknown),
-            Pointer::Opaque | Pointer::Offset(_) => Source::Opaque,
+            Pointer::Opaque | Pointer::Offset(_) | Pointer::Loaded { .. } => Source::Opaque,
         };
-        add(source)
+        self.bases.push(BaseData::new(host.summaries(), Some(value), source))
     }
 
     /// The constant part of `offset`. Its variable parts go to `step_multiples`.
@@ -415,10 +414,8 @@ fn only_input<H: Host>(function: &Function<H>, phi: Value) -> Option<Value> {
 }
 
 /// The global that a constant pointer points into.
+#[inline(never)]
 fn named_global(host: &impl Host, pointer: Value) -> Option<Symbol> {
-    if host.site(pointer) != Site::Outside {
-        return None;
-    }
     let pointer = match host.pointer(pointer) {
         Pointer::Offset(offset) => host.pointer(offset.base),
         other => other,

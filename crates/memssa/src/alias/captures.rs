@@ -79,24 +79,23 @@ impl Captures {
     #[cold]
     pub fn scan<H: Host>(&mut self, cx: &Context<H>, addresses: &mut Addresses) {
         self.is_scanned = true;
-        for &block in cx.graph.flow.dominators.preorder() {
-            for inst in cx.host.instructions(block) {
-                self.add(cx, addresses, inst, block);
+        cx.host.each_escape(|inst, block, escape| {
+            if cx.graph.flow.dominators.is_reachable(block) {
+                self.add(cx, addresses, (inst, block), escape);
             }
-        }
+        });
     }
 
-    /// Notes what `inst` captures, and tells whether an object may have escaped for the first time.
-    #[inline]
+    /// Notes an escape at `inst`, and tells whether an object may have escaped for the first time.
+    #[inline(never)]
     pub fn add<H: Host>(
         &mut self,
         cx: &Context<H>,
         addresses: &mut Addresses,
-        inst: Inst,
-        block: Block,
+        (inst, block): (Inst, Block),
+        escape: Escape,
     ) -> bool {
-        let mut is_drastic = false;
-        cx.host.escapes(inst, |escape| is_drastic |= self.note(cx, addresses, inst, escape));
+        let is_drastic = self.note(cx, addresses, inst, escape);
         let mut is_news = is_drastic;
         while let Some((root, power)) = self.found.pop() {
             let captured = self.objects.entry(root);
@@ -179,13 +178,14 @@ impl Captures {
         captures.iter().filter(move |capture| capture.power >= power)
     }
 
-    /// Whether `root` escapes with `power`, or did before some edit. Filters go by this, so that
+    /// The most that `root` gives away, or did before some edit. Filters go by this, so that
     /// moving an instruction does not outdate them.
     #[inline]
-    pub fn at_peak(&self, root: Base, power: Power) -> bool {
-        self.objects.get(root).is_some_and(|captured| captured.peak >= Some(power))
-            || self.everything.is_some()
-            || self.lost.get(root).is_some()
+    pub fn peak(&self, root: Base) -> Option<Power> {
+        if self.everything.is_some() || self.lost.get(root).is_some() {
+            return Some(Power::Write);
+        }
+        self.objects.get(root)?.peak
     }
 
     /// Whether `root` escapes with `power` anywhere.

@@ -84,6 +84,24 @@ impl Crossing {
     }
 }
 
+impl Footprint {
+    /// The question that `access`, whose footprint this is, asks about `item`.
+    #[inline]
+    pub fn probe<H>(&self, cx: &Context<H>, access: Access, item: &Item) -> Probe {
+        // Volatile accesses keep their order, whichever bytes they touch.
+        let mark = self.mark.filter(|_| item.spaces != Spaces::VOLATILE);
+        Probe {
+            item: *item,
+            tag: self.tag.filter(|_| !item.mode.writes()),
+            mark: mark.map(|mark| (mark, cx.graph.block(access))),
+            moment: match item.place {
+                Place::At(_) => Moment::Ever,
+                _ => Moment::After(access),
+            },
+        }
+    }
+}
+
 impl Aliases {
     /// The questions that `access` asks.
     #[inline]
@@ -93,21 +111,7 @@ impl Aliases {
         access: Access,
         footprint: &Footprint,
     ) -> impl Iterator<Item = Probe> {
-        let mark = footprint.mark.map(|mark| (mark, cx.graph.block(access)));
-        let tag = footprint.tag;
-        self.items(footprint).iter().filter(|item| item.mode != Mode::NONE).map(move |&item| {
-            Probe {
-                item,
-                tag: tag.filter(|_| !item.mode.writes()),
-                // Volatile accesses keep their order, whichever bytes they touch.
-                mark: mark.filter(|_| item.spaces != Spaces::VOLATILE),
-                moment: if matches!(item.place, Place::At(_)) {
-                    Moment::Ever
-                } else {
-                    Moment::After(access)
-                },
-            }
-        })
+        self.items(footprint).iter().map(move |item| footprint.probe(cx, access, item))
     }
 
     /// Why the `wanted` items of `other` may touch what `probe` does, if they may.

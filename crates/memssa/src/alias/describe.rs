@@ -28,14 +28,14 @@ fn ask<H: Host>(cx: &Context<H>, access: Access, effects: &mut Effects) {
 }
 
 impl Aliases {
-    /// Decodes those effects of `access` that have some of the `wanted` mode.
+    /// Decodes those effects of `access` that have some of the `wanted` mode, and signs its writes.
     #[inline(never)]
     pub(super) fn describe<H: Host>(
         &mut self,
         cx: &Context<H>,
         access: Access,
         wanted: Mode,
-    ) -> &Footprint {
+    ) -> (&Footprint, Signature) {
         let mut effects = Effects::default();
         ask(cx, access, &mut effects);
         let start = self.items.len();
@@ -44,23 +44,31 @@ impl Aliases {
             self.footprints.reserve(cx.graph.nodes.len());
             self.items.reserve(cx.graph.nodes.len());
         }
-        self.add_effects(cx, &effects, wanted);
+        // Plain loads and stores are most of the work.
+        if let [effect] = &effects.list[..]
+            && effects.call.is_none()
+        {
+            self.add_effect(cx, effect, wanted);
+        } else {
+            self.add_listed(cx, &effects, wanted);
+        }
+        self.add_orders(cx, &effects);
         let reads_shared = |item: &Item| item.place == Place::Shared && item.mode.reads();
         let may_release = effects.call.is_some() && self.items[start..].iter().any(reads_shared);
         if effects.returns_twice {
             self.add_later_writes(cx, access);
         }
-        let written = self.items[start..].iter().filter(|item| item.mode.writes());
-        let writes =
-            written.fold(Signature::default(), |all, item| all.with(self.signature(&item.place)));
+        let mut writes = Signature::default();
+        for item in self.items[start..].iter().filter(|item| item.mode.writes()) {
+            writes = writes.with(self.signature(&item.place));
+        }
         // Labels speak of the instruction's own bytes, not of what it orders.
         let orders =
             effects.acquires.is_some() || effects.releases.is_some() || effects.returns_twice;
         let position = self.footprints.len();
-        self.described.set(access, position as u32);
+        self.described.set(access, (position as u32, writes));
         self.footprints.push(Footprint {
             items: Run::new(start, self.items.len()),
-            writes,
             tag: effects.tag.filter(|_| !orders),
             mark: effects.mark.filter(|_| !orders),
             is_whole: wanted == Mode::BOTH,
@@ -69,15 +77,19 @@ impl Aliases {
             has_group: effects.invariant_group.is_some(),
             publishes: effects.releases.is_some() || may_release,
         });
-        &self.footprints[position]
+        (&self.footprints[position], writes)
     }
 
-    #[inline(always)]
-    fn add_effects<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, wanted: Mode) {
+    #[inline(never)]
+    fn add_listed<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, wanted: Mode) {
         match effects.call {
             None => effects.list.iter().for_each(|effect| self.add_effect(cx, effect, wanted)),
             Some(call) => self.add_call(cx, effects, call, wanted),
         }
+    }
+
+    #[inline(always)]
+    fn add_orders<H: Host>(&mut self, cx: &Context<H>, effects: &Effects) {
         if let Some(spaces) = effects.acquires {
             self.add_shared(cx.host.summaries(), spaces, Mode::WRITE);
         }
@@ -100,7 +112,7 @@ impl Aliases {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn add_call<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, call: Call, wanted: Mode) {
         let start = self.items.len();
         let known = cx.host.summaries().and_then(|summaries| {
@@ -188,7 +200,8 @@ impl Aliases {
             ask(cx, def, &mut effects);
             // A jump back may come from inside a callee, so paths that never return count.
             effects.call.iter_mut().for_each(|call| call.catches = true);
-            self.add_effects(cx, &effects, Mode::WRITE);
+            self.add_listed(cx, &effects, Mode::WRITE);
+            self.add_orders(cx, &effects);
         }
         let mut later = Vec::new();
         for item in self.items.drain(start..).filter(|item| item.mode.writes()) {

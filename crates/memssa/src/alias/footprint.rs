@@ -55,8 +55,7 @@ pub(crate) struct Item {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Footprint {
     pub(super) items: Run,
-    /// The signature of what it writes.
-    pub writes: Signature,
+
     pub tag: Option<Tag>,
     pub mark: Option<Mark>,
     /// It lists reads too. Most defs are only walked past, and need not.
@@ -111,22 +110,22 @@ impl Aliases {
     pub fn footprint<H: Host>(&mut self, cx: &Context<H>, access: Access) -> Footprint {
         match self.known_footprint(access) {
             Some(known) if known.is_whole => *known,
-            _ => *self.describe(cx, access, Mode::BOTH),
+            _ => *self.describe(cx, access, Mode::BOTH).0,
         }
     }
 
     /// The signature of what `def` writes. Its footprint is known afterwards, but may lack reads.
     #[inline]
     pub fn writes<H: Host>(&mut self, cx: &Context<H>, def: Access) -> Signature {
-        match self.known_footprint(def) {
-            Some(known) => known.writes,
-            None => self.describe(cx, def, Mode::WRITE).writes,
+        match self.described.get(def) {
+            Some((_, writes)) => writes,
+            None => self.describe(cx, def, Mode::WRITE).1,
         }
     }
 
     #[inline]
     pub fn known_footprint(&self, access: Access) -> Option<&Footprint> {
-        self.described.get(access).map(|position| &self.footprints[position as usize])
+        self.described.get(access).map(|(position, _)| &self.footprints[position as usize])
     }
 
     #[inline]
@@ -141,39 +140,41 @@ impl Aliases {
         self.garbage > 1 << 16 && self.garbage > self.footprints.len() / 8 * 7
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn signature(&self, place: &Place) -> Signature {
-        let of_root = |root: Base| {
-            let exposed = 1 << (root.index() % 16);
-            match self.root(root) {
-                Root::Inert => 0,
-                Root::Local if self.captures.at_peak(root, Power::Write) => {
-                    exposed | Signature::PRIVATE_GLOBALS
-                }
-                Root::Local if self.captures.at_peak(root, Power::Read) => exposed,
-                Root::Local => {
-                    1 << (Signature::FIRST_PRIVATE + root.index() % (64 - Signature::FIRST_PRIVATE))
-                }
-                Root::Global(_, true) => exposed,
-                Root::Global(_, false) | Root::Held(_) => Signature::PRIVATE_GLOBALS,
-                Root::Parameter | Root::Opaque | Root::Choice => Signature::EXPOSED,
-            }
-        };
         Signature(match *place {
-            Place::At(Extent { address: Address { base, .. }, .. })
-                if self.root(base) != Root::Choice =>
-            {
-                of_root(base)
-            }
-            Place::At(extent) => match self.addresses.candidates(extent.address.base) {
-                Some(candidates) => {
-                    candidates.fold(0, |all, candidate| all | of_root(candidate.root))
-                }
-                None => u64::MAX,
+            Place::At(Extent { address: Address { base, .. }, .. }) => match self.root(base) {
+                Root::Parameter | Root::Opaque => Signature::EXPOSED,
+                Root::Choice => self.choice_bits(base),
+                _ => self.root_bits(base),
             },
             Place::Shared => Signature::EXPOSED,
             Place::Globals(_) => Signature::EXPOSED | Signature::PRIVATE_GLOBALS,
             Place::All => u64::MAX,
         })
+    }
+
+    #[inline(never)]
+    fn choice_bits(&self, base: Base) -> u64 {
+        let Some(candidates) = self.addresses.candidates(base) else { return u64::MAX };
+        candidates.fold(0, |all, candidate| all | self.root_bits(candidate.root))
+    }
+
+    #[inline]
+    fn root_bits(&self, root: Base) -> u64 {
+        let exposed = 1 << (root.index() % 16);
+        match self.root(root) {
+            Root::Inert => 0,
+            Root::Local => match self.captures.peak(root) {
+                Some(Power::Write) => exposed | Signature::PRIVATE_GLOBALS,
+                Some(Power::Read) => exposed,
+                _ => {
+                    1 << (Signature::FIRST_PRIVATE + root.index() % (64 - Signature::FIRST_PRIVATE))
+                }
+            },
+            Root::Global(_, true) => exposed,
+            Root::Global(_, false) | Root::Held(_) => Signature::PRIVATE_GLOBALS,
+            Root::Parameter | Root::Opaque | Root::Choice => Signature::EXPOSED,
+        }
     }
 }

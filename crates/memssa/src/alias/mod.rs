@@ -53,8 +53,8 @@ pub(crate) struct Aliases {
     pub is_entangled: bool,
     /// For an access in an invariant group, the highest member that dominates it.
     group_leaders: Option<hashbrown::HashMap<Access, Access>>,
-    /// Positions in `footprints`.
-    described: Memo<Access, u32>,
+    /// A position in `footprints`, and the signature of the writes there.
+    described: Memo<Access, (u32, Signature)>,
 }
 
 impl Aliases {

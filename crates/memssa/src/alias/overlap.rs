@@ -130,7 +130,7 @@ impl Aliases {
         let Some(root) = self.addresses.bases[our.root].value else {
             return Some(Cause::Unrelated(None, None));
         };
-        let (first, second) = (ours.address, theirs.address);
+        let (first, second) = (&ours.address, &theirs.address);
         // Equal variables cancel. Offsets are too small to wrap in 64 bits.
         let cancels = |sum| {
             first.bits.min(second.bits) == 64
@@ -141,12 +141,12 @@ impl Aliases {
             && their.spread == Spread::at(0)
             && (first.sum.is_none() || cancels(first.sum));
         let meets = if is_fixed {
-            ours.bytes.swept(Spread::at(first.offset - second.offset)).meets(theirs.bytes)
+            ours.bytes.meets_after(first.offset - second.offset, theirs.bytes)
         } else {
             let distance = our
                 .spread
                 .minus(their.spread)
-                .plus(self.addresses.distance(first, second, is_itself));
+                .plus(self.addresses.distance(*first, *second, is_itself));
             let is_exact = first.in_bounds && second.in_bounds;
             let distance =
                 if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) };

@@ -51,6 +51,13 @@ impl Bytes {
         self.start > -FAR && self.end < FAR
     }
 
+    /// Whether these bytes, moved by less than [`FAR`], meet the `other` ones.
+    #[inline]
+    pub fn meets_after(self, offset: i64, other: Self) -> bool {
+        (self.start <= -FAR || other.end >= FAR || self.start + offset < other.end)
+            && (other.start <= -FAR || self.end >= FAR || other.start < self.end + offset)
+    }
+
     /// The bytes covered when these start at any of `offsets`.
     #[inline]
     pub fn swept(self, offsets: Spread) -> Self {

@@ -32,7 +32,9 @@ pub struct Dominators {
 struct Search {
     numbers: Table<Block, u32>,
     nodes: Vec<Node>,
-    stack: Vec<(u32, u32)>,
+    /// The blocks that the search is in, each with the edges that it has yet to take.
+    path: Vec<(u32, Run)>,
+    stack: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,32 +53,38 @@ impl Search {
     fn number(&mut self, graph: &FlowGraph, root: Block, may_take: impl Fn(Block, Block) -> bool) {
         self.numbers.reset(graph.bound(), UNSEEN);
         self.nodes.clear();
-        self.discover(root, 0);
-        while let Some((number, taken)) = self.stack.last_mut() {
-            let (number, block) = (*number, self.nodes[*number as usize].block);
-            match graph.successors(block).get(*taken as usize) {
-                Some(&next) => {
-                    *taken += 1;
-                    if self.numbers[next] == UNSEEN && may_take(block, next) {
-                        self.discover(next, number);
-                    }
+        let (mut number, mut edges) = self.discover(graph, root, 0);
+        loop {
+            let block = self.nodes[number as usize].block;
+            let is_new = |&next: &Block| self.numbers[next] == UNSEEN && may_take(block, next);
+            let targets = graph.targets(edges);
+            if let Some(skipped) = targets.iter().position(is_new) {
+                edges.start += skipped as u32 + 1;
+                if !edges.is_empty() {
+                    self.path.push((number, edges));
                 }
-                None => drop(self.stack.pop()),
+                (number, edges) = self.discover(graph, targets[skipped], number);
+            } else if let Some(earlier) = self.path.pop() {
+                (number, edges) = earlier;
+            } else {
+                return;
             }
         }
     }
 
-    fn discover(&mut self, block: Block, parent: u32) {
+    #[inline(always)]
+    fn discover(&mut self, graph: &FlowGraph, block: Block, parent: u32) -> (u32, Run) {
         let number = self.nodes.len() as u32;
         self.numbers[block] = number;
         self.nodes.push(Node { block, parent, semi: parent, ancestor: parent, least: parent });
-        self.stack.push((number, 0));
+        (number, graph.edges_from(block))
     }
 
     fn find_semidominators(&mut self, graph: &FlowGraph) {
         for number in (1..self.nodes.len() as u32).rev() {
             let Node { block, mut semi, .. } = self.nodes[number as usize];
-            for &predecessor in graph.predecessors(block) {
+            let predecessors @ [_, _, ..] = graph.predecessors(block) else { continue };
+            for &predecessor in predecessors {
                 match self.numbers[predecessor] {
                     UNSEEN => {}
                     earlier if earlier <= number => semi = semi.min(earlier),
@@ -92,11 +100,11 @@ impl Search {
     fn least_above(&mut self, start: u32, limit: u32) -> u32 {
         let mut top = start;
         while self.nodes[top as usize].ancestor > limit {
-            self.stack.push((top, 0));
+            self.stack.push(top);
             top = self.nodes[top as usize].ancestor;
         }
         let Node { ancestor, mut least, .. } = self.nodes[top as usize];
-        while let Some((below, _)) = self.stack.pop() {
+        while let Some(below) = self.stack.pop() {
             let node = &mut self.nodes[below as usize];
             least = least.min(node.least);
             (node.ancestor, node.least) = (ancestor, least);
@@ -132,13 +140,15 @@ impl Dominators {
         for number in 1..nodes.len() {
             let Node { block, parent, semi, .. } = nodes[number];
             let is_high_enough = |above| numbers[above] <= semi || numbers[above] == UNSEEN;
-            let idom = self.tree.nearest(nodes[parent as usize].block, is_high_enough);
-            let idom = idom.unwrap_or(nodes[0].block);
+            let mut idom = nodes[parent as usize].block;
+            if semi < parent {
+                idom = self.tree.nearest(idom, is_high_enough).unwrap_or(nodes[0].block);
+                nodes[number].parent = numbers[idom];
+            }
             if self.tree.parent(block) != Some(idom) {
                 moved(block, self.tree.parent(block));
             }
             self.tree.attach(block, idom);
-            nodes[number].parent = numbers[idom];
         }
     }
 

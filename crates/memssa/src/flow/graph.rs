@@ -53,14 +53,16 @@ impl FlowGraph {
         self.pool.clear();
         self.waste = 0;
         for &block in &self.layout {
-            self.edges[block].is_present = true;
-            self.edges[block].successors = Run::append(&mut self.pool, successors(block));
+            let start = self.pool.len();
+            for target in successors(block) {
+                self.pool.push(target);
+                self.edges[target].predecessors.end += 1;
+            }
+            let edges = &mut self.edges[block];
+            (edges.is_present, edges.successors) = (true, Run::new(start, self.pool.len()));
         }
 
         // A counting sort of the edges by target.
-        for &target in &self.pool {
-            self.edges[target].predecessors.end += 1;
-        }
         let mut next = self.pool.len();
         for &block in &self.layout {
             let count = self.edges[block].predecessors.end as usize;
@@ -126,7 +128,18 @@ impl FlowGraph {
     #[inline]
     #[must_use]
     pub fn successors(&self, block: Block) -> &[Block] {
-        &self.pool[self.edges[block].successors.range()]
+        self.targets(self.edges_from(block))
+    }
+
+    /// The edges that leave `block`, for [`targets`](Self::targets).
+    #[inline]
+    pub(super) fn edges_from(&self, block: Block) -> Run {
+        self.edges[block].successors
+    }
+
+    #[inline]
+    pub(super) fn targets(&self, edges: Run) -> &[Block] {
+        &self.pool[edges.range()]
     }
 
     /// The source of each edge that enters `block`, unreachable ones included.

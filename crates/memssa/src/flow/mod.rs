@@ -43,7 +43,11 @@ impl Flow {
 
     /// The same as [`new`](Self::new), keeping the buffers.
     pub fn rebuild(&mut self, host: &impl Host) {
-        self.graph.rebuild(host.blocks(), |block| host.successors(block));
+        self.graph.rebuild(
+            host.blocks(),
+            #[inline(always)]
+            |block| host.successors(block),
+        );
         self.dominators.rebuild(&self.graph);
         self.forget_derived();
     }

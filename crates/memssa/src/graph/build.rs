@@ -50,38 +50,41 @@ impl Builder {
     #[inline]
     fn list(graph: &mut Graph, host: &impl Host, block: Block) {
         let (mut list, mut order) = (List::default(), 0);
-        for inst in host.instructions(block) {
-            let Some(role) = host.role(inst) else { continue };
-            let (access, slot) = (Access::new(graph.nodes.len()), graph.operands.len());
-            let (kind, number) = match role {
-                Role::Use => (Kind::Use(inst), 0),
-                Role::Def => {
-                    graph.numbered += 1;
-                    list.last_def = Some(access);
-                    (Kind::Def(inst), graph.numbered)
-                }
-            };
-            order += ORDER_GAP;
-            graph.nodes.push(Node {
-                kind,
-                block: Some(block),
-                number,
-                order,
-                previous: list.last.replace(access),
-                next: Some(Access::new(access.index() + 1)),
-                operands: Run::new(slot, slot + 1),
-                first_user: None,
-            });
-            graph.operands.push(Operand {
-                def: access,
-                user: access,
-                from: block,
-                previous: None,
-                next: None,
-            });
-            *graph.by_inst.entry(inst) = Some(access);
-            list.first = list.first.or(Some(access));
-        }
+        host.each_access(
+            block,
+            #[inline(always)]
+            |inst, role| {
+                let (access, slot) = (Access::new(graph.nodes.len()), graph.operands.len());
+                let (kind, number) = match role {
+                    Role::Use => (Kind::Use(inst), 0),
+                    Role::Def => {
+                        graph.numbered += 1;
+                        list.last_def = Some(access);
+                        (Kind::Def(inst), graph.numbered)
+                    }
+                };
+                order += ORDER_GAP;
+                graph.nodes.push(Node {
+                    kind,
+                    block: Some(block),
+                    number,
+                    order,
+                    previous: list.last.replace(access),
+                    next: Some(Access::new(access.index() + 1)),
+                    operands: Run::new(slot, slot + 1),
+                    first_user: None,
+                });
+                graph.operands.push(Operand {
+                    def: access,
+                    user: access,
+                    from: block,
+                    previous: None,
+                    next: None,
+                });
+                *graph.by_inst.entry(inst) = Some(access);
+                list.first = list.first.or(Some(access));
+            },
+        );
         if let Some(last) = list.last {
             graph.nodes[last].next = None;
             graph.lists[block] = list;
@@ -143,7 +146,7 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn feed_successors(graph: &mut Graph, block: Block, state: Access) {
         for edge in 0..graph.flow.graph.successors(block).len() {
             if let Some(phi) = graph.lists[graph.flow.graph.successors(block)[edge]].phi {

@@ -219,11 +219,15 @@ impl Graph {
     pub fn defining_access(&self, access: Access) -> Access {
         let node = self.node(access);
         match node.kind {
-            Kind::Def(_) | Kind::Use(_) => {
-                self.operands[Slot::new(node.operands.start as usize)].def
-            }
+            Kind::Def(_) | Kind::Use(_) => self.operand(node),
             Kind::LiveOnEntry | Kind::Phi => access,
         }
+    }
+
+    /// The defining access of a def or use.
+    #[inline]
+    pub(crate) fn operand(&self, node: &Node) -> Access {
+        self.operands.as_slice()[node.operands.start as usize].def
     }
 
     /// For each edge into the block of `phi`, its source and the state that it brings.
@@ -231,7 +235,7 @@ impl Graph {
     pub fn incoming(&self, phi: Access) -> impl Iterator<Item = (Block, Access)> {
         let node = self.node(phi);
         let slots = if node.kind == Kind::Phi { node.operands } else { Run::default() };
-        slots.range().map(|slot| &self.operands[Slot::new(slot)]).map(|edge| (edge.from, edge.def))
+        self.operands.as_slice()[slots.range()].iter().map(|edge| (edge.from, edge.def))
     }
 
     /// The accesses that have `def` as an operand, once per operand, in no fixed order.

@@ -2,13 +2,14 @@
 
 use alloc::vec::Vec;
 
-use super::solve::merge_spans;
-use super::{Held, Span, Targets, Touch, declared_spaces, described_arguments, targets};
+use super::returning::Returning;
+use super::spans::merge_spans;
+use super::{Held, Span, Touch, declared_spaces, described_arguments, indirect_targets};
 use crate::alias::address::{Addresses, Base, Function, Source};
 use crate::alias::spread::{Bytes, Spread};
 use crate::effects::{Callee, Effects, Location, Spaces, Target};
 use crate::entity::{Memo, Run};
-use crate::flow::FlowGraph;
+
 use crate::host::{Block, Host, Symbol, Value};
 use crate::values::{Escape, Object, Origin};
 
@@ -19,8 +20,8 @@ pub struct Facts {
     pub(super) touches: Vec<Use>,
     /// Those among them that go through parameters, which stand here instead, merged.
     pub(super) spans: Vec<Span>,
-    pub(super) shared: [Option<Spaces>; 3],
-    pub(super) orders: [Option<Spaces>; 2],
+    pub(super) shared: [Spaces; 3],
+    pub(super) orders: [Spaces; 2],
     /// What the function lets outside code do, and in which spaces.
     pub(super) outside: Vec<(Touch, Spaces)>,
     pub(super) calls: Vec<CallSite>,
@@ -30,6 +31,8 @@ pub struct Facts {
     pub(super) captured: u64,
     /// Parameters that escape if a callee captures them: which, to whom, and as which argument.
     pub(super) passed: Vec<(u32, Targets, u32)>,
+    /// The lists behind [`Targets::Listed`].
+    pub(super) targets: Vec<Held>,
     pub(super) notes: Vec<(Symbol, Note)>,
     /// The host could not say where pointers go.
     pub(super) leaks_all: bool,
@@ -43,6 +46,7 @@ impl Facts {
         self.calls.clear();
         self.arguments.clear();
         self.passed.clear();
+        self.targets.clear();
         self.notes.clear();
         (self.shared, self.orders, self.captured, self.leaks_all) = Default::default();
     }
@@ -71,21 +75,41 @@ pub(super) struct Use {
 }
 
 impl Use {
-    /// What is touched, if the owner is the parameter at `position`.
+    /// Reports what is touched, if the owner is the parameter at `position`.
     #[inline]
-    pub fn spans(&self, position: u32) -> impl Iterator<Item = Span> {
+    pub fn spans(&self, position: u32, mut report: impl FnMut(Span)) {
         let bytes =
             self.bytes.swept(Spread { min: self.offsets.0, max: self.offsets.1, ..Spread::ANY });
         let in_bounds = self.in_bounds && self.bytes.start == 0;
         // Steps that may wrap add up from call to call, and a pointer may have as few as 16 bits.
         let is_near = in_bounds || bytes.start.abs() < 1 << 13;
         let bytes = if is_near { bytes } else { Bytes::ALL };
-        let kinds = Touch::EACH.into_iter().filter(|&kind| self.touch.has(kind));
-        kinds.map(move |touch| Span { position, touch, bytes, in_bounds })
+        for touch in Touch::EACH {
+            if self.touch.has(touch) {
+                report(Span { position, touch, bytes, in_bounds });
+            }
+        }
     }
 }
 
-#[derive(Clone, Debug)]
+/// What a call may reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Targets {
+    One(Held),
+    Listed(Run),
+}
+
+impl Targets {
+    #[inline]
+    pub fn list<'a>(&'a self, facts: &'a Facts) -> &'a [Held] {
+        match self {
+            Self::One(only) => core::slice::from_ref(only),
+            Self::Listed(run) => &facts.targets[run.range()],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(super) struct CallSite {
     pub targets: Option<Targets>,
     pub described: u64,
@@ -123,9 +147,7 @@ pub struct Summariser {
     fates: Memo<Base, Fate>,
     leaked: Memo<Base, ()>,
     last_calls: Memo<Symbol, u32>,
-    graph: FlowGraph,
-    returning: Memo<Block, ()>,
-    stack: Vec<Block>,
+    returning: Returning,
     facts: Facts,
 }
 
@@ -137,34 +159,25 @@ impl Summariser {
         self.fates.clear();
         self.leaked.clear();
         self.last_calls.clear();
-        let (mut returns_twice, mut all_return) = (false, true);
-        for block in host.blocks() {
-            for inst in host.instructions(block) {
-                host.escapes(inst, |escape| {
-                    returns_twice |= matches!(escape, Escape::ReturnsTwice);
-                    self.note_escape(&function, block, escape);
-                });
-            }
-            all_return &=
-                self.stack.last() == Some(&block) || host.successors(block).next().is_some();
-        }
-        let all_return = all_return || returns_twice || self.facts.leaks_all;
-        if !all_return {
-            self.find_returning(host);
-        }
-        self.stack.clear();
+        self.returning.clear();
+        let mut returns_twice = false;
+        host.each_escape(|_, block, escape| {
+            returns_twice |= matches!(escape, Escape::ReturnsTwice);
+            self.note_escape(&function, block, escape);
+        });
+        let all_return = returns_twice || self.facts.leaks_all || self.returning.spread(host);
 
         for block in host.blocks() {
-            let writes = if all_return || self.returning.get(block).is_some() {
+            let writes = if all_return || self.returning.contains(block) {
                 Touch::WRITE
             } else {
                 Touch::LEAVING
             };
-            for inst in host.instructions(block).filter(|&inst| host.role(inst).is_some()) {
+            host.each_access(block, |inst, _| {
                 let mut effects = Effects::default();
                 host.effects(inst, &mut effects);
                 self.note_effects(&function, &effects, writes, returns_twice);
-            }
+            });
         }
         self.facts.notes.sort_unstable();
         self.facts.notes.dedup();
@@ -173,17 +186,6 @@ impl Summariser {
         let facts = self.facts.clone();
         self.facts.clear();
         facts
-    }
-
-    /// Marks the blocks that lead to those on the stack.
-    fn find_returning(&mut self, host: &impl Host) {
-        self.graph.rebuild(host.blocks(), |block| host.successors(block));
-        self.returning.clear();
-        while let Some(block) = self.stack.pop() {
-            if self.returning.mark(block) {
-                self.stack.extend(self.graph.predecessors(block));
-            }
-        }
     }
 
     /// The roots of `value`. Those of a choice with too many are all taken to escape.
@@ -216,7 +218,7 @@ impl Summariser {
             Escape::Everything => return self.facts.leaks_all = true,
             Escape::ReturnsTwice => return,
             Escape::Returned(value) => {
-                self.stack.push(block);
+                self.returning.add(block);
                 let Some(value) = value else { return };
                 (value, Fate::Returned)
             }
@@ -231,7 +233,7 @@ impl Summariser {
         self.each_root(function, value, |this, root, _, _| {
             if let (Escape::Passed { callee, position, .. }, Some(Owner::Parameter(own))) =
                 (escape, this.owner(root))
-                && let Some(targets) = targets(function, &mut this.addresses, callee)
+                && let Some(targets) = this.targets(function, callee)
             {
                 let passed = (own, targets, position);
                 let is_known = this.facts.passed.iter().rev().take(4).any(|known| *known == passed);
@@ -239,6 +241,21 @@ impl Summariser {
             }
             this.escape(root, fate);
         });
+    }
+
+    #[inline]
+    fn targets<H: Host>(&mut self, function: &Function<H>, callee: Callee) -> Option<Targets> {
+        Some(match callee {
+            Callee::Direct(symbol) => Targets::One(Held::Itself(symbol)),
+            Callee::Indirect(pointer) => {
+                match indirect_targets(function, &mut self.addresses, pointer)?[..] {
+                    [only] => Targets::One(only),
+                    ref all => {
+                        Targets::Listed(Run::append(&mut self.facts.targets, all.iter().copied()))
+                    }
+                }
+            }
+        })
     }
 
     fn escape(&mut self, root: Base, fate: Fate) {
@@ -327,12 +344,12 @@ impl Summariser {
         for (index, spaces) in [effects.releases, effects.acquires].into_iter().enumerate() {
             let Some(spaces) = spaces else { continue };
             self.note_outside([Touch::READ, writes][index], spaces);
-            widen(&mut self.facts.orders[index], spaces);
+            self.facts.orders[index] = self.facts.orders[index] | spaces;
         }
         if let Some(call) = effects.call {
             let is_forced = call.catches || returns_twice || writes == Touch::LEAVING;
             let site = CallSite {
-                targets: targets(function, &mut self.addresses, call.callee),
+                targets: self.targets(function, call.callee),
                 described: described_arguments(effects),
                 declared: declared_spaces(effects),
                 arguments: Run::new(first_argument, self.facts.arguments.len()),
@@ -368,9 +385,7 @@ impl Summariser {
     #[inline]
     fn note_shared(&mut self, touch: Touch, spaces: Spaces) {
         for (kind, shared) in Touch::EACH.into_iter().zip(&mut self.facts.shared) {
-            if touch.has(kind) {
-                widen(shared, spaces);
-            }
+            *shared = *shared | if touch.has(kind) { spaces } else { Spaces::NONE };
         }
     }
 
@@ -394,7 +409,7 @@ impl Summariser {
                 (Some(position), _) => this.facts.arguments.push((position, used)),
                 (None, Owner::Unknown) => this.note_shared(touch, spaces),
                 (None, Owner::Parameter(own)) => {
-                    used.spans(own).for_each(|span| this.facts.spans.push(span))
+                    used.spans(own, |span| this.facts.spans.push(span))
                 }
                 (None, _) if this.facts.touches.last() == Some(&used) => {}
                 (None, _) => this.facts.touches.push(used),
@@ -428,8 +443,4 @@ impl Summariser {
             this.facts.notes.extend(notes.map(|note| (global, note)));
         });
     }
-}
-
-fn widen(all: &mut Option<Spaces>, spaces: Spaces) {
-    *all = Some(all.map_or(spaces, |all| all | spaces));
 }

@@ -4,9 +4,12 @@
 //! [`Summaries::solve`] then works out which globals never escape, and what each function touches
 //! through the functions that it calls.
 
+mod draft;
 mod facts;
+mod returning;
 mod sets;
 mod solve;
+mod spans;
 
 use alloc::vec::Vec;
 use core::ops::{BitAnd, BitOr};
@@ -63,11 +66,24 @@ impl Touch {
         self.0 & other.0 != 0
     }
 
+    fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// The kinds for which an array has some space.
+    fn of(spaces: [Spaces; 3]) -> Self {
+        let [reads, writes, leaving] = spaces.map(|it| u8::from(it != Spaces::NONE));
+        Self(reads | writes << 1 | leaving << 2)
+    }
+
     /// A write that the caller never lives to see still touches memory, like a read.
     pub(crate) fn mode(self, catches: bool) -> Mode {
-        let leaving = if catches { Mode::WRITE } else { Mode::READ };
-        let modes = Self::EACH.into_iter().zip([Mode::READ, Mode::WRITE, leaving]);
-        modes.filter(|&(touch, _)| self.has(touch)).fold(Mode::NONE, |all, (_, mode)| all | mode)
+        let (reads, writes) = match catches {
+            true => (Self::READ, Self::WRITE | Self::LEAVING),
+            false => (Self::READ | Self::LEAVING, Self::WRITE),
+        };
+        let only_if = |kinds, mode| if self.has(kinds) { mode } else { Mode::NONE };
+        only_if(reads, Mode::READ) | only_if(writes, Mode::WRITE)
     }
 
     /// The same, with every write counted as `writes`.
@@ -100,7 +116,7 @@ impl BitAnd for Touch {
 }
 
 /// Bytes that a function touches through one parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Span {
     position: u32,
     touch: Touch,
@@ -112,8 +128,10 @@ pub(crate) struct Span {
 /// What a call of one function may do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Summary {
-    /// Sorted.
+    /// Sorted, and without what is [`lost`](Self::lost).
     spans: Vec<Span>,
+    /// The parameters that it may go through, one bit each. The top bit stands for all the rest.
+    used: u64,
     /// The parameters that are followed to every use, one bit each.
     tracked: u64,
     shared: [Spaces; 3],
@@ -129,6 +147,7 @@ pub(crate) struct Summary {
 impl Summary {
     const NOTHING: Self = Self {
         spans: Vec::new(),
+        used: 0,
         tracked: u64::MAX,
         shared: [Spaces::NONE; 3],
         orders: [Spaces::NONE; 2],
@@ -140,28 +159,31 @@ impl Summary {
     /// Whether a call that describes these arguments shows all that the function goes through.
     /// A call through a pointer may pass an integer where the function takes an address.
     pub(crate) fn is_fed_by(&self, described: u64) -> bool {
-        described == u64::MAX
-            || self.spans.iter().all(|span| described >> span.position.min(63) & 1 == 1)
+        self.used & !described == 0
     }
 
     pub(crate) fn captures(&self, position: u32) -> bool {
         self.tracked.checked_shr(position).is_none_or(|bits| bits & 1 == 0)
     }
 
-    /// What the function does through a parameter that a call declares to be used on `bytes`.
-    fn through(&self, position: u32, declared: Touch, bytes: Bytes) -> impl Iterator<Item = Span> {
-        let shared =
-            Touch::EACH.into_iter().zip(self.shared).filter(|&(_, spaces)| spaces != Spaces::NONE);
-        let lost = shared.fold(Touch::NONE, |all, (touch, _)| all | touch) & declared;
-        let lost = if self.captures(position) { lost } else { Touch::NONE };
-        let first = self.spans.partition_point(|span| span.position < position);
-        let spans = self.spans[first..].iter().take_while(move |span| span.position == position);
-        // A span says nothing new if the whole argument is touched in the same way.
-        let spans = spans
-            .map(move |span| Span { touch: Touch(span.touch.0 & declared.0 & !lost.0), ..*span });
-        spans
-            .chain([Span { position, touch: lost, bytes, in_bounds: false }])
-            .filter(|span| span.touch != Touch::NONE)
+    /// What the function may do to any byte of a parameter's object, having let go of it.
+    #[inline]
+    fn lost(&self, position: u32) -> Touch {
+        if self.captures(position) { Touch::of(self.shared) } else { Touch::NONE }
+    }
+
+    /// Reports what the function does through a parameter that a call declares to be used on `bytes`.
+    #[inline(always)]
+    fn through(&self, position: u32, declared: Touch, bytes: Bytes, mut report: impl FnMut(Span)) {
+        let lost = self.lost(position) & declared;
+        let whole = Span { position, touch: lost, bytes, in_bounds: false };
+        let spans = if lost == declared { &[][..] } else { &self.spans };
+        let spans = spans.iter().skip_while(|span| span.position < position);
+        for span in spans.take_while(|span| span.position == position).chain([&whole]) {
+            if span.touch.has(declared) {
+                report(*span);
+            }
+        }
     }
 }
 
@@ -181,19 +203,20 @@ pub(crate) enum Part {
     Globals(Globals),
 }
 
-/// The functions that a call may reach: by name, or as whatever a global holds.
-pub(crate) type Targets = SmallVec<[Held; 2]>;
+#[inline]
+fn only<T: Copy>(item: T) -> SmallVec<[T; 2]> {
+    SmallVec::from_buf_and_len([item; 2], 1)
+}
 
-pub(crate) fn targets<H: Host>(
+/// The functions that a call through `pointer` may reach: by name, or as whatever a global holds.
+#[inline(never)]
+fn indirect_targets<H: Host>(
     function: &Function<H>,
     addresses: &mut Addresses,
-    callee: Callee,
-) -> Option<Targets> {
-    let pointer = match callee {
-        Callee::Direct(symbol) => return Some([Held::Itself(symbol)].into_iter().collect()),
-        Callee::Indirect(pointer) => addresses.get(function, pointer),
-    };
-    let mut targets = Targets::new();
+    pointer: Value,
+) -> Option<SmallVec<[Held; 2]>> {
+    let pointer = addresses.get(function, pointer);
+    let mut targets = SmallVec::new();
     for candidate in addresses.candidates(pointer.base)? {
         match addresses.bases[candidate.root].source {
             Source::Object(Object { origin: Origin::Global(symbol), .. }) => {
@@ -217,14 +240,16 @@ pub(crate) fn described_arguments(effects: &Effects) -> u64 {
 }
 
 /// The spaces of shared memory that a call declares to read, to write, and to write.
+#[inline]
 fn declared_spaces(effects: &Effects) -> [Spaces; 3] {
-    Touch::EACH.map(|touch| {
-        let declared = effects.list.iter().filter(|effect| Touch::from(effect.mode).has(touch));
-        declared.fold(Spaces::NONE, |all, effect| match effect.target {
-            Target::Shared(spaces) | Target::All(spaces) => all | spaces,
-            Target::Location(_) => all,
-        })
-    })
+    let [mut read, mut written] = [Spaces::NONE; 2];
+    for effect in &effects.list {
+        if let Target::Shared(spaces) | Target::All(spaces) = effect.target {
+            read = if effect.mode.reads() { read | spaces } else { read };
+            written = if effect.mode.writes() { written | spaces } else { written };
+        }
+    }
+    [read, written, written]
 }
 
 impl Summaries {
@@ -256,12 +281,11 @@ impl Summaries {
 
     #[inline]
     pub(crate) fn resolve(&self, targets: &[Held]) -> Option<SmallVec<[&Summary; 2]>> {
-        Some(
-            self.callees(targets)?
-                .into_iter()
-                .map(|callee| &self.symbols[callee].summary)
-                .collect(),
-        )
+        let summary = |callee| Some(&self.symbols.get(callee)?.summary);
+        match *targets {
+            [Held::Itself(callee)] => summary(callee).map(only),
+            _ => self.callees(targets)?.into_iter().map(summary).collect(),
+        }
     }
 
     /// The summaries of all that a call may reach.
@@ -273,10 +297,10 @@ impl Summaries {
         callee: Callee,
     ) -> Option<SmallVec<[&Summary; 2]>> {
         match callee {
-            Callee::Direct(symbol) => {
-                Some(SmallVec::from_buf_and_len([&self.symbols.get(symbol)?.summary; 2], 1))
+            Callee::Direct(symbol) => Some(only(&self.symbols.get(symbol)?.summary)),
+            Callee::Indirect(pointer) => {
+                self.resolve(&indirect_targets(function, addresses, pointer)?)
             }
-            Callee::Indirect(_) => self.resolve(&targets(function, addresses, callee)?),
         }
     }
 
@@ -311,13 +335,13 @@ impl Summaries {
     ) {
         for effect in &effects.list {
             if let (Some(position), Target::Location(location)) = (effect.argument, effect.target) {
-                for span in callee.through(position, effect.mode.into(), location.bytes()) {
+                callee.through(position, effect.mode.into(), location.bytes(), |span| {
                     report(
                         Part::Argument(location.pointer, span.bytes, span.in_bounds),
                         location.spaces,
                         span.touch,
                     );
-                }
+                });
             }
         }
         let Reach { shared, globals, outside } = self.reach(callee, declared_spaces(effects));

@@ -26,10 +26,26 @@ impl Default for Globals {
 }
 
 /// A symbol, or what the pointers in it lead to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Held {
     Itself(Symbol),
     Through(Symbol),
+}
+
+impl Held {
+    /// A number that sorts as it does.
+    #[inline]
+    fn key(self) -> u64 {
+        match self {
+            Self::Itself(symbol) => symbol.index() as u64,
+            Self::Through(symbol) => 1 << 32 | symbol.index() as u64,
+        }
+    }
+}
+
+fn is_subset(part: &[Held], whole: &[Held]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|member| rest.any(|other| other == member))
 }
 
 /// This bounds the space per function, which a long chain of calls would otherwise square.
@@ -59,19 +75,21 @@ impl Default for Sets {
 }
 
 impl Sets {
-    pub(super) fn intern(&mut self, mut members: Vec<Held>, has_exposed: bool) -> Globals {
-        members.sort();
-        members.dedup();
-        match members.len() {
-            0 => Globals::NONE,
-            1..=MAX_MEMBERS => {
-                *self.by_members.entry(members.into()).or_insert_with_key(|members| {
-                    let has_held = matches!(members.last(), Some(Held::Through(_)));
-                    self.sets.push(Set { members: members.clone(), has_exposed, has_held })
-                })
-            }
-            _ => Globals::EVERY,
+    /// The set of `members`, which are sorted on the way.
+    #[inline]
+    pub(super) fn intern(&mut self, members: &mut Vec<Held>, has_exposed: bool) -> Globals {
+        if members.is_empty() {
+            return Globals::NONE;
         }
+        members.sort_by_key(|member| member.key());
+        members.dedup();
+        if members.len() > MAX_MEMBERS {
+            return Globals::EVERY;
+        }
+        *self.by_members.entry_ref(&members[..]).or_insert_with(|| {
+            let has_held = matches!(members.last(), Some(Held::Through(_)));
+            self.sets.push(Set { members: members[..].into(), has_exposed, has_held })
+        })
     }
 
     #[inline]
@@ -87,15 +105,20 @@ impl Sets {
             return known;
         }
         let (ours, theirs) = (&self.sets[first], &self.sets[second]);
-        let members = [&*ours.members, &*theirs.members].concat();
-        let union = self.intern(members, ours.has_exposed || theirs.has_exposed);
+        let union = if is_subset(&ours.members, &theirs.members) {
+            second
+        } else {
+            let mut members = [&*ours.members, &*theirs.members].concat();
+            self.intern(&mut members, ours.has_exposed || theirs.has_exposed)
+        };
         self.unions.insert((first, second), union);
         union
     }
 
     #[inline]
     pub fn contains(&self, set: Globals, member: Held) -> bool {
-        set == Globals::EVERY || self.sets[set].members.binary_search(&member).is_ok()
+        set == Globals::EVERY
+            || self.sets[set].members.binary_search_by_key(&member.key(), |it| it.key()).is_ok()
     }
 
     pub fn meet(&self, first: Globals, second: Globals) -> bool {

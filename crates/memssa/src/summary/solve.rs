@@ -2,9 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::facts::{CallSite, Facts, Note, Owner, Use};
-use super::{Globals, Held, Known, Span, Summaries, Summary, Touch};
-use crate::alias::spread::{Bytes, Spread};
+use super::draft::Draft;
+use super::facts::{Facts, Note, Owner};
+use super::{Globals, Held, Known, Summaries, Summary, Touch};
 use crate::effects::Spaces;
 use crate::entity::{Memo, Table};
 use crate::flow::{Components, Explore};
@@ -44,8 +44,6 @@ impl Default for SymbolInfo {
     }
 }
 
-/// The spans of one kind through one parameter are merged down to this many.
-const MAX_SPANS: usize = 12;
 /// A global that can hold more symbols counts as holding any: each call through it costs as many.
 const MAX_HELD: usize = 64;
 /// Spans that still grow after this many rounds of a recursion cover the whole object.
@@ -104,6 +102,7 @@ struct Solver {
     /// Members of the component at hand, with their positions in it.
     members: Memo<Symbol, u32>,
     calls_itself: Memo<Symbol, ()>,
+    draft: Draft,
 }
 
 impl Solver {
@@ -131,8 +130,10 @@ impl Solver {
                     if self.infos.get(callee).is_some_and(|info| info.facts.is_none()
                         && (info.self_contained || !call.declared[1].meets(info.spaces))))
                 };
-                let is_leaf =
-                    call.targets.as_ref().is_some_and(|targets| targets.iter().all(is_leaf));
+                let is_leaf = call
+                    .targets
+                    .as_ref()
+                    .is_some_and(|targets| targets.list(facts).iter().all(is_leaf));
                 for (_, used) in facts.arguments[call.arguments.range()].iter().filter(|_| !is_leaf)
                 {
                     match used.owner {
@@ -164,13 +165,13 @@ impl Solver {
             self.infos.get(callee).is_some_and(|info| info.facts.is_some() && !info.replaceable)
         };
         called.chain(facts.passed.iter().map(|passed| &passed.1)).for_each(
-            |targets| match targets[..] {
+            |targets| match *targets.list(facts) {
                 [Held::Itself(callee)] => {
                     Some(callee).into_iter().filter(has_summary).for_each(&mut each)
                 }
-                _ => self
+                ref listed => self
                     .summaries
-                    .callees(targets)
+                    .callees(listed)
                     .into_iter()
                     .flatten()
                     .filter(has_summary)
@@ -182,43 +183,12 @@ impl Solver {
     /// The summary of `function`, given the present ones of its callees.
     fn summarise(&mut self, function: Symbol) -> Summary {
         let info = &self.infos[function];
-        let Some(facts) = info.facts.as_ref().filter(|facts| !facts.leaks_all) else {
-            return Summary::default();
-        };
-        let mut draft =
-            Draft { summary: Summary::NOTHING, named: Default::default(), sets: Vec::new() };
-        let (summaries, summary) = (&self.summaries, &mut draft.summary);
-        summary.spans.clone_from(&facts.spans);
-        summary.tracked = info.pointer_parameters & !facts.captured;
-        summary.shared = facts.shared.map(|spaces| spaces.unwrap_or(Spaces::NONE));
-        summary.orders = facts.orders.map(|spaces| spaces.unwrap_or(Spaces::NONE));
-        for &(touch, _) in
-            facts.outside.iter().filter(|(_, spaces)| summaries.hold_globals(*spaces).is_some())
-        {
-            summary.outside = summary.outside | touch;
-        }
-        for (own, targets, position) in &facts.passed {
-            if summaries
-                .resolve(targets)
-                .is_none_or(|callees| callees.iter().any(|c| c.captures(*position)))
-            {
-                summary.tracked &= !1u64.checked_shl(*own).unwrap_or(0);
+        match info.facts.as_ref().filter(|facts| !facts.leaks_all) {
+            Some(facts) => {
+                self.draft.summarise(&mut self.summaries, facts, info.pointer_parameters)
             }
+            None => Summary::default(),
         }
-        facts.touches.iter().for_each(|used| draft.add(summaries, used));
-        let unknown = Summary::default();
-        for call in &facts.calls {
-            let callees = call.targets.as_ref().and_then(|targets| summaries.resolve(targets));
-            match callees
-                .filter(|callees| callees.iter().all(|callee| callee.is_fed_by(call.described)))
-            {
-                Some(callees) => {
-                    callees.iter().for_each(|callee| draft.add_call(summaries, facts, call, callee))
-                }
-                None => draft.add_call(summaries, facts, call, &unknown),
-            }
-        }
-        draft.finish(&mut self.summaries)
     }
 }
 
@@ -287,150 +257,5 @@ impl Explore<Symbol> for Solver {
                 core::mem::swap(&mut due, &mut later);
             }
         }
-    }
-}
-
-/// A summary under construction.
-struct Draft {
-    summary: Summary,
-    named: [Vec<Held>; 3],
-    /// The callees' globals, with how each counts here.
-    sets: Vec<(usize, Globals)>,
-}
-
-fn kinds(touch: Touch) -> impl Iterator<Item = usize> {
-    (0..3).filter(move |&index| touch.has(Touch::EACH[index]))
-}
-
-impl Draft {
-    fn add(&mut self, summaries: &Summaries, used: &Use) {
-        let summary = &mut self.summary;
-        match used.owner {
-            Owner::Parameter(position) => {
-                used.spans(position).for_each(|span| summary.spans.push(span))
-            }
-            Owner::Result => summary.result = summary.result | used.touch,
-            Owner::Global(Held::Through(symbol)) if !summaries.owns(symbol) => {
-                self.add_shared(used.touch, used.spaces)
-            }
-            Owner::Global(held) => kinds(used.touch).for_each(|kind| self.named[kind].push(held)),
-            Owner::Unknown => self.add_shared(used.touch, used.spaces),
-        }
-    }
-
-    fn add_shared(&mut self, touch: Touch, spaces: Spaces) {
-        kinds(touch)
-            .for_each(|kind| self.summary.shared[kind] = self.summary.shared[kind] | spaces);
-    }
-
-    fn add_call(
-        &mut self,
-        summaries: &Summaries,
-        facts: &Facts,
-        call: &CallSite,
-        callee: &Summary,
-    ) {
-        let here = |touch: Touch| call.writes.map_or(touch, |writes| touch.writing_as(writes));
-        for &(position, used) in &facts.arguments[call.arguments.range()] {
-            let spans = callee.through(position, used.touch, used.bytes);
-            if !matches!(used.owner, Owner::Parameter(_)) {
-                let touch = here(spans.fold(Touch::NONE, |all, span| all | span.touch));
-                self.add(summaries, &Use { touch, ..used });
-                continue;
-            }
-            for span in spans {
-                // A step that stays in bounds may join those that the caller has taken.
-                let step = Spread::at(if span.in_bounds { span.bytes.start.max(0) } else { 0 });
-                let offsets =
-                    Spread { min: used.offsets.0, max: used.offsets.1, ..Spread::ANY }.plus(step);
-                let bytes = span.bytes.swept(Spread::at(-step.min));
-                self.add(
-                    summaries,
-                    &Use {
-                        touch: here(span.touch),
-                        offsets: (offsets.min, offsets.max),
-                        bytes,
-                        ..used
-                    },
-                );
-            }
-        }
-        let reach = summaries.reach(callee, call.declared);
-        for (index, touch) in Touch::EACH.into_iter().enumerate() {
-            self.add_shared(here(touch), reach.shared[index]);
-            if reach.globals[index] != Globals::NONE {
-                self.sets.extend(kinds(here(touch)).map(|kind| (kind, reach.globals[index])));
-            }
-        }
-        // The result's fate is not followed, so writes to it count as writes to anything shared.
-        self.add_shared(here(callee.result), summaries.spaces.unwrap_or(Spaces::ALL));
-        let summary = &mut self.summary;
-        summary.outside = summary.outside | here(reach.outside);
-        summary.orders = [0, 1].map(|index| summary.orders[index] | callee.orders[index]);
-    }
-
-    fn finish(mut self, summaries: &mut Summaries) -> Summary {
-        for (kind, named) in self.named.into_iter().enumerate() {
-            let is_exposed =
-                |held: &Held| matches!(*held, Held::Itself(symbol) if summaries.is_exposed(symbol));
-            let has_exposed = named.iter().any(is_exposed);
-            self.summary.globals[kind] = summaries.sets.intern(named, has_exposed);
-        }
-        self.sets.sort_unstable();
-        self.sets.dedup();
-        for (kind, set) in self.sets.into_iter().rev() {
-            self.summary.globals[kind] = summaries.sets.union(self.summary.globals[kind], set);
-        }
-        merge_spans(&mut self.summary.spans);
-        self.summary
-    }
-}
-
-/// Joins spans that touch, and then those nearest each other until few are left.
-pub(super) fn merge_spans(spans: &mut Vec<Span>) {
-    spans.sort();
-    let is_alike = |first: &Span, second: &Span| {
-        (first.position, first.touch) == (second.position, second.touch)
-    };
-    let join = |spans: &mut Vec<Span>, gap: &dyn Fn(&Span) -> i64| {
-        spans.dedup_by(|later, earlier| {
-            let joins =
-                is_alike(later, earlier) && later.bytes.start - earlier.bytes.end <= gap(earlier);
-            if joins {
-                earlier.bytes = earlier.bytes.hull(later.bytes);
-                earlier.in_bounds &= later.in_bounds;
-            }
-            joins
-        });
-    };
-    join(spans, &|_| 0);
-    let crowded = spans.chunk_by(is_alike).filter(|run| run.len() > MAX_SPANS).map(|run| {
-        let mut gaps: Vec<_> =
-            run.windows(2).map(|pair| pair[1].bytes.start - pair[0].bytes.end).collect();
-        gaps.sort_unstable();
-        (run[0], gaps[run.len() - MAX_SPANS - 1])
-    });
-    let crowded: Vec<_> = crowded.collect();
-    if !crowded.is_empty() {
-        join(spans, &|span| {
-            crowded.iter().find(|run| is_alike(&run.0, span)).map_or(0, |run| run.1)
-        });
-    }
-}
-
-impl Summary {
-    /// Makes the spans cover the `old` ones, so that rounds of a recursion only ever add.
-    fn outgrow(&mut self, old: &Self, is_impatient: bool) {
-        for span in &mut self.spans {
-            let covers = |other: &Span| {
-                (other.position, other.touch) == (span.position, span.touch)
-                    && other.bytes.hull(span.bytes) == other.bytes
-            };
-            if is_impatient && !old.spans.iter().any(covers) {
-                (span.bytes, span.in_bounds) = (Bytes::ALL, false);
-            }
-        }
-        self.spans.extend(&old.spans);
-        merge_spans(&mut self.spans);
     }
 }

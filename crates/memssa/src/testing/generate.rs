@@ -26,13 +26,17 @@ struct Generator<'a> {
 }
 
 const KINDS: usize = 16;
+/// The kinds of unoptimised code, which loads and stores many private slots and has no phis.
+const UNOPTIMISED: [usize; 3] = [0, 0, 1];
 
 impl Program {
     /// A random program whose functions have up to `blocks` blocks.
     pub fn random(random: &mut Random, blocks: usize) -> Self {
         let count = random.pick(&[1, 1, 2, 4]);
-        let kinds: Vec<_> =
-            (0..3 + random.below(12)).map(|_| random.below(KINDS)).chain(0..3).collect();
+        let kinds: Vec<_> = match random.one_in(8) {
+            true => UNOPTIMISED.into(),
+            false => (0..3 + random.below(12)).map(|_| random.below(KINDS)).chain(0..3).collect(),
+        };
         let functions = (0..count).map(|index| {
             let blocks = 1 + random.below(if index == 0 { blocks } else { 4 });
             Generator { random, function: Function::default(), callees: Vec::new(), kinds: &kinds }
@@ -77,16 +81,18 @@ impl Generator<'_> {
             .collect();
         outside.integers.push(self.add(Op::Choose, Some(graph.entry())));
 
+        let is_unoptimised = self.kinds == UNOPTIMISED;
+        if is_unoptimised {
+            outside.pointers = (0..24).map(|_| self.add(Op::Slot, Some(graph.entry()))).collect();
+        }
+
         let mut ends = alloc::vec![outside; blocks];
         let unreachable = graph.blocks().filter(|&block| !dominators.is_reachable(block));
         for block in dominators.preorder().iter().copied().chain(unreachable) {
             let mut scope = ends[dominators.parent(block).unwrap_or(block).index()].clone();
             scope.is_open |= block.index() == self.function.scope;
-            for _ in 0..if graph.predecessors(block).is_empty() {
-                0
-            } else {
-                self.random.pick(&[0, 0, 1, 2, 3])
-            } {
+            let has_phis = !is_unoptimised && !graph.predecessors(block).is_empty();
+            for _ in 0..if has_phis { self.random.pick(&[0, 0, 1, 2, 3]) } else { 0 } {
                 if self.random.one_in(3) {
                     scope.integers.push(self.add(Op::Counter(Vec::new()), Some(block)));
                 } else {
@@ -129,7 +135,8 @@ impl Generator<'_> {
 
     /// Mostly one of the last few, so that values are related.
     fn recent(&mut self, values: &[Value]) -> Value {
-        let skipped = if self.random.one_in(3) { 0 } else { values.len().saturating_sub(3) };
+        let is_any = self.kinds == UNOPTIMISED || self.random.one_in(3);
+        let skipped = if is_any { 0 } else { values.len().saturating_sub(3) };
         self.random.pick(&values[skipped..])
     }
 

@@ -169,7 +169,7 @@ impl Buckets {
                         match aliases.root(root) {
                             Root::Opaque | Root::Parameter | Root::Choice => class(Class::Wild),
                             Root::Global(_, true) => class(Class::Exposed),
-                            Root::Local if aliases.captures.at_peak(root, Power::Read) => {
+                            Root::Local if aliases.captures.peak(root) >= Some(Power::Read) => {
                                 class(Class::Exposed)
                             }
                             Root::Global(_, false) | Root::Held(_) => class(Class::Private),

@@ -172,9 +172,13 @@ impl Cache {
             return;
         }
         let (cx, aliases) = (Context { host, graph }, &mut self.aliases);
-        if aliases.captures.is_scanned
-            && aliases.captures.add(&cx, &mut aliases.addresses, inst, block)
-        {
+        let (Aliases { captures, addresses, .. }, mut is_news) = (aliases, false);
+        if captures.is_scanned {
+            host.escapes(inst, |escape| {
+                is_news |= captures.add(&cx, addresses, (inst, block), escape)
+            });
+        }
+        if is_news {
             return self.clear();
         }
         if let Some(index) = &mut self.index {
@@ -197,6 +201,7 @@ impl Cache {
 
     fn forget_all_answers(&mut self) {
         self.answers.clear();
+        self.walk.forget();
         self.trails.by_base.clear();
         self.trails.known.clear();
     }

@@ -30,7 +30,7 @@ pub use span::{Line, Span};
 
 use self::plain::Trail;
 use crate::alias::captures::Moment;
-use crate::alias::{Context, Item, Place, Probe};
+use crate::alias::{Context, Footprint, Item, Place, Probe};
 use crate::effects::{Location, Mode};
 use crate::graph::{Access, Graph, Kind};
 use crate::host::Host;
@@ -89,15 +89,24 @@ impl<'a, H: Host> CachingWalker<'a, H> {
     /// What would clobber a def or use if it saw the state `state`, a def or phi, instead of its own.
     pub fn clobber_from(&mut self, access: Access, state: Access) -> Access {
         let footprint = self.cache.aliases.footprint(&self.cx, access);
-        if footprint.invariant {
-            return Access::LIVE_ON_ENTRY;
+        self.answer_for(access, &footprint, state)
+    }
+
+    #[inline(always)]
+    fn answer_for(&mut self, access: Access, footprint: &Footprint, state: Access) -> Access {
+        let aliases = &self.cache.aliases;
+        match aliases.items(footprint) {
+            _ if footprint.invariant => Access::LIVE_ON_ENTRY,
+            [item] => self.answer(&[footprint.probe(&self.cx, access, item)], state, access),
+            _ => {
+                let mut probes = core::mem::take(&mut self.cache.probes);
+                probes.clear();
+                probes.extend(self.cache.aliases.probes(&self.cx, access, footprint));
+                let found = self.answer(&probes, state, access);
+                self.cache.probes = probes;
+                found
+            }
         }
-        let mut probes = core::mem::take(&mut self.cache.probes);
-        probes.clear();
-        probes.extend(self.cache.aliases.probes(&self.cx, access, &footprint));
-        let found = self.answer(&probes, state, access);
-        self.cache.probes = probes;
-        found
     }
 
     fn location_probe(&mut self, location: Location, mode: Mode) -> Probe {
@@ -124,6 +133,9 @@ impl<'a, H: Host> CachingWalker<'a, H> {
     fn nearest(&mut self, probes: &[Probe], state: Access) -> Access {
         let Cache { aliases, walk, index, effort, trails, .. } = &mut *self.cache;
         let allowance = effort.allowance(self.cx.graph, index.is_some());
+        if matches!(effort, Effort::Plain) {
+            walk.forget();
+        }
         let trail = trails.get(probes);
         let mut left = allowance;
         let outcome = walk.nearest(&self.cx, aliases, probes, state, trail, &mut left);
@@ -140,17 +152,20 @@ impl<'a, H: Host> CachingWalker<'a, H> {
 
     fn work_out(&mut self, access: Access) -> Access {
         let graph = self.cx.graph;
-        let is_first = graph.defining_access(access) == Access::LIVE_ON_ENTRY
-            && matches!(graph.kind(access), Kind::Use(_));
-        if is_first || !graph.flow.dominators.is_reachable(graph.block(access)) {
-            return Access::LIVE_ON_ENTRY;
+        let node = &graph.nodes[access];
+        let (state, is_use) = (graph.operand(node), matches!(node.kind, Kind::Use(_)));
+        // Unreachable accesses see this state too.
+        if state == Access::LIVE_ON_ENTRY
+            && (is_use || !graph.flow.dominators.is_reachable(graph.block(access)))
+        {
+            return state;
         }
         let footprint = self.cache.aliases.footprint(&self.cx, access);
         if footprint.fence {
             return access;
         }
-        let found = self.clobber_from(access, graph.defining_access(access));
-        if !footprint.has_group || !matches!(graph.kind(access), Kind::Use(_)) {
+        let found = self.answer_for(access, &footprint, state);
+        if !footprint.has_group || !is_use {
             return found;
         }
         // The group's first access has the value, whatever was written since.

@@ -18,7 +18,10 @@ impl<H: Host> CachingWalker<'_, H> {
         let (cx, cache) = (&self.cx, &mut *self.cache);
         let (defs, across) = match cx.graph.kind(clobber) {
             Kind::Def(_) => (alloc::vec![clobber], None),
-            Kind::Phi => (cache.walk.defs_behind(cx, clobber), Some(cx.graph.block(clobber))),
+            Kind::Phi => (
+                cache.walk.defs_behind(cx, &mut cache.aliases, clobber),
+                Some(cx.graph.block(clobber)),
+            ),
             Kind::Use(_) | Kind::LiveOnEntry => return Vec::new(),
         };
         defs.into_iter()
