@@ -264,6 +264,11 @@ pub trait Editor: Host {
         false
     }
 
+    /// The number of bytes that a fill or copy writes, where its location does not tell.
+    fn length(&self, _inst: Inst) -> Option<Value> {
+        None
+    }
+
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
     fn trim(&mut self, _inst: Inst, _skip: u64, _length: u64) -> bool {
         false
@@ -273,6 +278,11 @@ pub trait Editor: Host {
     /// available: it cannot trap, and its bytes are there to be read.
     fn can_speculate(&self, _inst: Inst) -> bool {
         false
+    }
+
+    /// Whether an [`Action::Compute`] gives the same bits each time that it has the same operands.
+    fn is_deterministic(&self, _inst: Inst) -> bool {
+        true
     }
 
     /// Moves `inst` to the end of `block`, which dominates it, before the terminator. Tells whether

@@ -20,7 +20,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::content::written;
 use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
-use crate::motion::{Heights, raise};
+use crate::motion::{Heights, are_equal, raise};
 use crate::order::Order;
 use crate::rewriter::Rewriter;
 
@@ -202,8 +202,9 @@ impl<E: Editor> Planner<'_, E> {
         let (first, others) = (arms[0], &arms[1..]);
         let mut taken = Vec::new();
         for mut offer in core::mem::take(&mut offers[first.index()]) {
-            let twin =
-                |other: &Block| offers[other.index()].iter().position(|it| offer.is_like(it));
+            let twin = |other: &Block| {
+                offers[other.index()].iter().position(|it| self.are_alike(&offer, it))
+            };
             let Some(twins) = others.iter().map(twin).collect::<Option<SmallVec<[usize; 4]>>>()
             else {
                 self.finish(offer);
@@ -293,6 +294,19 @@ impl<E: Editor> Planner<'_, E> {
         })
     }
 
+    /// Whether two offers move the same value at the same address.
+    fn are_alike(&self, first: &Offer, second: &Offer) -> bool {
+        let equal = |first, second| are_equal(self.host, self.walker.graph(), first, second);
+        let kind = |it: &Offer| {
+            (it.is_store, it.trap, it.transfer.format, it.span.line().base(), it.span.bytes())
+        };
+        let (ours, theirs) = (first.transfer.location, second.transfer.location);
+        kind(first) == kind(second)
+            && (first.span.line() == second.span.line()
+                || ours.offset == theirs.offset && equal(ours.pointer, theirs.pointer))
+            && (!first.is_store || equal(first.transfer.value, second.transfer.value))
+    }
+
     /// Whether `offer` can go above these accesses. For a load, its clobber has told that.
     fn can_pass(&mut self, offer: &Offer, accesses: &[Access]) -> bool {
         let (walker, span) = (&mut self.walker, &offer.span);
@@ -304,13 +318,6 @@ impl<E: Editor> Planner<'_, E> {
 }
 
 impl Offer {
-    fn is_like(&self, other: &Self) -> bool {
-        (self.is_store, self.trap, self.transfer.format)
-            == (other.is_store, other.trap, other.transfer.format)
-            && self.span.offset_of(&other.span) == Some(0)
-            && (!self.is_store || self.transfer.value == other.transfer.value)
-    }
-
     fn absorb(&mut self, mut other: Self, block: Block) {
         // Appending the shorter list keeps a long chain of branches linear.
         if other.members.len() > self.members.len() {

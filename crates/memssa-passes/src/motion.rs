@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use memssa::flow::Flow;
 use memssa::{Access, Block, CachingWalker, Graph, Inst, Origin, Site, Span, Value};
+use smallvec::{SmallVec, smallvec};
 
 use crate::editor::{Action, Control, Editor, Motion};
 use crate::order::Order;
@@ -83,6 +84,28 @@ fn floating(host: &impl Editor, graph: &Graph, value: Value) -> Option<Inst> {
     let is_pure =
         graph.access(inst).is_none() && matches!(host.action(inst), Action::Compute { .. });
     (is_pure && host.can_speculate(inst)).then_some(inst)
+}
+
+/// Whether two values are the same, or the same few steps of harmless arithmetic give both.
+pub(crate) fn are_equal(host: &impl Editor, graph: &Graph, first: Value, second: Value) -> bool {
+    const MAX_STEPS: usize = 16;
+    let step = |value| {
+        let inst = floating(host, graph, value).filter(|&it| host.is_deterministic(it))?;
+        let Action::Compute { operation, .. } = host.action(inst) else { return None };
+        Some((inst, (operation, host.operands(inst).count())))
+    };
+    let mut pairs: SmallVec<[_; 8]> = smallvec![(first, second)];
+    for _ in 0..MAX_STEPS {
+        pairs.retain(|pair| pair.0 != pair.1);
+        let Some((first, second)) = pairs.pop() else { return true };
+        match step(first).and_then(|first| Some((first, step(second)?))) {
+            Some((first, second)) if first.1 == second.1 => {
+                pairs.extend(host.operands(first.0).zip(host.operands(second.0)));
+            }
+            _ => return false,
+        }
+    }
+    false
 }
 
 impl Heights {
@@ -168,7 +191,7 @@ pub(crate) fn raise<E: Editor>(
     block: Block,
     motion: Motion,
 ) -> bool {
-    let operands: smallvec::SmallVec<[Value; 4]> = rewriter.host.operands(inst).collect();
+    let operands: SmallVec<[Value; 4]> = rewriter.host.operands(inst).collect();
     operands.into_iter().all(|operand| fetch(rewriter, operand, block))
         && rewriter.move_to(inst, block, motion)
 }

@@ -13,6 +13,9 @@ use crate::intrinsic::Intrinsic;
 /// An address is followed through this many steps to an object of known size.
 const MAX_STEPS: usize = 32;
 
+/// How the names of C++'s global `operator delete` and `operator delete[]` start.
+const DELETE: [&[u8]; 2] = [b"_ZdlPv", b"_ZdaPv"];
+
 /// A call with one of these is tied to its place.
 const PINNED: FnFlags = FnFlags::CONVERGENT
     .union(FnFlags::NOMERGE)
@@ -121,8 +124,13 @@ impl FunctionHost<'_, '_> {
     /// What a call does as part of an allocator.
     pub(super) fn allocation_kind(&self, inst: ir::Inst) -> AllocKind {
         let Some(call) = self.function().call(inst) else { return AllocKind::empty() };
-        let declared = call.direct_callee(self.module).map(|it| self.module[it].attrs.alloc_kind);
+        let callee = call.direct_callee(self.module).map(|it| &self.module[it]);
+        let declared = callee.map(|it| it.attrs.alloc_kind);
+        // Only a delete expression ends the object. A direct call may be to the program's own operator.
+        let is_delete = call.attrs().flags.contains(FnFlags::BUILTIN)
+            && callee.is_some_and(|it| DELETE.iter().any(|stem| it.name.bytes().starts_with(stem)));
         match self.library_function(inst) {
+            _ if is_delete => AllocKind::FREE,
             Some("free") => AllocKind::FREE,
             Some("calloc") => AllocKind::ALLOC | AllocKind::ZEROED,
             Some("malloc" | "aligned_alloc") => AllocKind::ALLOC | AllocKind::UNINITIALIZED,

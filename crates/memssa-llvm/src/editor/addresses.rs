@@ -11,10 +11,10 @@
 use memssa::Pointer;
 use memssa_ir as ir;
 use memssa_ir::{Flags, Opcode};
-use memssa_passes::Action;
+use memssa_passes::{Action, Editor};
 use smallvec::{SmallVec, smallvec};
 
-use crate::host::FunctionHost;
+use crate::host::{FunctionHost, inst_id};
 
 /// The most steps of one address that are looked at.
 const MAX_STEPS: usize = 64;
@@ -88,7 +88,7 @@ impl FunctionHost<'_, '_> {
             (data.opcode(), data.ty(), is_gep.then(|| data.source_type()), data.predicate(), count)
         };
         shape(first) == shape(second)
-            && function[first].opcode() != Opcode::Freeze
+            && self.is_deterministic(inst_id(first))
             && self.role_of(first).is_none()
             && matches!(self.action_of(first), Some(Action::Compute { .. }))
     }

@@ -164,6 +164,10 @@ impl Editor for FunctionHost<'_, '_> {
         true
     }
 
+    fn length(&self, inst: Inst) -> Option<Value> {
+        self.function().call(ir_inst(inst)).map(|call| self.id(call.args()[2]))
+    }
+
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool {
         let (inst, module) = (ir_inst(inst), self.module);
         let Some(call) = self.function().call(inst) else { return false };
@@ -199,6 +203,14 @@ impl Editor for FunctionHost<'_, '_> {
 
     fn can_speculate(&self, inst: Inst) -> bool {
         self.is_harmless(ir_inst(inst))
+    }
+
+    /// Each `freeze` picks its own value, and each float operation its own NaN.
+    fn is_deterministic(&self, inst: Inst) -> bool {
+        let (data, types) = (&self.function()[ir_inst(inst)], self.module.types());
+        let scalar = types.scalar(data.ty());
+        data.opcode() != Opcode::Freeze
+            && (types.int_bits(scalar).is_some() || types.is_pointer(scalar))
     }
 
     fn move_to(&mut self, inst: Inst, block: Block, motion: Motion) -> bool {

@@ -7,6 +7,7 @@ declare void @keep(ptr)
 declare void @watch(ptr captures(address, read_provenance)) nounwind willreturn
 declare noalias ptr @malloc(i64)
 declare void @free(ptr)
+declare void @_ZdlPvm(ptr, i64) nobuiltin nounwind
 
 define void @by_several_on_every_path(i1 %c, ptr %p) {
   store i64 1, ptr %p ; gone
@@ -106,6 +107,45 @@ define void @volatile_and_atomic(ptr %p) {
   store volatile i32 1, ptr %p
   store atomic i32 2, ptr %p monotonic, align 4
   store i32 3, ptr %p
+  ret void
+}
+
+define void @deleted(ptr %p, ptr noalias %q) {
+  store i32 1, ptr %p ; gone
+  call void @_ZdlPvm(ptr %p, i64 4) builtin
+  store i32 2, ptr %q
+  call void @_ZdlPvm(ptr %q, i64 4)
+  ret void
+}
+
+define void @equal_lengths(ptr %p, i64 %n, i64 %m) {
+  call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 %m, i1 false)
+  call void @llvm.memset.p0.i64(ptr %p, i8 2, i64 %n, i1 false) ; gone
+  call void @llvm.memset.p0.i64(ptr %p, i8 3, i64 %n, i1 false)
+  %q = getelementptr i8, ptr %p, i64 1
+  call void @llvm.memset.p0.i64(ptr %q, i8 4, i64 %n, i1 false)
+  ret void
+}
+
+define void @a_length_for_each_trip(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %n = phi i64 [ 9, %entry ], [ %less, %loop ]
+  call void @llvm.memset.p0.i64(ptr %p, i8 1, i64 %n, i1 false)
+  %less = add i64 %n, -1
+  %done = icmp eq i64 %less, 0
+  br i1 %done, label %exit, label %loop
+exit:
+  call void @llvm.memset.p0.i64(ptr %p, i8 2, i64 %n, i1 false)
+  ret void
+}
+
+define void @trimmed_fill(ptr %p) {
+  call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 32, i1 false) ; gone
+  ; has i8 0, i64 24
+  %end = getelementptr i8, ptr %p, i64 24
+  store i64 1, ptr %end
   ret void
 }
 

@@ -51,4 +51,62 @@ join:
   ret i32 %v
 }
 
+define void @equal_computations(i1 %c, ptr %p, i64 %i, i64 %j) {
+entry:
+  br i1 %c, label %left, label %right
+left:
+  %k = add i64 %i, %j
+  %first = getelementptr i32, ptr %p, i64 %k
+  %a = load i32, ptr %first ; in entry
+  %x = add i32 %a, 1
+  store i32 %x, ptr %first ; in entry
+  ret void
+right:
+  %l = add i64 %i, %j
+  %second = getelementptr i32, ptr %p, i64 %l
+  %b = load i32, ptr %second ; gone
+  %y = add i32 %b, 1 ; gone
+  store i32 %y, ptr %second ; gone
+  ret void
+}
+
+define void @values_with_other_flags(i1 %c, ptr %p, i32 %v) {
+  br i1 %c, label %left, label %right
+left:
+  %x = add nsw i32 %v, 1
+  store i32 %x, ptr %p
+  ret void
+right:
+  %y = add i32 %v, 1
+  store i32 %y, ptr %p
+  ret void
+}
+
+define i32 @each_freeze_has_its_own_value(i1 %c, ptr %p, i32 %v) {
+  br i1 %c, label %left, label %right
+left:
+  %x = freeze i32 %v
+  store i32 %x, ptr %p
+  ret i32 %x
+right:
+  %y = freeze i32 %v
+  store i32 %y, ptr %p
+  ret i32 %y
+}
+
+define i32 @all_cases_of_a_switch(i32 %n, ptr %p) {
+entry:
+  switch i32 %n, label %other [ i32 0, label %zero
+                                i32 1, label %one ]
+zero:
+  %a = load i32, ptr %p ; in entry
+  ret i32 %a
+one:
+  %b = load i32, ptr %p ; gone
+  ret i32 %b
+other:
+  %c = load i32, ptr %p ; gone
+  ret i32 %c
+}
+
 !0 = !{i32 0, i32 2}

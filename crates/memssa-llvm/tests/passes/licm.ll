@@ -111,4 +111,41 @@ exit:
   ret void
 }
 
+define void @a_store_on_each_path(i1 %c) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  br i1 %c, label %left, label %right
+left:
+  store i32 %i, ptr @g ; gone
+  store i32 %i, ptr @h
+  br label %latch
+right:
+  store i32 7, ptr @g ; gone
+  br label %latch
+latch:
+  %next = add i32 %i, 1
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+exit:
+  ; has ptr @g
+  ret void
+}
+
+define void @only_harmless_calls_run_in_vain(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %c = call i1 @more()
+  br i1 %c, label %body, label %exit
+body:
+  %a = call i32 @peek(ptr %p)
+  %b = call i32 @peek(ptr noundef %p) speculatable ; in entry
+  ; lacks noundef
+  br label %loop
+exit:
+  ret void
+}
+
 !0 = !{}

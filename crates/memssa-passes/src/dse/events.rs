@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut, Range, RangeInclusive};
 
 use hashbrown::{HashMap, HashSet};
-use memssa::{Access, Block, CachingWalker, Inst, Line, Location, Size, Span};
+use memssa::{Access, Block, CachingWalker, Inst, Line, Location, Size, Span, Value};
 use smallvec::SmallVec;
 
 use crate::editor::{Action, Control, Editor, Transfer};
@@ -33,6 +33,8 @@ pub(super) struct Event {
     pub reads: bool,
     /// All that it reads, if it is a load or a copy.
     pub source: Option<Location>,
+    /// How many bytes it writes, if its span does not tell and no cycle renews the number.
+    pub length: Option<Value>,
     /// The first event from this one on that is more than a filed write, or else the block's end.
     next_notable: usize,
 }
@@ -104,6 +106,17 @@ impl Events {
             }
             _ => (Effect::None, access.is_some()),
         };
+        let is_fixed = |&length: &Value, walker: &CachingWalker<E>| {
+            let cycles = walker.graph().flow().cycles();
+            host.site(length).block().is_none_or(|home| cycles.innermost(home).is_none())
+        };
+        let length = match action {
+            Some(Action::Fill(to) | Action::Copy { to, .. }) if to.size == Size::Onward => {
+                let start = walker.span(Location { size: Size::Exactly(1), ..to });
+                host.length(inst).filter(|length| start.is_exact() && is_fixed(length, walker))
+            }
+            _ => None,
+        };
         let index = self.events.len();
         let is_filed = match &effect {
             Effect::Write(span) | Effect::Discard(span) => self.file(index, span),
@@ -119,6 +132,7 @@ impl Events {
             control,
             reads,
             source,
+            length,
             next_notable,
         });
     }

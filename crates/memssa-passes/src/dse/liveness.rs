@@ -14,7 +14,7 @@ use core::ops::{ControlFlow, Range};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use memssa::flow::FlowGraph;
-use memssa::{Block, CachingWalker, Host, Span};
+use memssa::{Block, CachingWalker, Host, Span, Value};
 
 use super::events::{Effect, Event, Events};
 use super::remaining::Remaining;
@@ -47,6 +47,7 @@ pub(super) struct Liveness {
 struct Question<'q, 'w, H> {
     walker: &'q mut CachingWalker<'w, H>,
     span: Span,
+    length: Option<Value>,
     /// Whether it helps to know that only some bytes are live.
     can_trim: bool,
     live: Option<Range<i64>>,
@@ -70,7 +71,8 @@ impl Liveness {
         let block = events[index].block;
         let is_in_cycle = walker.graph().flow().cycles().innermost(block).is_some();
         let span = if is_in_cycle { span.unmarked() } else { span };
-        let mut question = Question { walker, span, can_trim, live: None };
+        let mut question =
+            Question { walker, span, length: events[index].length, can_trim, live: None };
         let (after, remaining) =
             (index + 1..events.of_block(block).end, Remaining::new(span.bytes()));
         self.pending.clear();
@@ -153,15 +155,15 @@ impl<H: Host> Question<'_, '_, H> {
     /// Takes `path` past `event`.
     fn pass(&mut self, event: &Event, path: &mut Path) -> ControlFlow<()> {
         let span = self.span;
-        if event.control == Control::MayLeave
-            && self.walker.outlives(&span, event.block, event.access)
-        {
-            self.need_all(&path.remaining)?;
-        }
         if let Effect::Discard(start) = &event.effect
             && self.walker.is_in_object(&span, start, path.across)
         {
             path.remaining.remove(&span.bytes());
+        }
+        if event.control == Control::MayLeave
+            && self.walker.outlives(&span, event.block, event.access)
+        {
+            self.need_all(&path.remaining)?;
         }
         if let Some(access) = event.access.filter(|_| event.reads) {
             for bytes in path.remaining.ranges() {
@@ -175,9 +177,11 @@ impl<H: Host> Question<'_, '_, H> {
             }
         }
         if let Effect::Write(later) = &event.effect
-            && later.is_exact()
             && later.line() == span.line()
             && path.across.is_none()
+            && (later.is_exact()
+                || self.length.is_some()
+                    && (event.length, later.bytes()) == (self.length, span.bytes()))
         {
             path.remaining.remove(&later.bytes());
         }

@@ -134,7 +134,7 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
                 let clobber = walker.clobber_from(access, graph.defining_access(access));
                 least = least.max(flow.dominators().depth(graph.block(clobber)) + 1);
                 let span = location.map(|location| walker.span(location));
-                is_harmless = span.is_some_and(|span| is_still_there(walker, &span, clobber))
+                is_harmless = span.is_none_or(|span| is_still_there(walker, &span, clobber))
                     && host.can_speculate(inst);
             }
             if least > depth(flow, innermost) {

@@ -5,10 +5,11 @@
 
 use alloc::vec::Vec;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use memssa::flow::Flow;
 use memssa::{Access, Block, CachingWalker, Inst, Point, Value};
 
-use super::body::{Body, Member};
+use super::body::{Body, Exit, Member};
 use crate::editor::{Action, Editor, Motion, Transfer};
 use crate::motion::{fetch, is_still_there};
 use crate::rewriter::Rewriter;
@@ -66,14 +67,8 @@ impl Promotion {
         plan.first_load =
             needs_load.then_some(if is_certain { Motion::Certain } else { Motion::Speculative });
 
-        let dominators = walker.graph().flow().dominators();
-        let stores = || members.iter().filter(|member| member.is_store);
-        let has_stored = |&from: &Block| stores().any(|it| dominators.dominates(it.block, from));
-        let adds_no_write = body
-            .exits
-            .iter()
-            .filter(|exit| plan.exits.iter().any(|kept| kept.0 == exit.block))
-            .all(|exit| exit.from.iter().all(has_stored));
+        let exits = body.exits.iter().filter(|it| plan.exits.iter().any(|kept| kept.0 == it.block));
+        let adds_no_write = always_stores(walker.graph().flow(), body, members, exits);
         // The promises of a store that may never run do not keep other writes away.
         let bare = Member { span: members[model].span.unmarked(), ..members[model] };
         (adds_no_write
@@ -167,6 +162,27 @@ impl Promotion {
             }
         }
     }
+}
+
+/// Whether every way from the start of the loop to `exits` passes a store among `members`.
+fn always_stores<'b>(
+    flow: &Flow,
+    body: &Body,
+    members: &[Member],
+    exits: impl Iterator<Item = &'b Exit>,
+) -> bool {
+    let stores = members.iter().filter(|member| member.is_store);
+    let mut seen: HashSet<_> = stores.map(|member| member.block).collect();
+    let mut stack: Vec<_> = exits.flat_map(|exit| &exit.from).collect();
+    while let Some(&block) = stack.pop() {
+        if flow.cycles().contains(body.cycle, block) && seen.insert(block) {
+            if block == body.header {
+                return false;
+            }
+            stack.extend(flow.graph().predecessors(block));
+        }
+    }
+    true
 }
 
 /// Whether the bytes of `member` are alive before the loop, where `clobber` is their clobber.
