@@ -119,6 +119,39 @@ fn a_text_past_the_limit_is_refused_unread() {
     }
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_body_past_the_limit_is_refused_before_its_instructions_are_read() {
+    use std::os::unix::fs::FileExt;
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().write_all_at(b"define void @f() {\n", 0).unwrap();
+    sparse.as_file().write_all_at(b"}", (512 << 20) + 16).unwrap();
+    for command in COMMANDS {
+        let output = confined(command, 1024).arg(sparse.path()).output().unwrap();
+        assert_refused(&output, "1:1: error: the body of a function must be shorter than 512 MiB");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn names_of_types_cannot_expand_without_bound() {
+    let doubling = (1..99).map(|it| format!("%t{it} = type i8 (%t{0}, %t{0})\n", it - 1));
+    let module = format!("%t0 = type i8\n{}", doubling.collect::<String>());
+    for command in COMMANDS {
+        let output = feed(confined(command, 512).arg("-"), module.as_bytes());
+        assert_refused(&output, "at most 1000 bytes");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_cranelift_number_past_the_limit_is_refused() {
+    let text = b"function %f() {\nblock0:\nv4000000000 = iconst.i8 0\nreturn\n}";
+    for command in ["print", "opt"] {
+        assert_refused(&feed(&mut confined(&[command, "-"], 512), text), "is too high");
+    }
+}
+
 /// A module in which `line` stands between a store and a load of the same place.
 fn around(line: &str, declaration: &str) -> String {
     format!(

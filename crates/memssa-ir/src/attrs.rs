@@ -210,11 +210,11 @@ bitflags! {
         const SWIFTERROR = 1 << 20;
         /// `nest`.
         const NEST = 1 << 21;
-        /// `dereferenceable_or_null`: see [`Module::dereferenceable_or_null`](crate::Module::dereferenceable_or_null).
+        /// `dereferenceable_or_null`.
         const DEREFERENCEABLE_OR_NULL = 1 << 22;
         /// `range`: see [`Module::range`](crate::Module::range).
         const RANGE = 1 << 23;
-        /// `initializes`: see [`Module::initializes`](crate::Module::initializes).
+        /// `initializes`.
         const INITIALIZES = 1 << 24;
         /// `nofpclass`.
         const NOFPCLASS = 1 << 25;

@@ -7,6 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use crate::value::MAX_HANDLES;
+
 const RECENT: usize = 4096;
 
 /// Widens a stored hash. A `HashTable` takes the place from its low bits and a tag from its high ones.
@@ -44,7 +46,9 @@ impl<T: Hash + Eq> Interner<T> {
 
     /// Adds an item that is equal to no other.
     pub fn push_distinct(&self, item: T) -> u32 {
-        self.items.push(item) as u32
+        let index = self.items.push(item);
+        assert!(index < MAX_HANDLES, "a module has at most 2^28 distinct constants or types");
+        index as u32
     }
 
     pub fn intern(&self, item: T) -> u32 {

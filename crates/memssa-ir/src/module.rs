@@ -23,7 +23,6 @@ pub struct Module<'a> {
     pub(crate) types: Types,
     pub(crate) constants: Interner<ConstantData<'a>>,
     pub(crate) triple: Escaped<'a>,
-    pub(crate) source_filename: Escaped<'a>,
     pub(crate) assembly: Vec<Escaped<'a>>,
     pub(crate) globals: Vec<GlobalData<'a>>,
     pub(crate) named_globals: Named<'a, Global>,
@@ -54,7 +53,6 @@ impl<'a> Module<'a> {
             types: Types::new(),
             constants: Interner::new(),
             triple: Escaped::default(),
-            source_filename: Escaped::default(),
             assembly: Vec::default(),
             globals: Vec::default(),
             named_globals: Named::default(),
@@ -102,11 +100,6 @@ impl<'a> Module<'a> {
     /// The target triple: empty if there is none.
     pub fn triple(&self) -> Escaped<'a> {
         self.triple
-    }
-
-    /// The `source_filename`: empty if there is none.
-    pub fn source_filename(&self) -> Escaped<'a> {
-        self.source_filename
     }
 
     /// The lines of `module asm`.

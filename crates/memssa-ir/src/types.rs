@@ -210,7 +210,7 @@ impl Types {
     }
 
     /// Where the `%name` of a named struct is spelled.
-    pub fn name_span(&self, ty: Type) -> Option<Span> {
+    pub(crate) fn name_span(&self, ty: Type) -> Option<Span> {
         Some(self.entries.get(ty.0).name).filter(|name| !name.is_empty())
     }
 

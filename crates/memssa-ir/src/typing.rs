@@ -16,7 +16,7 @@ impl Types {
 
     /// Whether the cast `opcode` can turn a `from` into a `to`.
     #[inline]
-    pub fn can_cast(&self, opcode: Opcode, from: Type, to: Type) -> bool {
+    pub(crate) fn can_cast(&self, opcode: Opcode, from: Type, to: Type) -> bool {
         use TypeKind::{BFloat, Float, Int, Pointer, PpcFp128, Target};
         let (source, target) = (self.kind(self.scalar(from)), self.kind(self.scalar(to)));
         let is_float = |kind: &TypeKind| matches!(kind, Float(_) | BFloat | PpcFp128);
@@ -91,7 +91,7 @@ impl Module<'_> {
 
     /// The field that a `getelementptr` index selects: an integer, or a vector of equal ones.
     #[inline]
-    pub fn field_index(&self, index: Value) -> Option<usize> {
+    pub(crate) fn field_index(&self, index: Value) -> Option<usize> {
         use crate::Constant::{Aggregate, Int, Splat, Zero};
         match self.constant(index)? {
             Int(field) => field.try_into().ok(),

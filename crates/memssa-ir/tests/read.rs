@@ -118,8 +118,6 @@ fn attributes_decoded_on_request() {
     let module = Module::read(text).unwrap();
     let signature = module.signature(Global::new(0)).unwrap();
     assert_eq!(module.range(signature.result_attrs), Some((-3, 9)));
-    assert_eq!(module.initializes(&signature.param_attrs[0]), [0..4, 8..12]);
-    assert_eq!(module.dereferenceable_or_null(&signature.param_attrs[0]), 6);
 }
 
 #[test]

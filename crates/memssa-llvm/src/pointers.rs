@@ -247,7 +247,7 @@ impl FunctionHost<'_, '_> {
     }
 
     /// The bytes that `value` allocates, if it is an `alloca` of a fixed size.
-    pub fn alloca_size(&self, value: ir::Value) -> Option<u64> {
+    pub(crate) fn alloca_size(&self, value: ir::Value) -> Option<u64> {
         let inst = value.as_inst().filter(|_| self.is_alloca(value))?;
         let count = self.function().operands(inst)[0];
         let count =
@@ -256,7 +256,7 @@ impl FunctionHost<'_, '_> {
     }
 
     /// `pointer` before any casts and offsets of zero.
-    pub fn without_casts(&self, pointer: ir::Value) -> ir::Value {
+    pub(crate) fn without_casts(&self, pointer: ir::Value) -> ir::Value {
         let step = |&pointer: &ir::Value| {
             let Operation { opcode, operands, .. } =
                 self.function().operation(self.module, pointer)?;

@@ -45,7 +45,7 @@ impl Function {
     }
 
     /// The position among the [`incoming`](Self::incoming) pairs of `phi` of one that is for `from`.
-    pub fn find_incoming(&self, phi: Inst, from: Block) -> Option<usize> {
+    pub(crate) fn find_incoming(&self, phi: Inst, from: Block) -> Option<usize> {
         // Either list holds the answer, and either may be long, so both are searched in step.
         let mut steps = self.incoming(phi).enumerate().zip(self.uses(from.into()));
         steps.find_map(|((position, (_, block)), one_use)| match () {

@@ -1,6 +1,5 @@
 //! The grammar of attributes. An unknown word ends a list, and whatever reads on refuses it by name.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use hashbrown::HashSet;
@@ -255,53 +254,19 @@ impl<'a> Module<'a> {
         found
     }
 
-    /// A parser inside the parentheses of the attribute `word`, if `attrs` still has its `flag`.
-    fn attr_argument(
-        &self,
-        attrs: &ParamAttrs,
-        flag: ParamFlags,
-        word: &[u8],
-    ) -> Option<Parser<'_, 'a>> {
-        let mut parser = attrs.flags.contains(flag).then(|| Parser::new(self, attrs.span.start))?;
-        while parser.word() != word {
-            parser.skip_token().ok()?;
-        }
-        parser.advance(word.len());
-        parser.eat(b'(').then_some(parser)
-    }
-
-    /// The bytes of `dereferenceable_or_null`: 0 without it.
-    pub fn dereferenceable_or_null(&self, attrs: &ParamAttrs) -> u64 {
-        let parser = self.attr_argument(
-            attrs,
-            ParamFlags::DEREFERENCEABLE_OR_NULL,
-            b"dereferenceable_or_null",
-        );
-        parser.and_then(|mut parser| parser.number().ok()).unwrap_or(0)
-    }
-
     /// The bounds of `range`, sign-extended. The upper one is excluded, and the range may wrap.
     pub fn range(&self, attrs: &ParamAttrs) -> Option<(i128, i128)> {
-        let mut parser = self.attr_argument(attrs, ParamFlags::RANGE, b"range")?;
+        let has_range = attrs.flags.contains(ParamFlags::RANGE);
+        let mut parser = has_range.then(|| Parser::new(self, attrs.span.start))?;
+        while !parser.eat_word(b"range") {
+            parser.skip_token().ok()?;
+        }
+        parser.expect(b'(').ok()?;
         let ty = parser.any_type().ok()?;
         let mut bound = || match self.constant(parser.constant(ty).ok()?)? {
             Constant::Int(bound) => parser.skip_token().ok().map(|()| bound),
             _ => None,
         };
         bound().zip(bound())
-    }
-
-    /// The byte ranges of `initializes`.
-    pub fn initializes(&self, attrs: &ParamAttrs) -> Vec<Range<i64>> {
-        let Some(mut parser) = self.attr_argument(attrs, ParamFlags::INITIALIZES, b"initializes")
-        else {
-            return Vec::new();
-        };
-        let mut bound_after = |punctuation: &[u8]| {
-            punctuation.iter().all(|&byte| parser.eat(byte)).then_some(())?;
-            str::from_utf8(parser.literal()).ok()?.parse().ok()
-        };
-        let mut openers = [&b"("[..]].into_iter().chain(std::iter::repeat(&b"),("[..]));
-        std::iter::from_fn(|| Some(bound_after(openers.next()?)?..bound_after(b",")?)).collect()
     }
 }

@@ -8,7 +8,7 @@ use super::parser::Parser;
 use crate::debug::RecordData;
 use crate::error::Result;
 use crate::function::{ArgData, BlockData};
-use crate::value::{MAX_HANDLES, NONE};
+use crate::value::NONE;
 use crate::{Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Opcode, Span, Type};
 
 pub(super) struct Body<'m, 'a> {
@@ -90,12 +90,6 @@ impl<'m, 'a> Body<'m, 'a> {
             return Err(Error::new(module[global].span, "this function's braces do not pair up"));
         }
         self.expect(b'}')?;
-        if self.function.operands.len().max(self.function.insts.len()) >= MAX_HANDLES {
-            return Err(Error::new(
-                module[global].span,
-                "this function has 2^28 instructions or operands, or more",
-            ));
-        }
         if let Some(last) = self.function.blocks.last_mut() {
             last.next = NONE;
         }

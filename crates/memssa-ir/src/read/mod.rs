@@ -25,6 +25,10 @@ use crate::{Error, Function, Global, GlobalKind, Module, Span, Value};
 /// The longest text that can be read, in bytes.
 pub const MAX_TEXT_LEN: usize = u32::MAX as usize - 255;
 
+/// The text of a body must be shorter. An instruction or operand takes two bytes or more, so each
+/// has a handle.
+const MAX_BODY_LEN: usize = 2 * crate::value::MAX_HANDLES;
+
 /// How deeply types and constants may nest in the text.
 pub const MAX_NESTING: usize = 256;
 

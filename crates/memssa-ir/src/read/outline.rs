@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::MAX_BODY_LEN;
 use super::attrs::AttrGroup;
 use super::constant::for_each_mention;
 use super::parser::Parser;
@@ -21,7 +22,6 @@ use crate::{
 struct Found<'a> {
     triple: Escaped<'a>,
     has_data_layout: bool,
-    source_filename: Escaped<'a>,
     assembly: Vec<Escaped<'a>>,
     globals: Vec<GlobalData<'a>>,
     next_number: u32,
@@ -95,7 +95,7 @@ impl<'a> Found<'a> {
             _ if p.eat_word(b"target") => self.target(p),
             _ if p.eat_word(b"source_filename") => {
                 p.expect(b'=')?;
-                p.string().map(|name| self.source_filename = name)
+                p.string().map(drop)
             }
             _ if p.eat_word(b"module") => {
                 p.expect_word(b"asm")?;
@@ -345,6 +345,10 @@ impl<'a> Found<'a> {
             }
             let body = p.at;
             p.skip_group(b'{')?;
+            if p.end - body >= MAX_BODY_LEN {
+                let message = "the body of a function must be shorter than 512 MiB";
+                return Err(Error::new(Span::new(start, body), message));
+            }
             data.definition = Some(p.since(body));
         }
         self.push(data, name, p.since(start));
@@ -395,7 +399,6 @@ impl<'a> Found<'a> {
         module.use_orders = self.use_orders;
         module.assembly = self.assembly;
         module.triple = self.triple;
-        module.source_filename = self.source_filename;
         for (alias, opcode, at) in self.untyped_aliases {
             let aliasee = Parser::new(module, at).expression(opcode, Type::PTR)?;
             module.globals[alias.index()].ty = module.constant_type(aliasee).unwrap_or(Type::PTR);
