@@ -1,5 +1,7 @@
 //! Constants, interned for the whole module.
 
+use std::sync::{Arc, PoisonError};
+
 use crate::{Escaped, Flags, Global, Module, Opcode, Predicate, Type, TypeKind, Value};
 
 /// What a constant is. Its parts, if it has any, are [`Module::constant_operands`].
@@ -69,6 +71,13 @@ impl<'a> Module<'a> {
             Some((_, int)) => Some(Constant::Int(int.into())),
             None => Some(self.constants.get(value.as_interned()?).constant),
         }
+    }
+
+    /// The bytes of a `c"..."` constant. They are decoded once.
+    pub fn string_bytes(&self, value: Value) -> Option<Arc<[u8]>> {
+        let Constant::String(text) = self.constant(value)? else { return None };
+        let mut strings = self.strings.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(strings.entry(value).or_insert_with(|| text.bytes().into()).clone())
     }
 
     /// The parts of a constant; none for any other value.

@@ -1,8 +1,7 @@
 //! The outline of a module: everything but the insides of functions.
 
 use std::ops::{Index, Range};
-
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use hashbrown::HashMap;
 
@@ -14,7 +13,7 @@ use crate::read::{AttrGroup, UniqueNodes};
 use crate::write::TakenBlocks;
 use crate::{
     Attachment, DataLayout, Escaped, Global, GlobalData, GlobalKind, MetadataKind, Name, Node,
-    ParamAttrs, Signature, Span, Type, TypeKind, Types,
+    ParamAttrs, Signature, Span, Type, TypeKind, Types, Value,
 };
 
 /// A module's text with its outline. It can be shared between threads.
@@ -22,6 +21,7 @@ pub struct Module<'a> {
     pub(crate) text: &'a [u8],
     pub(crate) types: Types,
     pub(crate) constants: Interner<ConstantData<'a>>,
+    pub(crate) strings: Mutex<HashMap<Value, Arc<[u8]>>>,
     pub(crate) triple: Escaped<'a>,
     pub(crate) assembly: Vec<Escaped<'a>>,
     pub(crate) globals: Vec<GlobalData<'a>>,
@@ -52,6 +52,7 @@ impl<'a> Module<'a> {
             text,
             types: Types::new(),
             constants: Interner::new(),
+            strings: Mutex::default(),
             triple: Escaped::default(),
             assembly: Vec::default(),
             globals: Vec::default(),

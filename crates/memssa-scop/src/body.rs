@@ -25,6 +25,8 @@ pub(crate) struct Body<'a, 't> {
     pub opaque_calls: Vec<OnceCell<Option<Inst>>>,
     /// The variable in the source that each value is, according to debug records.
     pub variables: OnceCell<HashMap<Value, String>>,
+    /// For each instruction, how many that do not vanish stand before it in its block.
+    pub positions: OnceCell<Vec<u32>>,
 }
 
 impl Deref for Body<'_, '_> {
@@ -46,6 +48,7 @@ impl<'a, 't> Body<'a, 't> {
             loops: Loops::new(&graph),
             opaque_calls: vec![OnceCell::new(); graph.bound()],
             variables: OnceCell::new(),
+            positions: OnceCell::new(),
             graph,
         }
     }

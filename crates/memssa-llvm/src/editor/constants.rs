@@ -60,8 +60,9 @@ impl Constants<'_, '_> {
                 Some(module.make_constant(ty, unknown, &[]))
             }
             _ if size > MAX_BYTES => None,
-            Some(Constant::String(text)) => {
-                self.with_bytes(text.bytes().get(offset as usize..)?.get(..size as usize)?, ty)
+            Some(Constant::String(_)) => {
+                let bytes = module.string_bytes(part)?;
+                self.with_bytes(bytes.get(offset as usize..)?.get(..size as usize)?, ty)
             }
             _ => {
                 let bytes = (offset..offset + size).map(|at| self.byte(part, at));
@@ -99,7 +100,7 @@ impl Constants<'_, '_> {
             Constant::Zero => return Some(0),
             // Only the usual address space is known to have its null at zero.
             Constant::Null => return (self.0.types().address_space(ty) == Some(0)).then_some(0),
-            Constant::String(text) => return text.bytes().get(offset as usize).copied(),
+            Constant::String(_) => return self.0.string_bytes(part)?.get(offset as usize).copied(),
             Constant::Int(number) => number,
             Constant::Float(bits) => bits.into(),
             _ => return None,

@@ -11,13 +11,8 @@ impl Body<'_, '_> {
         let (module, function) = (self.module, self.function);
         match value.kind() {
             ValueKind::Inst(inst) if function[inst].ty() == Type::VOID => {
-                let block = self.block_of(inst);
-                let before = function.insts(block).take_while(|&other| other != inst);
-                format!(
-                    "{}#{}",
-                    self.name(block.into()),
-                    before.filter(|&other| !self.is_vanishing(other)).count()
-                )
+                let position = self.positions.get_or_init(|| self.find_positions())[inst.index()];
+                format!("{}#{position}", self.name(self.block_of(inst).into()))
             }
             ValueKind::Metadata => "metadata".into(),
             ValueKind::Constant => module.display_constant(value).to_string(),
@@ -39,6 +34,18 @@ impl Body<'_, '_> {
             (Some(variable), Some(Name::Number(number))) => format!("%{variable}.{number}"),
             _ => self.name(value),
         }
+    }
+
+    fn find_positions(&self) -> Vec<u32> {
+        let mut positions = vec![0; self.function.inst_count()];
+        for block in self.function.blocks() {
+            let mut before = 0;
+            for inst in self.function.insts(block) {
+                positions[inst.index()] = before;
+                before += u32::from(!self.is_vanishing(inst));
+            }
+        }
+        positions
     }
 
     fn find_variables(&self) -> HashMap<Value, String> {

@@ -7,7 +7,7 @@ use memssa_ir::{Function, Inst, MetadataKind, Module, Node};
 use memssa_scop::{Analysis, Loop};
 use memssa_why::Positions;
 
-#[derive(serde::Serialize)]
+#[derive(Clone, serde::Serialize)]
 pub struct Place {
     file: String,
     line: u64,
@@ -31,7 +31,7 @@ impl<'m, 'a> Places<'m, 'a> {
     }
 
     fn decode(&self, location: Option<Node>) -> Option<Place> {
-        let innermost = Positions::new(self.module).frame(location?)?;
+        let innermost = location.and_then(|it| Positions::new(self.module).frame(it))?;
         Some(Place { file: innermost.file.name.clone(), line: innermost.line.into() })
     }
 

@@ -1,5 +1,8 @@
 //! What is shown of a function, as plain data. The JSON is exactly this.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use memssa_ir::{Function, Inst};
 use memssa_scop::{
     AccessId, Analysis, Found, Loop, Marking, Mode, Rejection, Scop, StatementId, UseKind,
@@ -111,6 +114,7 @@ struct Reporter<'r, 'a, 't> {
     places: &'r Places<'r, 't>,
     function: &'r Function,
     analysis: &'r Analysis<'a, 't>,
+    loop_places: RefCell<HashMap<Loop, Place>>,
 }
 
 impl FunctionReport {
@@ -121,7 +125,7 @@ impl FunctionReport {
         analysis: &Analysis<'_, 't>,
         found: &Found<'_, '_>,
     ) -> Option<Self> {
-        let reporter = Reporter { places, function, analysis };
+        let reporter = Reporter { places, function, analysis, loop_places: RefCell::default() };
         let scops: Vec<_> = found.scops().map(|scop| reporter.scop(scop)).collect();
         let rejected: Vec<_> = analysis
             .rejections(found)
@@ -138,11 +142,16 @@ impl FunctionReport {
 }
 
 impl Reporter<'_, '_, '_> {
+    fn place(&self, of: Loop) -> Place {
+        let find = || self.places.of_loop(self.function, self.analysis, of);
+        self.loop_places.borrow_mut().entry(of).or_insert_with(find).clone()
+    }
+
     /// The first line of an instruction, without its metadata.
     fn text(&self, inst: Inst) -> String {
-        let text = String::from_utf8_lossy(self.places.module.slice(self.function[inst].span()));
-        let line = text.lines().next().unwrap_or_default();
-        line.split(", !").next().unwrap_or(line).into()
+        let text =
+            String::from_utf8_lossy(self.places.module.slice(self.function[inst].bare_span()));
+        text.lines().next().unwrap_or_default().into()
     }
 
     fn rejected(&self, of: Loop, Rejection { reason, at }: Rejection) -> RejectedLoop {
@@ -154,7 +163,7 @@ impl Reporter<'_, '_, '_> {
         };
         RejectedLoop {
             header: self.analysis.name(self.analysis.header(of)),
-            place: self.places.of_loop(self.function, self.analysis, of),
+            place: self.place(of),
             reason: reason.to_string(),
             option: match reason {
                 memssa_scop::Reason::Unprofitable => Some("--unprofitable"),
@@ -203,7 +212,7 @@ impl Reporter<'_, '_, '_> {
         let (analysis, statement) = (self.analysis, &scop[id]);
         let loop_report = |of| LoopReport {
             header: analysis.name(analysis.header(of)),
-            place: self.places.of_loop(self.function, analysis, of),
+            place: self.place(of),
             counter: scop.counter_name(of),
             last: scop.last_counter_value(of).map(|count| scop.expr_text(count)),
             completes_last: analysis
