@@ -9,6 +9,10 @@ use memssa::{Edit, Kind, Level, MemorySsa, Walker};
 use memssa_ir::{Inst, Module, NewInst, Opcode, Position, Type};
 use memssa_llvm::{Context, FunctionHost, Rules, block_id, inst_id};
 
+/// The command's allocator, so that all figures are taken with the same one.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The least constant that a marked store of `tools/corpus/shapes.py` writes.
 const MARK: i64 = 1_000_000_000;
 const ROUNDS: usize = 10_000;
@@ -135,7 +139,7 @@ fn edits(
     seconds: &mut Seconds,
     measure: fn(&mut FunctionHost, &mut MemorySsa, &mut Seconds),
 ) -> Result<(), Box<dyn Error>> {
-    let context = Context::new(module, Rules::default());
+    let context = Context::new(module, Rules::all() - Rules::SLOTS);
     for global in module.definitions() {
         let mut host = context.owning_host(module.reader().read(global)?);
         let mut ssa = MemorySsa::new(&host);

@@ -3,12 +3,12 @@
 //! What matters is the right to access memory. Comparing a pointer, or passing on its bare
 //! address, gives nobody that right.
 
-use memssa::Escape;
+use memssa::{Block, Escape, Inst};
 use memssa_ir as ir;
 use memssa_ir::{CaptureParts, Captures, FnFlags, InstData, MetadataKind, ModRef, Opcode, Type};
 
 use crate::callee::{CallSite, bundle_access};
-use crate::host::FunctionHost;
+use crate::host::{FunctionHost, block_id, inst_id};
 use crate::intrinsic::Intrinsic;
 use crate::roots::Roots;
 use crate::rules::Rules;
@@ -37,6 +37,36 @@ impl FunctionHost<'_, '_> {
     fn holds_no_hidden_pointer(&self, data: &InstData) -> bool {
         matches!(data.opcode(), Opcode::Phi | Opcode::Select | Opcode::Freeze)
             || self.module.types().is_pointer(data.ty())
+    }
+
+    /// Reports the escapes of those pointers among the `chosen` values that are not opaque.
+    #[inline]
+    pub(crate) fn report_followed(
+        &self,
+        inst: ir::Inst,
+        is_chosen: impl Fn(ir::Value) -> bool,
+        report: &mut impl FnMut(Escape),
+    ) {
+        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
+            report(Escape::Everything);
+        }
+        let is_wanted = |value| is_chosen(value) && !Roots::OPAQUE.contains(self.roots(&[], value));
+        self.report_escapes(inst, is_wanted, report);
+    }
+
+    /// Reports all escapes in the function, those of globals too.
+    pub(crate) fn report_with_globals(&self, mut report: impl FnMut(Inst, Block, Escape)) {
+        let function = self.function();
+        for inst in function.all_insts() {
+            let report =
+                &mut |escape| report(inst_id(inst), block_id(function[inst].block()), escape);
+            for (position, &operand) in function.operands(inst).iter().enumerate() {
+                if operand.may_name_global() {
+                    self.report_hidden_globals((inst, position, operand), report);
+                }
+            }
+            self.report_followed(inst, |_| true, report);
+        }
     }
 
     /// Reports the escapes of each value that `is_wanted`, which only pointers may be.

@@ -15,7 +15,7 @@ use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
 
 use crate::context::Context;
 use crate::digest::Digest;
-use crate::roots::Roots;
+
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
@@ -72,7 +72,7 @@ pub struct FunctionHost<'c, 'a> {
     /// What summarising has left, until an edit outdates it.
     digest: Option<&'c Digest>,
     global_count: usize,
-    /// No summaries speak for the globals, or no escapes can be followed at all.
+    /// No summaries speak for the globals.
     reports_globals: bool,
 }
 
@@ -120,8 +120,7 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             digest: digest.filter(|_| !function.is_edited()),
             function,
             global_count: module.globals().len(),
-            reports_globals: context.summaries().is_none()
-                || !context.rules().contains(Rules::BASIC | Rules::CAPTURES),
+            reports_globals: context.summaries().is_none(),
         }
     }
 
@@ -303,28 +302,16 @@ impl Host for FunctionHost<'_, '_> {
         self.describe_integer(self.ir_value(value))
     }
 
-    /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
+    /// Leaves out globals, which only a summary asks about.
     #[inline]
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        if self.reports_globals {
-            if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) {
-                report(Escape::Everything);
-            }
-            for (position, &operand) in self.function.operands(ir_inst(inst)).iter().enumerate() {
-                if operand.may_name_global() {
-                    self.report_hidden_globals((ir_inst(inst), position, operand), &mut report);
-                }
-            }
-        }
-        let is_wanted = |value: ir::Value| {
-            (value.is_local() || self.reports_globals)
-                && !Roots::OPAQUE.contains(self.roots(&[], value))
-        };
-        self.report_escapes(ir_inst(inst), is_wanted, &mut report);
+        self.report_followed(ir_inst(inst), ir::Value::is_local, &mut report);
     }
 
+    /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
     fn each_escape(&self, mut report: impl FnMut(Inst, Block, Escape)) {
-        match self.digest.filter(|_| !self.reports_globals) {
+        match self.digest {
+            _ if self.reports_globals => self.report_with_globals(report),
             Some(digest) => {
                 digest.leaks.iter().for_each(|&(inst, block, escape)| report(inst, block, escape))
             }

@@ -58,6 +58,9 @@ macro_rules! entity {
 }
 pub(crate) use entity;
 
+/// A table that must grow takes this many entries beyond the key at hand.
+const SPARE: usize = 64;
+
 /// A vector indexed by handles.
 #[derive(Clone, Debug)]
 pub(crate) struct Table<K, V> {
@@ -148,7 +151,8 @@ impl<K: Entity, V> Table<K, V> {
 
     #[cold]
     fn grow(&mut self, key: K, filler: impl FnMut() -> V) -> &mut V {
-        self.items.resize_with((key.position() + 1).max(self.items.len() * 2).max(16), filler);
+        // Only the capacity doubles, so that memory which no key reaches stays untouched.
+        self.items.resize_with(key.position() + SPARE, filler);
         &mut self[key]
     }
 
@@ -198,7 +202,17 @@ impl<K: Entity, V: Copy> Memo<K, V> {
 
     #[inline]
     pub fn get(&self, key: K) -> Option<V> {
-        self.slots.get(key).filter(|slot| slot.0 == self.epoch).map(|slot| slot.1)
+        self.get_ref(key).copied()
+    }
+
+    #[inline]
+    pub fn get_ref(&self, key: K) -> Option<&V> {
+        self.slots.get(key).filter(|slot| slot.0 == self.epoch).map(|slot| &slot.1)
+    }
+
+    /// Makes room for the keys below `len` at once, which spares a large table its copies.
+    pub fn reserve(&mut self, len: usize) {
+        self.slots.reserve((len + SPARE).saturating_sub(self.slots.len()));
     }
 
     #[inline]

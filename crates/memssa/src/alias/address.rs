@@ -372,20 +372,20 @@ impl Addresses {
         is_itself: impl Fn(Value) -> bool,
     ) -> Spread {
         let mut distance = Spread::at(first.offset - second.offset);
-        let mut others: SmallVec<[&Multiple; MAX_VARIABLES]> =
-            self.multiples(second.sum).iter().collect();
+        let (theirs, mut paired) = (self.multiples(second.sum), 0u32);
         for ours in self.multiples(first.sum) {
             let value = ours.variable.value;
-            let twin = others.iter().enumerate().find_map(|(position, theirs)| {
-                let difference =
-                    (theirs.variable.value == value).then(|| ours.minus_twin(theirs))??;
-                is_itself(value).then_some((position, difference))
+            let twin = theirs.iter().enumerate().find_map(|(position, theirs)| {
+                let is_free = theirs.variable.value == value && paired >> position & 1 == 0;
+                let difference = is_free.then(|| ours.minus_twin(theirs))??;
+                is_itself(value).then_some((1 << position, difference))
             });
-            distance =
-                distance.plus(twin.map_or_else(|| ours.spread(), |(_, difference)| difference));
-            twin.map(|(position, _)| others.swap_remove(position));
+            let (pair, difference) = twin.unwrap_or_else(|| (0, ours.spread()));
+            (paired, distance) = (paired | pair, distance.plus(difference));
         }
-        distance = others.iter().map(|theirs| theirs.spread()).fold(distance, Spread::minus);
+        for (_, theirs) in theirs.iter().enumerate().filter(|(at, _)| paired >> at & 1 == 0) {
+            distance = distance.minus(theirs.spread());
+        }
         let is_exact = first.in_bounds && second.in_bounds;
         if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) }
     }

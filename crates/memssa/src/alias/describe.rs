@@ -28,14 +28,14 @@ fn ask<H: Host>(cx: &Context<H>, access: Access, effects: &mut Effects) {
 }
 
 impl Aliases {
-    /// Decodes those effects of `access` that have some of the `wanted` mode, and signs its writes.
+    /// Decodes those effects of `access` that have some of the `wanted` mode.
     #[inline(never)]
     pub(super) fn describe<H: Host>(
         &mut self,
         cx: &Context<H>,
         access: Access,
         wanted: Mode,
-    ) -> (&Footprint, Signature) {
+    ) -> Footprint {
         let mut effects = Effects::default();
         ask(cx, access, &mut effects);
         let start = self.items.len();
@@ -65,10 +65,9 @@ impl Aliases {
         // Labels speak of the instruction's own bytes, not of what it orders.
         let orders =
             effects.acquires.is_some() || effects.releases.is_some() || effects.returns_twice;
-        let position = self.footprints.len();
-        self.described.set(access, (position as u32, writes));
-        self.footprints.push(Footprint {
+        let footprint = Footprint {
             items: Run::new(start, self.items.len()),
+            writes,
             tag: effects.tag.filter(|_| !orders),
             mark: effects.mark.filter(|_| !orders),
             is_whole: wanted == Mode::BOTH,
@@ -76,8 +75,9 @@ impl Aliases {
             invariant: effects.invariant,
             has_group: effects.invariant_group.is_some(),
             publishes: effects.releases.is_some() || may_release,
-        });
-        (&self.footprints[position], writes)
+        };
+        self.footprints.set(access, footprint);
+        footprint
     }
 
     #[inline(never)]

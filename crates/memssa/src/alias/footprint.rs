@@ -55,6 +55,8 @@ pub(crate) struct Item {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Footprint {
     pub(super) items: Run,
+    /// The signature of what it writes.
+    pub writes: Signature,
 
     pub tag: Option<Tag>,
     pub mark: Option<Mark>,
@@ -110,22 +112,22 @@ impl Aliases {
     pub fn footprint<H: Host>(&mut self, cx: &Context<H>, access: Access) -> Footprint {
         match self.known_footprint(access) {
             Some(known) if known.is_whole => *known,
-            _ => *self.describe(cx, access, Mode::BOTH).0,
+            _ => self.describe(cx, access, Mode::BOTH),
         }
     }
 
     /// The signature of what `def` writes. Its footprint is known afterwards, but may lack reads.
     #[inline]
     pub fn writes<H: Host>(&mut self, cx: &Context<H>, def: Access) -> Signature {
-        match self.described.get(def) {
-            Some((_, writes)) => writes,
-            None => self.describe(cx, def, Mode::WRITE).1,
+        match self.known_footprint(def) {
+            Some(known) => known.writes,
+            None => self.describe(cx, def, Mode::WRITE).writes,
         }
     }
 
     #[inline]
     pub fn known_footprint(&self, access: Access) -> Option<&Footprint> {
-        self.described.get(access).map(|(position, _)| &self.footprints[position as usize])
+        self.footprints.get_ref(access)
     }
 
     #[inline]
@@ -135,9 +137,9 @@ impl Aliases {
 
     /// Forgets a footprint, and tells whether most of the space now holds forgotten ones.
     pub fn forget(&mut self, access: Access) -> bool {
-        self.garbage += usize::from(self.described.get(access).is_some());
-        self.described.remove(access);
-        self.garbage > 1 << 16 && self.garbage > self.footprints.len() / 8 * 7
+        self.garbage += self.known_footprint(access).map_or(0, |known| known.items.range().len());
+        self.footprints.remove(access);
+        self.garbage > 1 << 16 && self.garbage > self.items.len() / 8 * 7
     }
 
     #[inline(always)]

@@ -45,23 +45,21 @@ impl<H: Host> Context<'_, H> {
 pub(crate) struct Aliases {
     pub addresses: Addresses,
     pub captures: Captures,
-    footprints: Vec<Footprint>,
+    footprints: Memo<Access, Footprint>,
     items: Vec<Item>,
-    /// How many of `footprints` belong to accesses that have changed or gone.
+    /// How many of `items` belong to accesses that have changed or gone.
     garbage: usize,
     /// Some footprint depends on the other accesses, so no edit is local.
     pub is_entangled: bool,
     /// For an access in an invariant group, the highest member that dominates it.
     group_leaders: Option<hashbrown::HashMap<Access, Access>>,
-    /// A position in `footprints`, and the signature of the writes there.
-    described: Memo<Access, (u32, Signature)>,
 }
 
 impl Aliases {
     pub fn clear(&mut self) {
         self.addresses.clear();
         self.captures.clear();
-        self.described.clear();
+
         self.footprints.clear();
         self.items.clear();
         (self.garbage, self.is_entangled, self.group_leaders) = (0, false, None);

@@ -150,20 +150,14 @@ impl Draft {
 
     fn finish(&mut self, summaries: &mut Summaries) -> Summary {
         let mut summary = core::mem::take(&mut self.summary);
-        for ((all, named), sets) in
-            summary.globals.iter_mut().zip(&mut self.named).zip(&mut self.sets)
-        {
+        for (kind, (named, sets)) in self.named.iter_mut().zip(&mut self.sets).enumerate() {
+            if named.is_empty() && sets.is_empty() {
+                continue;
+            }
             let is_exposed =
                 |held: &Held| matches!(*held, Held::Itself(symbol) if summaries.is_exposed(symbol));
             let has_exposed = named.iter().any(is_exposed);
-            let own = summaries.sets.intern(named, has_exposed);
-            named.clear();
-            // Later sets tend to be larger, and to hold the others.
-            sets.sort_unstable();
-            sets.dedup();
-            let called =
-                sets.drain(..).rfold(Globals::NONE, |all, set| summaries.sets.union(all, set));
-            *all = summaries.sets.union(called, own);
+            summary.globals[kind] = summaries.sets.gather(sets, named, has_exposed);
         }
         self.spans.retain(|span| !span.touch.has(summary.lost(span.position)));
         merge_spans(&mut self.spans);

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::returning::Returning;
-use super::spans::merge_spans;
+use super::spans::{merge_spans, push_span};
 use super::{Held, Span, Touch, declared_spaces, described_arguments, indirect_targets};
 use crate::alias::address::{Addresses, Base, Function, Source};
 use crate::alias::spread::{Bytes, Spread};
@@ -409,7 +409,7 @@ impl Summariser {
                 (Some(position), _) => this.facts.arguments.push((position, used)),
                 (None, Owner::Unknown) => this.note_shared(touch, spaces),
                 (None, Owner::Parameter(own)) => {
-                    used.spans(own, |span| this.facts.spans.push(span))
+                    used.spans(own, |span| push_span(&mut this.facts.spans, span))
                 }
                 (None, _) if this.facts.touches.last() == Some(&used) => {}
                 (None, _) => this.facts.touches.push(used),

@@ -50,6 +50,8 @@ fn is_subset(part: &[Held], whole: &[Held]) -> bool {
 
 /// This bounds the space per function, which a long chain of calls would otherwise square.
 const MAX_MEMBERS: usize = 1024;
+/// Copying a set of this many members is quicker than looking up a union with it.
+const SMALL: usize = 2;
 
 #[derive(Clone, Debug, Default)]
 struct Set {
@@ -77,7 +79,7 @@ impl Default for Sets {
 impl Sets {
     /// The set of `members`, which are sorted on the way.
     #[inline]
-    pub(super) fn intern(&mut self, members: &mut Vec<Held>, has_exposed: bool) -> Globals {
+    fn intern(&mut self, members: &mut Vec<Held>, has_exposed: bool) -> Globals {
         if members.is_empty() {
             return Globals::NONE;
         }
@@ -92,8 +94,32 @@ impl Sets {
         })
     }
 
+    /// The union of `sets` and some more `members`. Both lists are used up.
+    pub(super) fn gather(
+        &mut self,
+        sets: &mut Vec<Globals>,
+        members: &mut Vec<Held>,
+        mut has_exposed: bool,
+    ) -> Globals {
+        sets.sort_unstable();
+        sets.dedup();
+        // Later sets tend to be larger, and to hold the others. Small ones are joined in one step.
+        let mut all = Globals::NONE;
+        for set in sets.drain(..).rev() {
+            if let Some(few) = self.few(set, SMALL) {
+                members.extend(few);
+                has_exposed |= self.has_exposed(set);
+                continue;
+            }
+            all = self.union(all, set);
+        }
+        let rest = self.intern(members, has_exposed);
+        members.clear();
+        self.union(all, rest)
+    }
+
     #[inline]
-    pub(super) fn union(&mut self, first: Globals, second: Globals) -> Globals {
+    fn union(&mut self, first: Globals, second: Globals) -> Globals {
         let (first, second) = (first.min(second), first.max(second));
         if first == Globals::NONE || first == second {
             return second;

@@ -73,21 +73,21 @@ impl Summaries {
         let mut components = Components::default();
         let bodies: Vec<_> =
             solver.infos.keys().filter(|&symbol| solver.infos[symbol].facts.is_some()).collect();
-        solver.bodies.reset(solver.infos.len(), None);
+        solver.bodies.reset(solver.infos.len(), [Globals::NONE; 3]);
         for &function in &bodies {
             components.visit(function, &mut solver);
         }
 
         // Outside code may catch what a callback throws, so all writes count.
         let (mut summaries, bodies) = (solver.summaries, solver.bodies);
-        let [mut read, mut written] = [Globals::NONE; 2];
+        let [mut read, mut written] = [Vec::new(), Vec::new()];
         for symbol in bodies.keys().filter(|&symbol| summaries.symbols[symbol].is_exposed) {
-            let [reads, writes, leaving] = bodies[symbol].unwrap_or_default();
-            read = summaries.sets.union(read, reads);
-            written = [writes, leaving]
-                .into_iter()
-                .fold(written, |all, set| summaries.sets.union(all, set));
+            let [reads, writes, leaving] = bodies[symbol];
+            read.extend((reads != Globals::NONE).then_some(reads));
+            written.extend([writes, leaving].into_iter().filter(|&set| set != Globals::NONE));
         }
+        let [read, written] = [read, written]
+            .map(|mut sets| summaries.sets.gather(&mut sets, &mut Vec::new(), false));
         summaries.callbacks = [read, written, written];
         summaries
     }
@@ -98,7 +98,7 @@ struct Solver {
     infos: Table<Symbol, SymbolInfo>,
     summaries: Summaries,
     /// The globals that each body touches, even if another may replace it.
-    bodies: Table<Symbol, Option<[Globals; 3]>>,
+    bodies: Table<Symbol, [Globals; 3]>,
     /// Members of the component at hand, with their positions in it.
     members: Memo<Symbol, u32>,
     calls_itself: Memo<Symbol, ()>,
@@ -206,7 +206,7 @@ impl Explore<Symbol> for Solver {
             && self.calls_itself.get(function).is_none()
         {
             let summary = self.summarise(function);
-            self.bodies[function] = Some(summary.globals);
+            self.bodies[function] = summary.globals;
             if !self.infos[function].replaceable {
                 self.summaries.symbols[function].summary = summary;
             }
@@ -237,7 +237,7 @@ impl Explore<Symbol> for Solver {
             let function = functions[position as usize];
             is_due[position as usize] = false;
             let mut summary = self.summarise(function);
-            self.bodies[function] = Some(summary.globals);
+            self.bodies[function] = summary.globals;
             let old = &mut self.summaries.symbols[function].summary;
             if !self.infos[function].replaceable {
                 rounds[position as usize] += u32::from(summary.spans != old.spans);

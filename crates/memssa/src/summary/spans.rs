@@ -10,8 +10,28 @@ const MAX_SPANS: usize = 12;
 
 impl Span {
     #[inline]
+    fn take_in(&mut self, other: &Self) {
+        self.bytes = self.bytes.hull(other.bytes);
+        self.in_bounds &= other.in_bounds;
+    }
+
+    #[inline]
     fn kind(&self) -> u64 {
         u64::from(self.position) << 8 | u64::from(self.touch.0)
+    }
+}
+
+/// Adds `span`, or lets one of the last few take it in. Code tends to go through memory in order.
+#[inline]
+pub(super) fn push_span(spans: &mut Vec<Span>, span: Span) {
+    let touches = |near: &&mut Span| {
+        near.kind() == span.kind()
+            && span.bytes.start <= near.bytes.end
+            && near.bytes.start <= span.bytes.end
+    };
+    match spans.iter_mut().rev().take(4).find(touches) {
+        Some(near) => near.take_in(&span),
+        None => spans.push(span),
     }
 }
 
@@ -46,8 +66,7 @@ fn join(spans: &mut Vec<Span>, gap: impl Fn(u64) -> i64) {
         let joins = later.kind() == earlier.kind()
             && later.bytes.start - earlier.bytes.end <= gap(earlier.kind());
         if joins {
-            earlier.bytes = earlier.bytes.hull(later.bytes);
-            earlier.in_bounds &= later.in_bounds;
+            earlier.take_in(later);
         }
         joins
     });

@@ -91,13 +91,19 @@ const MAX_LISTED: usize = 4;
 pub(super) struct Buckets {
     pub members: Members,
     by_key: HashMap<Key, Bucket>,
-    /// By line, then by the logarithm of the length, then by bytes.
-    extents: BTreeMap<(Line, u32, Bytes), Bucket>,
-    /// The logarithms in use on each line, one bit each.
-    magnitudes: HashMap<Line, u64>,
+    /// By their [`start_key`] and their end.
+    extents: BTreeMap<(u128, i64), Bucket>,
+    /// The number of each line, and the logarithms of the lengths on it, one bit each.
+    lines: HashMap<Line, (u32, u64)>,
     classes: BTreeSet<(Class, Spaces)>,
     /// Tags of other trees than this one's are filed as none.
     tag_root: Option<Tag>,
+}
+
+/// Sorts extents by the number of their line, then by the logarithm of their length, then by start.
+#[inline]
+fn start_key(line: u32, magnitude: u32, start: i64) -> u128 {
+    u128::from(line) << 96 | u128::from(magnitude) << 64 | u128::from(start.abs_diff(i64::MIN))
 }
 
 /// Each root of `extent`, with the bytes counted from it if they are narrowly bounded.
@@ -207,30 +213,31 @@ impl Buckets {
 
     fn extent(&mut self, line: Line, bytes: Bytes) -> Bucket {
         let magnitude = (bytes.end - bytes.start).max(1).ilog2();
-        *self.extents.entry((line, magnitude, bytes)).or_insert_with(|| {
-            *self.magnitudes.entry(line).or_default() |= 1 << magnitude;
-            self.members.new_bucket()
-        })
+        let next = self.lines.len() as u32;
+        let (line, magnitudes) = self.lines.entry(line).or_insert((next, 0));
+        *magnitudes |= 1 << magnitude;
+        let key = (start_key(*line, magnitude, bytes.start), bytes.end);
+        *self.extents.entry(key).or_insert_with(|| self.members.new_bucket())
     }
 
     /// Adds the buckets of the extents on `line` that meet `bytes`, unless they are too many.
     fn meeting(&self, line: Line, bytes: Bytes, streams: &mut Streams) -> bool {
         let (start, mut looked_at) = (streams.len(), 0);
-        let mut magnitudes = self.magnitudes.get(&line).copied().unwrap_or(0);
+        let (line, mut magnitudes) = self.lines.get(&line).copied().unwrap_or_default();
         while magnitudes != 0 {
             let magnitude = magnitudes.trailing_zeros();
             magnitudes &= magnitudes - 1;
-            let starting = |start| (line, magnitude, Bytes { start, end: i64::MIN });
+            let starting = |start| (start_key(line, magnitude, start), i64::MIN);
             let earliest = starting(bytes.start.saturating_sub(2 << magnitude.min(61)));
             let near =
                 self.extents.range(earliest..).take_while(|(key, _)| **key < starting(bytes.end));
-            for (&(.., extent), &bucket) in near {
+            for (&(_, end), &bucket) in near {
                 looked_at += 1;
                 if looked_at > MAX_EXTENTS {
                     streams.truncate(start);
                     return false;
                 }
-                if extent.meets(bytes) {
+                if end > bytes.start {
                     streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
                 }
             }

@@ -35,9 +35,9 @@ pub(crate) enum Effort {
 }
 
 /// A walk this short is quicker than a search of the index.
-const FREE_STEPS: usize = 24;
+const FREE_STEPS: usize = 64;
 /// Building the index costs about this many steps per access and block.
-const INDEX_COST: usize = 8;
+const INDEX_COST: usize = 16;
 
 impl Default for Effort {
     fn default() -> Self {
@@ -49,7 +49,7 @@ impl Effort {
     #[inline]
     pub fn allowance(self, graph: &Graph, has_index: bool) -> usize {
         match self {
-            Self::Balanced(_) if has_index => FREE_STEPS / 3,
+            Self::Balanced(_) if has_index => FREE_STEPS / 4,
             Self::Balanced(spent) => {
                 FREE_STEPS
                     + (INDEX_COST * (graph.nodes.len() + graph.lists.len())).saturating_sub(spent)
@@ -63,7 +63,7 @@ impl Effort {
     /// Whether a walk of this many steps is worth remembering.
     #[inline]
     pub fn keeps_trail(self, had_trail: bool, steps: usize) -> bool {
-        matches!(self, Self::Balanced(_)) && (had_trail || steps >= FREE_STEPS / 3)
+        matches!(self, Self::Balanced(_)) && (had_trail || steps >= FREE_STEPS / 4)
     }
 
     #[inline]

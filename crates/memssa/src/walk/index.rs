@@ -58,25 +58,22 @@ impl Index {
 
     pub fn insert<H: Host>(&mut self, cx: &Context<H>, aliases: &mut Aliases, def: Access) {
         for filing in self.file(cx, aliases, def).range() {
-            self.buckets.members.edit(self.filings[filing]).insert(cx.graph.position(def), def);
+            self.buckets.members.insert(self.filings[filing], cx.graph.position(def), def);
         }
     }
 
     pub fn remove(&mut self, graph: &Graph, def: Access) {
         for filing in core::mem::take(self.filed.entry(def)).range() {
-            self.buckets.members.edit(self.filings[filing]).remove(&graph.position(def));
+            self.buckets.members.remove(self.filings[filing], graph.position(def));
         }
     }
 
     pub fn reorder(&mut self, graph: &Graph, def: Access, old_order: u64) {
         self.forget_refutations();
         for filing in self.filed.entry(def).range() {
-            let (members, new) =
-                (self.buckets.members.edit(self.filings[filing]), graph.position(def));
-            if members.get(&(new.0, old_order)) == Some(&def) {
-                members.remove(&(new.0, old_order));
-            }
-            members.insert(new, def);
+            let (bucket, new) = (self.filings[filing], graph.position(def));
+            self.buckets.members.remove(bucket, (new.0, old_order));
+            self.buckets.members.insert(bucket, new, def);
         }
     }
 

@@ -1,13 +1,12 @@
 //! The sorted sets of defs behind the buckets.
 //!
-//! Most are small and never edited, so they share one sorted vector. A set moves to a tree of its
-//! own when it is first edited.
+//! All sets share one vector, and each starts as one sorted leaf in it. The first edit of a large
+//! set cuts it into small leaves where it lies, so no edit moves more than one of those.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::entity::{Run, Table, entity};
+use crate::entity::{Table, entity};
 use crate::graph::{Access, Position};
 
 entity! {
@@ -20,39 +19,86 @@ impl Bucket {
     pub const EVERY: Self = Self::new(0);
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A leaf is edited only while it is shorter than this.
+const MAX_LEAF: u32 = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Member {
     rank: u32,
     def: Access,
     order: u64,
 }
 
+impl Member {
+    const FILLER: Self = Self::new((0, 0), Access::LIVE_ON_ENTRY);
+
+    const fn new((rank, order): Position, def: Access) -> Self {
+        Self { rank, def, order }
+    }
+
+    #[inline]
+    fn position(&self) -> Position {
+        (self.rank, self.order)
+    }
+}
+
+/// A position as one number, which is quicker to compare.
+#[inline]
+fn key((rank, order): Position) -> u128 {
+    u128::from(rank) << 64 | u128::from(order)
+}
+
+/// Some members in the pool, and how many would fit there.
+#[derive(Clone, Copy, Debug, Default)]
+struct Leaf {
+    start: u32,
+    len: u32,
+    room: u32,
+}
+
+impl Leaf {
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+
+    /// Leaves of half the greatest length, each with its first position.
+    fn cut(self, pool: &[Member]) -> impl Iterator<Item = (Position, Self)> {
+        self.range().step_by(MAX_LEAF as usize / 2).map(move |start| {
+            let len = (self.range().end - start).min(MAX_LEAF as usize / 2) as u32;
+            (pool[start].position(), Self { start: start as u32, len, room: len })
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Set {
-    Shared(Run),
-    Tree(u32),
+    One(Leaf),
+    /// A position in `rows`.
+    Many(u32),
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Members {
     sets: Table<Bucket, Set>,
-    shared: Vec<Member>,
-    trees: Vec<BTreeMap<Position, Access>>,
+    pool: Vec<Member>,
+    /// Leaves in order. All but the first have members, and a bound below those.
+    rows: Vec<Vec<(Position, Leaf)>>,
 }
 
 impl Default for Members {
     fn default() -> Self {
         Self {
-            sets: Table::filled(1, Set::Shared(Run::default())),
-            shared: Vec::new(),
-            trees: Vec::new(),
+            sets: Table::filled(1, Set::One(Leaf::default())),
+            pool: Vec::new(),
+            rows: Vec::new(),
         }
     }
 }
 
 impl Members {
     pub fn new_bucket(&mut self) -> Bucket {
-        self.sets.push(Set::Shared(Run::default()))
+        self.sets.push(Set::One(Leaf::default()))
     }
 
     /// Fills the empty buckets. `defs` come in rising order, and `filings` lists all their buckets.
@@ -61,53 +107,145 @@ impl Members {
         filings: &[Bucket],
         defs: impl Iterator<Item = (Position, Access, &'a [Bucket])>,
     ) {
-        let mut runs = Table::filled(self.sets.len(), Run::default());
-        filings.iter().for_each(|&bucket| runs[bucket].end += 1);
-        let mut next = 0;
-        for bucket in runs.keys() {
-            next += core::mem::replace(&mut runs[bucket], Run { start: next, end: next }).end;
+        fn leaf(set: &mut Set) -> &mut Leaf {
+            let Set::One(leaf) = set else { unreachable!("nothing has been edited") };
+            leaf
         }
-        self.shared =
-            alloc::vec![Member { rank: 0, def: Access::LIVE_ON_ENTRY, order: 0 }; filings.len()];
-        for ((rank, order), def, buckets) in defs {
+        filings.iter().for_each(|&bucket| leaf(&mut self.sets[bucket]).room += 1);
+        let mut next = 0;
+        for leaf in self.sets.as_mut_slice().iter_mut().map(leaf) {
+            (leaf.start, next) = (next, next + leaf.room);
+        }
+        self.pool.resize(filings.len(), Member::FILLER);
+        for (position, def, buckets) in defs {
             for &bucket in buckets {
-                self.shared[runs[bucket].end as usize] = Member { rank, def, order };
-                runs[bucket].end += 1;
+                let (leaf, member) = (leaf(&mut self.sets[bucket]), Member::new(position, def));
+                if self.pool[leaf.range()].last() != Some(&member) {
+                    self.pool[leaf.range().end] = member;
+                    leaf.len += 1;
+                }
             }
         }
-        runs.keys().for_each(|bucket| self.sets[bucket] = Set::Shared(runs[bucket]));
     }
 
     /// The last member of `bucket` within `range`.
     #[inline]
     pub fn last(&self, bucket: Bucket, range: Range<Position>) -> Option<(Position, Access)> {
-        let last = match self.sets[bucket] {
-            Set::Shared(run) => {
-                let members = &self.shared[run.range()];
-                let before =
-                    members.partition_point(|member| (member.rank, member.order) < range.end);
-                members[..before].last().map(|member| ((member.rank, member.order), member.def))
-            }
-            Set::Tree(tree) => self.trees[tree as usize]
-                .range(..range.end)
-                .next_back()
-                .map(|(&at, &def)| (at, def)),
-        };
-        last.filter(|&(position, _)| position >= range.start)
+        self.backwards(bucket, range).next()
     }
 
-    pub fn edit(&mut self, bucket: Bucket) -> &mut BTreeMap<Position, Access> {
-        let tree = match self.sets[bucket] {
-            Set::Tree(tree) => tree as usize,
-            Set::Shared(run) => {
-                let members = self.shared[run.range()].iter();
-                self.sets[bucket] = Set::Tree(self.trees.len() as u32);
-                self.trees.push(
-                    members.map(|member| ((member.rank, member.order), member.def)).collect(),
-                );
-                self.trees.len() - 1
+    /// The members of `bucket` within `range`, backwards.
+    #[inline]
+    pub fn backwards(
+        &self,
+        bucket: Bucket,
+        range: Range<Position>,
+    ) -> impl Iterator<Item = (Position, Access)> {
+        let end = key(range.end);
+        let is_before = |member: &Member| key(member.position()) < end;
+        let (leaf, earlier) = match self.sets[bucket] {
+            Set::One(leaf) => (leaf, &[][..]),
+            Set::Many(row) => {
+                let row = &self.rows[row as usize];
+                let at = row[1..].partition_point(|&(bound, _)| key(bound) < end);
+                (row[at].1, &row[..at])
             }
         };
-        &mut self.trees[tree]
+        let near = match &self.pool[leaf.range()] {
+            members if members.last().is_some_and(is_before) => members,
+            members => &members[..members.partition_point(is_before)],
+        };
+        let earlier = earlier.iter().flat_map(|(_, leaf)| &self.pool[leaf.range()]);
+        let members = earlier.chain(near).rev().map(|member| (member.position(), member.def));
+        members.take_while(move |&(position, _)| position >= range.start)
+    }
+
+    pub fn insert(&mut self, bucket: Bucket, position: Position, def: Access) {
+        self.edit(bucket, position, |pool, leaf, place| {
+            let Err(place) = place else { return };
+            if leaf.len == leaf.room {
+                let start = pool.len();
+                pool.extend_from_within(leaf.range());
+                (leaf.start, leaf.room) = (start as u32, (2 * leaf.len).clamp(2, MAX_LEAF));
+                pool.resize(start + leaf.room as usize, Member::FILLER);
+            }
+            leaf.len += 1;
+            let members = &mut pool[leaf.range()][place..];
+            members.copy_within(..members.len() - 1, 1);
+            members[0] = Member::new(position, def);
+        });
+    }
+
+    pub fn remove(&mut self, bucket: Bucket, position: Position) {
+        self.edit(bucket, position, |pool, leaf, place| {
+            if let Ok(place) = place {
+                pool[leaf.range()].copy_within(place + 1.., place);
+                leaf.len -= 1;
+            }
+        });
+    }
+
+    /// Lets `change` work on the leaf of `position`, with the place there as a binary search gives it.
+    #[inline]
+    fn edit(
+        &mut self,
+        bucket: Bucket,
+        position: Position,
+        change: impl FnOnce(&mut Vec<Member>, &mut Leaf, Result<usize, usize>),
+    ) {
+        let (pool, set) = (&mut self.pool, &mut self.sets[bucket]);
+        if let Set::One(leaf @ Leaf { len: MAX_LEAF.., .. }) = *set {
+            *set = Set::Many(self.rows.len() as u32);
+            self.rows.push(leaf.cut(pool).collect());
+        }
+        let apply = |pool: &mut Vec<Member>, leaf: &mut Leaf| {
+            let place =
+                pool[leaf.range()].binary_search_by_key(&key(position), |it| key(it.position()));
+            change(pool, leaf, place);
+        };
+        let row = match set {
+            Set::One(leaf) => return apply(pool, leaf),
+            Set::Many(row) => &mut self.rows[*row as usize],
+        };
+        let at = row[1..].partition_point(|&(bound, _)| key(bound) <= key(position));
+        apply(pool, &mut row[at].1);
+        match row[at].1 {
+            Leaf { len: 0, .. } if at > 0 => drop(row.remove(at)),
+            leaf @ Leaf { len: MAX_LEAF.., .. } => drop(row.splice(at..=at, leaf.cut(pool))),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::collections::BTreeSet;
+
+    use super::*;
+    use crate::testing::Random;
+
+    #[test]
+    fn edited_sets_hold_what_a_tree_does() {
+        let random = &mut Random::new(1);
+        for len in [0, 1, 127, 128, 1000] {
+            let member = |order: usize| ((order as u32 / 64, order as u64), Access::new(order % 3));
+            let mut plain: BTreeSet<_> = (0..len).map(|order| member(2 * order)).collect();
+            let (mut members, every) = (Members::default(), &[Bucket::EVERY][..]);
+            members.fill(&every.repeat(len), plain.iter().map(|&(at, def)| (at, def, every)));
+            for step in 0..40_000 {
+                let (position, def) = member(random.below(2000));
+                // The set swells and drains in turn.
+                if random.one_in(50) == (step / 10_000 % 2 == 0) {
+                    members.remove(Bucket::EVERY, position);
+                    plain.remove(&(position, def));
+                } else {
+                    members.insert(Bucket::EVERY, position, def);
+                    plain.insert((position, def));
+                }
+                let end = member(random.below(2001)).0;
+                let expected = plain.range(..(end, Access::LIVE_ON_ENTRY)).next_back().copied();
+                assert_eq!(members.last(Bucket::EVERY, (0, 0)..end), expected);
+            }
+        }
     }
 }

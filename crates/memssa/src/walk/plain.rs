@@ -6,7 +6,10 @@ use crate::alias::captures::Moment;
 use crate::alias::{Aliases, Context, Crossing, Probe, Signature};
 use crate::entity::Memo;
 use crate::graph::{Access, Kind};
-use crate::host::Host;
+use crate::host::{Block, Host};
+
+/// Testing a def whose signature matches costs about as much as passing this many whose do not.
+const TEST_STEPS: usize = 8;
 
 /// An earlier walk. Every link on its way has the same answer.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +33,7 @@ pub(crate) struct Walk {
     /// The link at which each def or phi was visited.
     seen: Memo<Access, Access>,
     stack: Vec<Access>,
-    behind: Memo<Access, Behind>,
+    behind: Memo<Block, Behind>,
 }
 
 /// What a walk looks for, and what it has got past.
@@ -50,8 +53,10 @@ impl<H: Host> Search<'_, H> {
     fn ends_at(&mut self, def: Access) -> bool {
         let writes = self.aliases.writes(self.cx, def);
         self.passed[0] = self.passed[0].with(writes);
-        writes.meets(self.asked)
-            && clobbers(self.cx, self.aliases, def, self.probes, &self.crossing)
+        writes.meets(self.asked) && {
+            self.steps = self.steps.saturating_sub(TEST_STEPS);
+            clobbers(self.cx, self.aliases, def, self.probes, &self.crossing)
+        }
     }
 
     #[inline(always)]
@@ -126,7 +131,7 @@ impl Walk {
         let graph = search.cx.graph;
         let block = graph.block(phi);
         search.crossing.across = Some(block);
-        let known = self.behind.get(phi);
+        let known = self.behind.get(block);
         match known {
             Some(Behind::Suspect(def)) if search.ends_at(def) => return known,
             Some(Behind::Through(_, writes)) if !writes.meets(search.asked) => {
@@ -143,7 +148,7 @@ impl Walk {
         search.passed = [Signature::default(), search.passed[1].with(search.passed[0])];
         let found = self.region(search, phi, |search, def| search.ends_at(def))?;
         if !matches!((known, found), (Some(Behind::Through(..)), Behind::Suspect(_))) {
-            self.behind.set(phi, found);
+            self.behind.set(block, found);
         }
         Some(found)
     }

@@ -51,14 +51,15 @@ impl<H: Host> Search<'_, H> {
         range: Range<Position>,
     ) -> Option<(Position, Access)> {
         let whole = Sieve { bucket: stream.bucket, probe: *probe, covered: stream.covered, across };
-        let mut end = range.end;
-        for _ in 0..SHORT_RUN {
-            let (position, def) = self.members.last(stream.bucket, range.start..end)?;
-            if self.passes(&whole, def) {
-                return Some((position, def));
-            }
-            end = position;
+        // Where long runs have been met, the next one is likely to be long too.
+        let tries = if self.refutations.0.is_empty() { SHORT_RUN } else { 1 };
+        let mut members = self.members.backwards(stream.bucket, range.clone());
+        if let Some(found) = members.by_ref().take(tries).find(|&(_, def)| self.passes(&whole, def))
+        {
+            return Some(found);
         }
+        let (rank, order) = members.next()?.0;
+        let end = (rank, order + 1);
 
         // A tag rules out no write to the same address, so it counts only if those are covered.
         let tag = probe.tag.filter(|_| stream.covered != Covered::Nothing);
