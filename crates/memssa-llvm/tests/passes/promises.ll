@@ -81,6 +81,25 @@ join:
   ret i32 %v
 }
 
+define i32 @a_join_that_reads_another_type(i1 %c, i1 %d, ptr %p, ptr %q) {
+entry:
+  br i1 %d, label %write, label %other
+write:
+  store float 1.0, ptr %q, !tbaa !7
+  br i1 %c, label %bump, label %join
+bump:
+  %old = load i32, ptr %p, !tbaa !6 ; in write
+  %new = add i32 %old, 1
+  store i32 %new, ptr %p, !tbaa !6
+  br label %join
+join:
+  %v = load i32, ptr %p ; gone
+  ret i32 %v
+other:
+  %w = load i32, ptr %p
+  ret i32 %w
+}
+
 define void @flags_of_a_promoted_address(i1 %c, ptr %p) {
 entry:
   br label %loop

@@ -9,16 +9,18 @@
 //! load @p      load @p          /    \
 //! ```
 //!
-//! One successor may be a join that makes the load too. That one stays for `loads`, which finds
-//! its value on every edge.
+//! One successor may be a join that makes the load too.
+
+mod joins;
 
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, CachingWalker, Inst, Kind, Point, Span};
+use memssa::{Access, Block, CachingWalker, Inst, Kind, Span};
 use smallvec::{SmallVec, smallvec};
 
-use crate::content::written;
+use self::joins::Witness;
+use crate::content::part;
 use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
 use crate::motion::{Heights, are_equal, raise};
 use crate::order::Order;
@@ -34,7 +36,7 @@ struct Offer {
     /// The first is the one that stays.
     members: SmallVec<[Inst; 2]>,
     /// The like loads in joins, which make it certain that one runs.
-    witnesses: Vec<Inst>,
+    witnesses: Vec<Witness>,
     transfer: Transfer,
     is_store: bool,
     trap: Option<Trap>,
@@ -73,10 +75,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
         }
         rewriter.forget();
         merges.iter().for_each(|offer| apply(rewriter, offer));
-        let is_changed = rewriter.sweep();
-        if merges.iter().any(|offer| !offer.witnesses.is_empty()) {
-            crate::loads::run(rewriter);
-        } else if !is_changed {
+        if !rewriter.sweep() {
             break;
         }
     }
@@ -84,13 +83,17 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 
 fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
     let (kept, Some(block)) = (offer.members[0], offer.merged_in) else { return };
-    let mut others = offer.members[1..].iter().chain(&offer.witnesses);
+    let witnesses = offer.witnesses.iter().map(|witness| &witness.inst);
+    let mut others = offer.members[1..].iter().chain(witnesses);
     if !others.all(|&other| rewriter.host.share_address(kept, other))
         || !raise(rewriter, kept, block, Motion::Certain)
     {
         return;
     }
-    offer.witnesses.iter().for_each(|&witness| rewriter.host.share_access(kept, witness));
+    for witness in &offer.witnesses {
+        rewriter.host.share_access(kept, witness.inst);
+        witness.replace(rewriter, part(&offer.transfer, 0));
+    }
     for &gone in &offer.members[1..] {
         rewriter.host.share_access(kept, gone);
         match rewriter.host.action(gone) {
@@ -166,36 +169,6 @@ impl<E: Editor> Planner<'_, E> {
             .then_some((arms, join))
     }
 
-    /// A load like `offer` that is certain to run in `join`, and whose value would be known on
-    /// every edge if `offer` stood at the end of `block`.
-    fn witness(&mut self, offer: &Offer, block: Block, join: Block) -> Option<Inst> {
-        let (host, graph, walker) = (self.host, self.walker.graph(), &mut self.walker);
-        (!offer.is_store && offer.trap.is_none()).then_some(())?;
-        let certain = host.instructions(join).take(2 * MAX_OFFERS);
-        let mut certain = certain.take_while(|&it| host.control(it) == Control::Continues);
-        let (load, span) = certain.find_map(|inst| {
-            let access = graph.access(inst)?;
-            let Action::Load(load) = host.action(inst) else { return None };
-            let span = walker.span_of(access, load.location).unmarked();
-            let is_like =
-                load.format == offer.transfer.format && offer.span.offset_of(&span) == Some(0);
-            is_like.then_some((access, span))
-        })?;
-        let clobber = walker.clobber_at(&span, graph.defining_access(load));
-        let is_known = |&from: &Block| {
-            let (end, is_reachable) =
-                (Point::End(from), graph.flow().dominators().is_reachable(from));
-            is_reachable && {
-                let clobber = walker.clobber_at(&span, graph.reaching_def(end));
-                graph.dominates_end(clobber, block)
-                    || written(host, walker, &span, end, clobber).is_some()
-            }
-        };
-        let is_clear = graph.phi(join) == Some(clobber) || graph.dominates_end(clobber, block);
-        (is_clear && graph.flow().graph().predecessors(join).iter().all(is_known))
-            .then(|| graph.kind(load).inst())?
-    }
-
     /// What all successors of `block` offer.
     fn take(&mut self, block: Block, offers: &mut [Vec<Offer>]) -> Vec<Offer> {
         let Some((arms, join)) = self.arms(block) else { return Vec::new() };
@@ -211,10 +184,12 @@ impl<E: Editor> Planner<'_, E> {
                 continue;
             };
             if let Some(join) = join {
-                let Some(witness) = self.witness(&offer, block, join) else {
+                let Some(witness) = Witness::find(self.host, &mut self.walker, &offer, block, join)
+                else {
                     self.finish(offer);
                     continue;
                 };
+                offer.limit = offer.limit.max(witness.limit);
                 offer.witnesses.push(witness);
                 offer.merged_in = Some(block);
             }
