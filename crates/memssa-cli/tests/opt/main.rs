@@ -71,6 +71,12 @@ fn threads_change_nothing() {
 }
 
 #[test]
+fn optnone_functions_stay_as_they_are() {
+    let source = REDUNDANT.replace(") {", ") noinline optnone {");
+    assert_eq!(optimized(source.as_bytes(), &[]), source);
+}
+
+#[test]
 fn traps_are_optimised_as_they_say() {
     let present = [
         ("missed_hoist_past_release", "entry", "load i32, ptr @step"),
@@ -143,21 +149,35 @@ fn csmith_programs_print_the_same() {
     succeed(script.args(["1", "4"]).env("MEMSSA", env!("CARGO_BIN_EXE_memssa")), b"");
 }
 
+/// What LLVM's verifier says of `text`. It only warns of invalid debug information.
+fn complaints(text: &[u8]) -> String {
+    let verdict = feed(Command::new("opt-22").args(["-passes=verify", "-disable-output"]), text);
+    assert!(verdict.status.success() || !verdict.stderr.is_empty());
+    String::from_utf8_lossy(&verdict.stderr).into()
+}
+
+fn assert_still_verify(folder: &str) {
+    for module in common::modules_in(&repository(folder)) {
+        let source = fs::read(&module).unwrap();
+        let result = succeed(memssa(&["opt", "--verify-each", "-j1"]).arg(&module), b"");
+        if result != source {
+            let said = complaints(&result);
+            let is_old = || !said.contains("error") && !complaints(&source).is_empty();
+            assert!(said.is_empty() || is_old(), "{module:?}: {said}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_passes_tests_still_verify() {
+    assert_still_verify("crates/memssa-llvm/tests/passes");
+}
+
 #[test]
 #[ignore = "needs LLVM 22 and its tests in ../shared/llvm-tests"]
 fn llvm_tests_still_verify() {
-    for module in common::modules_in(&repository("../shared/llvm-tests")) {
-        let result = succeed(memssa(&["opt", "--verify-each", "-j1"]).arg(&module), b"");
-        if result != fs::read(&module).unwrap() {
-            let verdict =
-                feed(Command::new("opt-22").args(["-passes=verify", "-disable-output"]), &result);
-            assert!(
-                verdict.status.success(),
-                "{module:?}: {}",
-                String::from_utf8_lossy(&verdict.stderr)
-            );
-        }
-    }
+    assert_still_verify("../shared/llvm-tests");
 }
 
 #[test]
