@@ -1,7 +1,8 @@
 //! What the passes ask of a compiler.
 //!
 //! Four methods are required, and give `loads` and `dse` on whole values. Each optional method
-//! allows more, and its default refuses. The passes tell the updater of every edit themselves.
+//! allows more, and its default refuses, except those that only an IR with poison needs. The passes
+//! tell the updater of every edit themselves.
 
 use memssa::{Block, Host, Inst, Location, Spaces, Value};
 
