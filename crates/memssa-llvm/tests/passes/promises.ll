@@ -122,6 +122,49 @@ exit:
   ret void
 }
 
+define void @bounds_of_one_store_in_a_loop(i1 %c, ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  br i1 %c, label %left, label %right
+left:
+  %first = getelementptr inbounds i8, ptr %p, i64 8
+  store i32 %i, ptr %first
+  br label %latch
+right:
+  %second = getelementptr i8, ptr %p, i64 8
+  store i32 7, ptr %second
+  br label %latch
+latch:
+  %seen = load i32, ptr @g
+  %next = add i32 %seen, 1
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+define i32 @bounds_of_one_merged_store(i1 %c, i1 %d, ptr %p) {
+entry:
+  br i1 %c, label %read, label %other
+read:
+  %seen = load i32, ptr @g
+  br i1 %d, label %left, label %right
+left:
+  %first = getelementptr inbounds i8, ptr %p, i64 8
+  store i32 1, ptr %first ; in read
+  ret i32 %seen
+right:
+  %second = getelementptr i8, ptr %p, i64 8
+  store i32 1, ptr %second ; gone
+  ret i32 %seen
+other:
+  %third = getelementptr inbounds i8, ptr %p, i64 8
+  store i32 1, ptr %third
+  ret i32 0
+}
+
 define i32 @scopes_of_a_store_that_may_not_run(i1 %c, i64 %i, i64 %j) {
 entry:
   %slot = alloca [4 x i32]

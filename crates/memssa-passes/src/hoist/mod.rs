@@ -173,6 +173,7 @@ impl<E: Editor> Planner<'_, E> {
     fn take(&mut self, block: Block, offers: &mut [Vec<Offer>]) -> Vec<Offer> {
         let Some((arms, join)) = self.arms(block) else { return Vec::new() };
         let (first, others) = (arms[0], &arms[1..]);
+        let depth = self.walker.graph().flow().dominators().depth(block);
         let mut taken = Vec::new();
         for mut offer in core::mem::take(&mut offers[first.index()]) {
             let twin = |other: &Block| {
@@ -194,7 +195,7 @@ impl<E: Editor> Planner<'_, E> {
                 offer.merged_in = Some(block);
             }
             for (other, twin) in others.iter().zip(twins) {
-                offer.absorb(offers[other.index()].swap_remove(twin), block);
+                offer.absorb(offers[other.index()].swap_remove(twin), block, depth);
             }
             taken.push(offer);
         }
@@ -293,7 +294,12 @@ impl<E: Editor> Planner<'_, E> {
 }
 
 impl Offer {
-    fn absorb(&mut self, mut other: Self, block: Block) {
+    /// Merges a like offer into this one in `block`, which lies at `depth`.
+    fn absorb(&mut self, mut other: Self, block: Block, depth: u32) {
+        // One address may promise more than the other, and so cannot say what both stores may pass.
+        if self.is_store && self.span != other.span {
+            self.limit = depth;
+        }
         // Appending the shorter list keeps a long chain of branches linear.
         if other.members.len() > self.members.len() {
             core::mem::swap(self, &mut other);

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use memssa::flow::Cycle;
 use memssa::{Access, Block, CachingWalker, Inst, Span};
+use smallvec::{SmallVec, smallvec};
 
 use crate::editor::{Action, Control, Editor, Transfer};
 use crate::motion::Certainty;
@@ -112,10 +113,20 @@ impl Body {
         }
         // Labels count only if all members have the same.
         let is_uniform = members.iter().all(|member| member.span.has_labels_of(&store.span));
-        let span = if is_uniform { store.span } else { store.span.untagged().unmarked() };
+        let bare = |span: Span| span.untagged().unmarked();
+        let mut spans: SmallVec<[Span; 2]> =
+            smallvec![if is_uniform { store.span } else { bare(store.span) }];
+        // Only some addresses may promise to stay in bounds.
+        for member in &members {
+            if spans.iter().all(|&span| bare(span) != bare(member.span)) {
+                spans.push(bare(member.span));
+            }
+        }
         let across = Some(self.header);
         let meets = |&it: &Access| {
-            walker.may_write(it, &span, across) || walker.may_read(it, &span, across)
+            spans
+                .iter()
+                .any(|span| walker.may_write(it, span, across) || walker.may_read(it, span, across))
         };
         (!others.iter().any(meets)).then_some(members)
     }
