@@ -85,7 +85,7 @@ impl FunctionHost<'_, '_> {
         let data = &module[table];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
             && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
-            && !data.linkage.is_interposable();
+            && !self.context.is_interposable(table);
         let mentions = module.mentions(table);
         let is_function = |&global: &ir::Global| module[global].kind == GlobalKind::Function;
         if !is_fixed

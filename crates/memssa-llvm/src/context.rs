@@ -27,6 +27,8 @@ pub struct Context<'m, 'a> {
     pub(crate) sizes: [Option<u64>; 6],
     /// The width of offsets in the default address space.
     pub(crate) index_bits: u32,
+    /// Whether the loader may replace whatever is not `dso_local`.
+    pub(crate) interposes: OnceLock<bool>,
     pub(crate) tags: Tags,
     pub(crate) scopes: Scopes,
     pub(crate) summaries: Option<Summaries>,
@@ -52,6 +54,7 @@ impl<'m, 'a> Context<'m, 'a> {
                 module.types().store_size(ir::Type::from_bits(bits as u32))
             }),
             index_bits: module.data_layout().index_bits(0),
+            interposes: OnceLock::new(),
             tags: Tags::default(),
             scopes: Scopes::default(),
             summaries: None,

@@ -131,7 +131,7 @@ impl FunctionHost<'_, '_> {
             GlobalKind::Function => {}
             GlobalKind::Variable => {
                 let is_defined = data.definition.is_some()
-                    && !data.linkage.is_interposable()
+                    && !self.context.is_interposable(global)
                     && data.linkage != ir::Linkage::Appending;
                 object.size =
                     self.module.types().alloc_size(data.value_type).filter(|_| is_defined);
@@ -152,8 +152,7 @@ impl FunctionHost<'_, '_> {
         let next = |&alias: &ir::Global| self.module.mentions(alias).iter().copied().find(is_alias);
         let ends = std::iter::successors(Some(alias), next).nth(MAX_HOPS).is_none();
         self.module.initializer(alias).filter(|_| {
-            ends && self.module.mentions(alias).len() == 1
-                && !self.module[alias].linkage.is_interposable()
+            ends && self.module.mentions(alias).len() == 1 && !self.context.is_interposable(alias)
         })
     }
 

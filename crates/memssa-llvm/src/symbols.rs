@@ -30,7 +30,6 @@ impl Context<'_, '_> {
         assert_eq!(facts.len(), module.definitions().count(), "each body must be summarised");
         let mut facts = facts.into_iter();
         let is_mentioned = mentioned(module);
-        let interposes = has_flag(module, b"SemanticInterposition");
         let symbols = module.globals().map(|global| {
             let data = &module[global];
             let flags = data.attrs.flags;
@@ -42,8 +41,7 @@ impl Context<'_, '_> {
                 || is_replaceable(module, global);
             SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
-                replaceable: is_replaceable(module, global)
-                    || interposes && !data.flags.contains(GlobalFlags::DSO_LOCAL),
+                replaceable: is_replaceable(module, global) || self.is_interposable(global),
                 pointer_parameters: if module.has_body(global) {
                     pointer_parameters(module, global)
                 } else {
@@ -62,6 +60,15 @@ impl Context<'_, '_> {
             }
         });
         self.summaries = Some(Summaries::solve(symbols));
+    }
+
+    /// Whether the linker or the loader may put something unlike `global` in its place.
+    pub(crate) fn is_interposable(&self, global: Global) -> bool {
+        let data = &self.module()[global];
+        let interposes = || has_flag(self.module(), b"SemanticInterposition");
+        data.linkage.is_interposable()
+            || !data.flags.contains(GlobalFlags::DSO_LOCAL)
+                && *self.interposes.get_or_init(interposes)
     }
 }
 

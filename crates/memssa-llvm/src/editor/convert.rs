@@ -85,7 +85,7 @@ impl FunctionHost<'_, '_> {
         let data = &self.module[global];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
             && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
-            && !data.linkage.is_interposable()
+            && !self.context.is_interposable(global)
             && data.linkage != ir::Linkage::Appending;
         is_fixed.then(|| self.module.initializer(global))?
     }
