@@ -1,24 +1,29 @@
 //! Loads, stores and atomic operations, in one form.
 
-use cranelift_codegen::ir::{self, Function, InstructionData, MemFlagsData, Opcode, Type, types};
+use cranelift_codegen::ir::{self, Function, InstructionData, MemFlagsData, Opcode, types};
 use memssa::{Size, Spaces};
+
+use crate::convert::Form;
+use crate::values::{Name, definition};
 
 /// An instruction that touches memory at one address.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Transfer {
     pub opcode: Opcode,
     pub address: ir::Value,
-    pub offset: i64,
+    pub offset: i32,
+    /// `address` again, as a name and the bytes on from there.
+    pub pointer: Name,
+    pub bytes_on: i32,
     pub flags: MemFlagsData,
     /// What is stored, or else the result.
     pub value: ir::Value,
-    /// The type in memory, which may be narrower than that of `value`.
-    pub memory_type: Type,
+    pub form: Form,
 }
 
 impl Transfer {
     #[inline]
-    pub fn of(function: &Function, inst: ir::Inst) -> Option<Self> {
+    pub fn of(function: &Function, inst: ir::Inst, native: Option<ir::Endianness>) -> Option<Self> {
         use InstructionData::{AtomicCas, AtomicRmw, Load, LoadNoOffset, Store, StoreNoOffset};
         let dfg = &function.dfg;
         let (opcode, flags, address, offset, value) = match dfg.insts[inst] {
@@ -38,44 +43,53 @@ impl Transfer {
             }
             _ => return None,
         };
-        let memory_type = match opcode {
+        let (flags, ty) = (dfg.mem_flags[flags], dfg.value_type(value));
+        let memory = match opcode {
             Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => types::I8,
             Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => types::I16,
             Opcode::Uload32 | Opcode::Sload32 | Opcode::Istore32 => types::I32,
             Opcode::Uload8x8 | Opcode::Sload8x8 => types::I8X8,
             Opcode::Uload16x4 | Opcode::Sload16x4 => types::I16X4,
             Opcode::Uload32x2 | Opcode::Sload32x2 => types::I32X2,
-            _ => dfg.value_type(value),
+            _ => ty,
         };
-        Some(Self { opcode, address, offset, flags: dfg.mem_flags[flags], value, memory_type })
+        let resizing = (ty != memory).then_some(opcode);
+        let order = flags.explicit_endianness().or(native);
+        let form = Form { value: ty, memory, bytes: memory.bytes() as u16, resizing, order };
+        let pointer = Name::Real(address);
+        Some(Self { opcode, address, offset, pointer, bytes_on: 0, flags, value, form })
     }
 
+    #[inline]
     pub fn is_atomic(&self) -> bool {
         self.opcode.other_side_effects()
     }
 
+    #[inline]
     pub fn size(&self) -> Size {
-        match self.opcode {
-            _ if self.memory_type.is_dynamic_vector() => Size::Onward,
-            Opcode::AtomicCas => Size::AtMost(self.memory_type.bytes().into()),
-            _ => Size::Exactly(self.memory_type.bytes().into()),
+        match (self.opcode, self.form.bytes.into()) {
+            // A dynamic vector.
+            (_, 0) => Size::Onward,
+            (Opcode::AtomicCas, bytes) => Size::AtMost(bytes),
+            (_, bytes) => Size::Exactly(bytes),
         }
     }
 
     /// Whether it plainly lies inside a stack slot.
     pub fn is_in_slot(&self, function: &Function) -> bool {
-        let made = function.dfg.value_def(self.address).inst().map(|inst| function.dfg.insts[inst]);
-        let Some(InstructionData::StackAddr { stack_slot, offset, .. }) = made else {
+        let made = definition(function, self.address);
+        let Some(&InstructionData::StackAddr { stack_slot, offset, .. }) = made else {
             return false;
         };
-        let room = i64::from(function.sized_stack_slots[stack_slot].size)
-            - i64::from(self.memory_type.bytes());
+        let room =
+            i64::from(function.sized_stack_slots[stack_slot].size) - i64::from(self.form.bytes);
         // One that is promised to be aligned may trap if it is not.
         (self.flags.notrap() || !self.flags.aligned())
-            && (0..=room).contains(&(i64::from(offset) + self.offset))
+            && (0..=room).contains(&(i64::from(offset) + i64::from(self.offset)))
     }
 
     /// An access that names no alias region may lie in any. Past 30, regions share spaces.
+    #[inline]
     pub fn spaces(&self) -> Spaces {
         self.flags.alias_region().map_or(MEMORY, |region| Spaces(1 << (region.as_u32() % 30)))
     }

@@ -5,51 +5,74 @@
 
 use core::borrow::Borrow;
 
-use cranelift_codegen::ir::{self, BlockArg, Function, InstructionData, Opcode, ValueDef};
-use memssa::{Integer, NoWrap, Offset, Pointer, Term};
+use cranelift_codegen::entity::EntityRef;
+use cranelift_codegen::ir::{self, Function, InstructionData, Opcode};
+use memssa::{Integer, NoWrap, Object, Offset, Origin, Pointer, Term, Value};
 
 use crate::host::FunctionHost;
+use crate::values::{Name, definition, field};
 
 impl<F: Borrow<Function>> FunctionHost<F> {
-    pub(crate) fn describe_pointer(&self, value: ir::Value) -> Pointer {
-        let (function, dfg) = (self.function(), &self.function().dfg);
-        let Some(bits) = self.width(value) else { return Pointer::Opaque };
-        let moved = |base, bytes| Offset { bits, ..Offset::new(base, bytes) };
-        let inst = match dfg.value_def(value) {
-            ValueDef::Result(inst, _) => inst,
-            ValueDef::Param(..) if self.is_phi(value) => return Pointer::Phi,
-            _ => return Pointer::Opaque,
+    #[inline]
+    pub(crate) fn describe_pointer(&self, name: Name) -> Option<Pointer> {
+        match name {
+            Name::Real(value) => self.describe_real_pointer(value),
+            Name::InHeap(index) => {
+                Some(indexed(Name::HEAP.id(), Name::Extended(index).id(), 1, 64))
+            }
+            Name::Slot(slot) => {
+                let data = &self.function().sized_stack_slots[slot];
+                let object = Object { size: Some(data.size.into()), ..Object::new(Origin::Stack) };
+                let is_seen = data.key.is_some() || self.scan.watched.contains(slot);
+                (!is_seen).then_some(Pointer::Object(object))
+            }
+            // Two symbols may name one thing, so only slots are objects.
+            Name::Extended(_) | Name::Fixed(_) => None,
+        }
+    }
+
+    fn describe_real_pointer(&self, value: ir::Value) -> Option<Pointer> {
+        let bits = self.width(value)?;
+        let Some(data) = definition(self.function(), value) else {
+            return self.is_phi(value).then_some(Pointer::Phi);
         };
-        let indexed = |base, index, scale| {
-            let mut offset = Offset { in_bounds: false, ..moved(self.value(base), 0) };
-            offset.terms.push(Term { index: self.value(index), scale, non_negative: false });
-            Pointer::Offset(offset)
-        };
-        match dfg.insts[inst] {
+        let moved = |base, bytes| Pointer::Offset(Offset { bits, ..Offset::new(base, bytes) });
+        let plus = |base, index, scale| indexed(self.value(base), self.value(index), scale, bits);
+        Some(match *data {
             InstructionData::Binary { opcode, args: [left, right] } => match opcode {
                 Opcode::Iadd if let Some(bytes) = self.constant(right) => {
-                    Pointer::Offset(moved(self.value(left), bytes))
+                    moved(self.value(left), bytes)
                 }
-                Opcode::Iadd if self.is_index(right) => indexed(left, right, 1),
-                Opcode::Iadd if self.is_index(left) => indexed(right, left, 1),
-                Opcode::Isub if self.is_index(right) => indexed(left, right, -1),
-                _ => Pointer::Opaque,
+                Opcode::Iadd if self.is_index(right) => plus(left, right, 1),
+                Opcode::Iadd if self.is_index(left) => plus(right, left, 1),
+                Opcode::Isub if self.is_index(right) => plus(left, right, -1),
+                _ => return None,
             },
             InstructionData::Ternary { opcode: Opcode::Select, args } => {
                 let [condition, first, second] = args.map(|arg| self.value(arg));
                 Pointer::Select { condition, arms: [first, second] }
             }
-            _ => match self.roots.of(function, inst) {
-                Some((root, bytes)) => Pointer::Offset(moved(root, bytes)),
-                None => Pointer::Opaque,
-            },
-        }
+            InstructionData::StackAddr { stack_slot, offset, .. } => {
+                moved(Name::Slot(stack_slot).id(), offset.into())
+            }
+            InstructionData::UnaryGlobalValue { opcode: Opcode::SymbolValue, global_value } => {
+                moved(Name::Fixed(2 * global_value.index() + 1).id(), 0)
+            }
+            InstructionData::UnaryImm { imm, .. } => moved(Name::Fixed(0).id(), imm.bits()),
+            _ => {
+                let field = field(self.function(), data).filter(|_| bits == 64)?;
+                moved(Name::field(self.scan.fields.iter().position(|&it| it == field)?).id(), 0)
+            }
+        })
     }
 
-    pub(crate) fn describe_integer(&self, value: ir::Value) -> Option<Integer> {
+    #[inline]
+    pub(crate) fn describe_integer(&self, value: ir::Value, bits: u32) -> Option<Integer> {
         let wraps = NoWrap::default();
-        let bits = self.width(value)?;
-        Some(match *self.definition(value)? {
+        Some(match *definition(self.function(), value)? {
+            InstructionData::UnaryImm { imm, .. } => {
+                Integer::Constant(imm.sign_extend_from_width(bits).bits())
+            }
             InstructionData::Unary { opcode: Opcode::Uextend, arg } => {
                 Integer::ZeroExtend(self.value(arg))
             }
@@ -75,7 +98,7 @@ impl<F: Borrow<Function>> FunctionHost<F> {
                     _ => return None,
                 }
             }
-            _ => Integer::Constant(self.constant(value)?),
+            _ => return None,
         })
     }
 
@@ -86,43 +109,20 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         (ty.is_int() && ty.bits() <= 64).then(|| ty.bits())
     }
 
-    /// What each edge into its block passes for a block parameter.
-    pub(crate) fn arguments(
-        &self,
-        parameter: ir::Value,
-    ) -> impl Iterator<Item = (ir::Block, BlockArg)> {
-        let dfg = &self.function().dfg;
-        let definition = dfg.value_def(parameter);
-        self.edges_into(definition.unwrap_block()).filter_map(move |(from, call)| {
-            Some((from, call.args(&dfg.value_lists).nth(definition.num())?))
-        })
-    }
-
-    #[inline]
-    fn definition(&self, value: ir::Value) -> Option<&InstructionData> {
-        let dfg = &self.function().dfg;
-        Some(&dfg.insts[dfg.value_def(value).inst()?])
-    }
-
     /// The value of an `iconst`, extended by its sign.
     #[inline]
     pub(crate) fn constant(&self, value: ir::Value) -> Option<i64> {
-        let InstructionData::UnaryImm { imm, .. } = self.definition(value)? else { return None };
+        let value = self.current(self.function().dfg.resolve_aliases(value));
+        let InstructionData::UnaryImm { imm, .. } = definition(self.function(), value)? else {
+            return None;
+        };
         Some(imm.sign_extend_from_width(self.width(value)?).bits())
     }
 
-    #[inline]
-    pub(crate) fn is_index(&self, value: ir::Value) -> bool {
-        let opcode = self.definition(value).map(InstructionData::opcode);
-        matches!(opcode, Some(Opcode::Iconst | Opcode::Uextend | Opcode::Sextend))
-            || self.is_computed_index(value)
-    }
-
-    fn is_computed_index(&self, value: ir::Value) -> bool {
-        let unbumped = match self.describe_integer(value) {
-            Some(Integer::Add(operand, ..)) => {
-                self.ir_value(operand).and_then(|operand| self.describe_integer(operand))
-            }
+    fn is_index(&self, value: ir::Value) -> bool {
+        let describe = |value| self.describe_integer(value, self.width(value)?);
+        let unbumped = match self.ir_value(self.value(value)).and_then(describe) {
+            Some(Integer::Add(operand, ..)) => self.ir_value(operand).and_then(describe),
             integer => integer,
         };
         match unbumped {
@@ -132,4 +132,11 @@ impl<F: Borrow<Function>> FunctionHost<F> {
             Some(Integer::Add(..)) | None => false,
         }
     }
+}
+
+#[inline]
+fn indexed(base: Value, index: Value, scale: i64, bits: u32) -> Pointer {
+    let mut offset = Offset { bits, in_bounds: false, ..Offset::new(base, 0) };
+    offset.terms.push(Term { index, scale, non_negative: false });
+    Pointer::Offset(offset)
 }

@@ -4,27 +4,19 @@ use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, Opcode, Type, types};
 use memssa_passes::Format;
 
-use crate::access::Transfer;
-
 /// How a value lies in memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
-    value: Type,
-    memory: Type,
+    pub value: Type,
+    pub memory: Type,
+    pub bytes: u16,
     /// The instruction, if it extends or truncates.
-    resizing: Option<Opcode>,
+    pub resizing: Option<Opcode>,
     /// `None` is that of an unknown target.
-    order: Option<Endianness>,
+    pub order: Option<Endianness>,
 }
 
 impl Form {
-    #[inline]
-    pub fn of(transfer: &Transfer, value: Type, native: Option<Endianness>) -> Self {
-        let memory = transfer.memory_type;
-        let resizing = (value != memory).then_some(transfer.opcode);
-        Self { value, memory, resizing, order: transfer.flags.explicit_endianness().or(native) }
-    }
-
     /// The form of `value`, given its [`format`](Self::format). Only conversions from it are right.
     pub fn of_source(value: Type, Format(bits): Format) -> Self {
         let order = [None, Some(Endianness::Little), Some(Endianness::Big)][bits as usize & 3];
@@ -35,7 +27,7 @@ impl Form {
             None if value.bytes() == bytes.into() => value,
             None => types::INVALID,
         };
-        Self { value, memory, resizing: None, order }
+        Self { value, memory, bytes, resizing: None, order }
     }
 
     #[inline]
@@ -43,17 +35,14 @@ impl Form {
         let order = self.order.map_or(0, |order| 1 + u64::from(order == Endianness::Big));
         let resizing = self.resizing.map_or(0, |opcode| opcode as u64);
         Format(
-            order
-                | u64::from(self.memory.bytes()) << 2
-                | (self.value.index() as u64) << 18
-                | resizing << 34,
+            order | u64::from(self.bytes) << 2 | (self.value.index() as u64) << 18 | resizing << 34,
         )
     }
 
     pub fn is_convertible(self, offset: u64, wanted: Self) -> bool {
         let is_scalar = |ty: Type| ty.is_int() || ty == types::F32 || ty == types::F64;
         let is_register = |form: Self| form.memory.is_vector() && form.memory.bits() == 128;
-        let is_whole = offset == 0 && self.memory.bytes() == wanted.memory.bytes();
+        let is_whole = offset == 0 && self.bytes == wanted.bytes;
         let agree = self.order == wanted.order || wanted.memory == types::I8;
         if is_register(self) {
             is_register(wanted) && agree && self.order.is_some()
@@ -87,9 +76,7 @@ impl Form {
         }
         value = cast(at, value, self.value.as_int());
         let lower_bytes = match self.order {
-            Some(Endianness::Big) => {
-                u64::from(self.memory.bytes() - wanted.memory.bytes()) - offset
-            }
+            Some(Endianness::Big) => u64::from(self.bytes - wanted.bytes) - offset,
             _ => offset,
         };
         if lower_bytes > 0 {

@@ -13,6 +13,9 @@ type Arguments = SmallVec<[BlockArg; 8]>;
 pub(crate) fn unshare_tables(function: &mut Function) {
     let (mut jump_tables, mut exception_tables) = (EntitySet::new(), EntitySet::new());
     let ir::function::FunctionStencil { layout, dfg, .. } = &mut function.stencil;
+    if dfg.jump_tables.is_empty() && dfg.exception_tables.is_empty() {
+        return;
+    }
     for last in layout.blocks().filter_map(|block| layout.last_inst(block)) {
         match &mut dfg.insts[last] {
             InstructionData::BranchTable { table, .. } if !jump_tables.insert(*table) => {
@@ -37,7 +40,7 @@ impl FunctionHost<&mut Function> {
         mut change: impl FnMut(ir::Block, &mut Arguments),
     ) {
         let ir::function::FunctionStencil { layout, dfg, .. } = &mut self.function.stencil;
-        for &(from, position) in &self.edges[block] {
+        for &(from, position) in &self.scan.edges[block] {
             let Some(last) = layout.last_inst(from) else { continue };
             let calls = dfg.insts[last]
                 .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables);
@@ -62,16 +65,17 @@ impl FunctionHost<&mut Function> {
         for old in at.func.dfg.block_params(block).to_vec() {
             let ty = at.func.dfg.value_type(old);
             let new = at.func.dfg.append_block_param(middle, ty);
-            self.unlike_phis.extend(self.unlike_phis.contains(old).then_some(new));
+            let is_unlike = self.scan.unlike_phis.contains(old);
+            self.scan.unlike_phis.extend(is_unlike.then_some(new));
             arguments.push(new.into());
         }
         at.goto_bottom(middle);
         at.ins().jump(block, &arguments);
 
-        let edges = core::mem::take(&mut self.edges[block]);
-        (self.edges[middle], self.edges[block]) =
+        let edges = core::mem::take(&mut self.scan.edges[block]);
+        (self.scan.edges[middle], self.scan.edges[block]) =
             edges.into_iter().partition(|edge| is_chosen(edge.0));
-        self.edges[block].push((middle, 0));
+        self.scan.edges[block].push((middle, 0));
         self.rewrite_edges(middle, |_, _| {});
         middle
     }

@@ -1,17 +1,17 @@
 //! A Cranelift function as an [`Editor`].
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{
-    self, Endianness, Function, InstBuilder, InstructionData, Opcode, ValueDef,
-};
-use hashbrown::HashMap;
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
+use cranelift_codegen::ir::{self, Endianness, Function, InstBuilder, InstructionData, Opcode};
 use memssa::{Block, Inst, Spaces, Value};
-use memssa_passes::{Action, Content, Control, Editor, Effort, Motion, Position, Trap};
+use memssa_passes::{Action, Content, Control, Editor, Effort, Motion, Operation, Position, Trap};
 
 use crate::access::{MAPPINGS, Transfer, shared_flags};
 use crate::convert::Form;
 use crate::edges::unshare_tables;
 use crate::host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
+use crate::scan::{Scan, is_pure};
+use crate::values::Name;
 
 /// The most moves that new parameters may add for the sake of one load: one for each edge.
 const MAX_NEW_ARGUMENTS: usize = 24;
@@ -21,8 +21,16 @@ const MAX_PARAMETERS: usize = 12;
 impl<'f> FunctionHost<&'f mut Function> {
     /// A host for the passes. `native` is the byte order of accesses that name none, if it is known.
     pub fn for_editing(function: &'f mut Function, native: Option<Endianness>) -> Self {
+        let mut scan = Scan::default();
+        scan.native = native;
+        Self::reusing(function, scan)
+    }
+
+    pub(crate) fn reusing(function: &'f mut Function, mut scan: Scan) -> Self {
         unshare_tables(function);
-        Self { native, is_edited: true, ..Self::new(function) }
+        scan.run(function, true);
+        let replaced = SecondaryMap::with_capacity(function.dfg.num_values());
+        Self { function, scan, replaced, mappings: MAPPINGS }
     }
 
     fn real(&self, value: Value) -> ir::Value {
@@ -31,26 +39,50 @@ impl<'f> FunctionHost<&'f mut Function> {
 
     /// A load or store that is not atomic.
     #[inline]
-    fn plain(&self, inst: Inst) -> Option<(Transfer, Form)> {
-        let transfer = Transfer::of(self.function, ir_inst(inst))?;
-        let form = Form::of(&transfer, self.function.dfg.value_type(transfer.value), self.native);
-        (!transfer.is_atomic() && !transfer.memory_type.is_dynamic_vector())
-            .then_some((transfer, form))
+    fn plain(&self, inst: Inst) -> Option<&Transfer> {
+        self.scan.transfer(ir_inst(inst)).filter(|it| !it.is_atomic() && it.form.bytes > 0)
+    }
+
+    /// What `inst` computes, a constant right operand included, if it has no other effect.
+    fn computation(&self, inst: ir::Inst) -> Option<Action> {
+        let (dfg, data) = (&self.function.dfg, &self.function.dfg.insts[inst]);
+        let pair = |high: u32, low: i32| i64::from(high) << 32 | i64::from(low as u32);
+        let immediate = match *data {
+            InstructionData::UnaryImm { imm, .. } => Some(imm.bits()),
+            InstructionData::Unary { .. } | InstructionData::Ternary { .. } => None,
+            InstructionData::Binary { args, .. } => self.constant(args[1]),
+            InstructionData::Load { offset, flags, .. } if self.scan.transfer(inst).is_none() => {
+                let order = dfg.mem_flags[flags].explicit_endianness();
+                Some(pair(order.map_or(0, |order| 1 + order as u32), offset.into()))
+            }
+            InstructionData::StackAddr { stack_slot, offset, .. } => {
+                Some(pair(stack_slot.as_u32(), offset.into()))
+            }
+            InstructionData::UnaryGlobalValue { opcode: Opcode::SymbolValue, global_value } => {
+                Some(global_value.as_u32().into())
+            }
+            _ => return None,
+        };
+        let &[result] = dfg.inst_results(inst) else { return None };
+        let kind = (data.opcode() as u128) << 16 | dfg.value_type(result).index() as u128;
+        let operation = Operation(kind << 64 | u128::from(immediate.unwrap_or(0) as u64));
+        let result = Name::Real(result).id();
+        is_pure(data.opcode()).then_some(Action::Compute { operation, result })
     }
 
     /// The value, form and offset that `load` can be made from, and its own form.
     fn conversion(&self, content: Content, load: Inst) -> Option<(ir::Value, Form, u64, Form)> {
         let Content::Part { value, format, offset } = content else { return None };
-        let (value, wanted) = (self.real(value), self.plain(load)?.1);
+        let (value, wanted) = (self.real(value), self.plain(load)?.form);
         let form = Form::of_source(self.function.dfg.value_type(value), format);
         form.is_convertible(offset, wanted).then_some((value, form, offset, wanted))
     }
 
     /// The first of `like`, with the flags that all have, if none of them traps or resizes.
     fn common(&self, like: &[Inst]) -> Option<Transfer> {
-        let mut first = self.plain(*like.first()?)?.0;
+        let mut first = *self.plain(*like.first()?)?;
         for &inst in like {
-            let (other, _) = self.plain(inst)?;
+            let other = self.plain(inst)?;
             matches!(other.opcode, Opcode::Load | Opcode::Store).then_some(())?;
             first.flags = shared_flags(first.flags, other.flags);
         }
@@ -66,8 +98,16 @@ impl<'f> FunctionHost<&'f mut Function> {
         FuncCursor::new(self.function).at_inst(before).with_srcloc(location)
     }
 
-    fn has_slots(&self) -> bool {
-        !self.function.sized_stack_slots.is_empty()
+    /// To be called once `inst` has its place, and before it leaves one.
+    fn unlist(&mut self, inst: ir::Inst) {
+        let block = self.function.layout.inst_block(inst).expect("it has a place");
+        self.scan.lists[block] = None;
+    }
+
+    fn note_new(&mut self, inst: ir::Inst) -> Inst {
+        self.unlist(inst);
+        self.scan.note(self.function, inst);
+        inst_id(inst)
     }
 
     fn terminator(&self, block: Block) -> ir::Inst {
@@ -78,18 +118,27 @@ impl<'f> FunctionHost<&'f mut Function> {
 impl Editor for FunctionHost<&mut Function> {
     #[inline]
     fn action(&self, inst: Inst) -> Action {
-        if let Some((operation, result)) = self.computation(ir_inst(inst)) {
-            return Action::Compute { operation, result: self.value(result) };
+        let Some(access) = self.plain(inst) else {
+            return self.computation(ir_inst(inst)).unwrap_or(Action::Other);
+        };
+        let (location, format) = (self.location(access), access.form.format());
+        let transfer = |value| memssa_passes::Transfer { location, value, format };
+        match access.opcode.can_load() {
+            true => Action::Load(transfer(Name::Real(access.value).id())),
+            false => Action::Store(transfer(self.value(access.value))),
         }
-        let Some((access, form)) = self.plain(inst) else { return Action::Other };
-        let (location, value) = (self.location(&access), self.value(access.value));
-        let transfer = memssa_passes::Transfer { location, value, format: form.format() };
-        if access.opcode.can_load() { Action::Load(transfer) } else { Action::Store(transfer) }
     }
 
+    /// Cranelift merges equal computations itself. The passes need to only in addresses.
     #[inline]
     fn numbered_by(&self, inst: Inst) -> Option<impl Iterator<Item = Value>> {
-        self.distinguishing_operands(ir_inst(inst))
+        let count = match self.function.dfg.insts[ir_inst(inst)] {
+            _ if !self.scan.feeds_address.contains(ir_inst(inst)) => return None,
+            InstructionData::UnaryImm { .. } | InstructionData::StackAddr { .. } => return None,
+            InstructionData::Binary { args, .. } if self.constant(args[1]).is_some() => 1,
+            _ => usize::MAX,
+        };
+        Some(self.operands(inst).take(count))
     }
 
     /// Cranelift's own optimiser follows, and a second round would double our time for little.
@@ -98,47 +147,49 @@ impl Editor for FunctionHost<&mut Function> {
     }
 
     fn trap(&self, load: Inst) -> Option<Trap> {
-        let dfg = &self.function.dfg;
-        let InstructionData::Load { flags, .. } = dfg.insts[ir_inst(load)] else { return None };
-        let code =
-            dfg.mem_flags[flags].trap_code().filter(|_| self.control(load) == Control::MayLeave)?;
+        let access = self.plain(load).filter(|it| it.opcode.can_load())?;
+        let code = access.flags.trap_code().filter(|_| self.control(load) == Control::MayLeave)?;
         Some(Trap(code.as_raw().get().into()))
     }
 
     #[inline]
     fn control(&self, inst: Inst) -> Control {
-        let dfg = &self.function.dfg;
-        let data = &dfg.insts[ir_inst(inst)];
-        let opcode = data.opcode();
-        let faults = (opcode.can_load() || opcode.can_store())
-            && data.memflags_data(dfg).is_none_or(|flags| !flags.notrap())
-            && !(self.has_slots()
-                && self.plain(inst).is_some_and(|it| it.0.is_in_slot(self.function)));
-        if faults || opcode.can_trap() || opcode.is_call() || opcode == Opcode::SetPinnedReg {
-            Control::MayLeave
-        } else {
-            Control::Continues
-        }
+        let opcode = self.function.dfg.insts[ir_inst(inst)].opcode();
+        let may_leave = match self.scan.transfer(ir_inst(inst)) {
+            Some(access) if access.flags.notrap() => false,
+            Some(_) => !self.plain(inst).is_some_and(|it| it.is_in_slot(self.function)),
+            None if opcode == Opcode::Load => false,
+            None => {
+                let touches = opcode.can_load() || opcode.can_store() || opcode.is_call();
+                touches || opcode.can_trap() || opcode == Opcode::SetPinnedReg
+            }
+        };
+        if may_leave { Control::MayLeave } else { Control::Continues }
     }
 
     fn replace_uses(&mut self, old: Value, new: Value) {
-        let (old, new, dfg) = (self.real(old), self.real(new), &mut self.function.dfg);
-        let ty = dfg.value_type(old);
-        let stand_in = match dfg.value_def(old) {
-            ValueDef::Param(..) => dfg.replace_block_param(old, ty),
-            _ => dfg.replace_result(old, ty),
-        };
-        dfg.change_to_alias(old, new);
-        (self.stand_ins[old], self.stand_ins[stand_in]) = (stand_in.into(), stand_in.into());
+        let (old, new) = (self.real(old), self.real(new));
+        self.replaced[old] = new.into();
     }
 
     fn remove(&mut self, inst: Inst) {
+        self.unlist(ir_inst(inst));
         self.function.layout.remove_inst(ir_inst(inst));
+        if let &[old] = self.function.dfg.inst_results(ir_inst(inst))
+            && let Some(new) = self.replaced[old].expand()
+        {
+            self.function.dfg.clear_results(ir_inst(inst));
+            self.function.dfg.change_to_alias(old, new);
+        }
     }
 
     #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {
         self.function.dfg.inst_args(ir_inst(inst)).iter().map(|&operand| self.value(operand))
+    }
+
+    fn last_instruction(&self, block: Block) -> Option<Inst> {
+        Some(inst_id(self.terminator(block)))
     }
 
     fn can_convert(&self, content: Content, load: Inst) -> bool {
@@ -152,44 +203,29 @@ impl Editor for FunctionHost<&mut Function> {
         self.value(converted)
     }
 
-    fn merges(&self, block: Block) -> impl Iterator<Item = Value> {
-        let parameters = self.function.dfg.block_params(ir_block(block)).iter().copied();
-        parameters
-            .filter(|&it| self.is_phi(it) && self.stand_ins[it].is_none())
-            .map(|it| self.value(it))
-    }
-
-    fn remove_merge(&mut self, merge: Value) {
-        let Some(parameter) = self.defined(merge) else { return };
-        let definition = self.function.dfg.value_def(parameter);
-        self.function.dfg.remove_block_param(parameter);
-        self.rewrite_edges(definition.unwrap_block(), |_, arguments| {
-            arguments.remove(definition.num());
-        });
-    }
-
     fn allows_merges(&self, _: Inst, blocks: &[Block]) -> bool {
         let blocks = || blocks.iter().map(|&block| ir_block(block));
-        blocks().map(|block| self.edges[block].len()).sum::<usize>() <= MAX_NEW_ARGUMENTS
+        blocks().map(|block| self.scan.edges[block].len()).sum::<usize>() <= MAX_NEW_ARGUMENTS
             && blocks().all(|block| self.function.dfg.num_block_params(block) < MAX_PARAMETERS)
     }
 
     fn add_merge(&mut self, access: Inst, block: Block) -> Value {
-        let (transfer, _) = self.plain(access).expect("merges are for loads and stores");
-        let ty = self.function.dfg.value_type(transfer.value);
+        let ty = self.plain(access).expect("merges are for loads and stores").form.value;
         let parameter = self.function.dfg.append_block_param(ir_block(block), ty);
         self.value(parameter)
     }
 
     fn set_inputs(&mut self, merge: Value, inputs: &[(Block, Value)]) {
         let block = self.function.dfg.value_def(self.real(merge)).unwrap_block();
-        let inputs: HashMap<_, _> =
-            inputs.iter().map(|&(from, value)| (ir_block(from), self.real(value))).collect();
-        self.rewrite_edges(block, |from, arguments| arguments.push(inputs[&from].into()));
+        self.rewrite_edges(block, |from, arguments| {
+            let input = inputs[inputs.partition_point(|input| input.0 < block_id(from))].1;
+            let Name::Real(input) = Name::of(input) else { unreachable!("loads give real values") };
+            arguments.push(input.into());
+        });
     }
 
     fn can_speculate(&self, inst: Inst) -> bool {
-        let Some((transfer, _)) = self.plain(inst) else {
+        let Some(transfer) = self.plain(inst) else {
             // A guard against speculation must stay behind its branch.
             return self.function.dfg.insts[ir_inst(inst)].opcode() != Opcode::SelectSpectreGuard;
         };
@@ -198,41 +234,31 @@ impl Editor for FunctionHost<&mut Function> {
 
     fn move_to(&mut self, inst: Inst, block: Block, _: Motion) -> bool {
         let terminator = self.terminator(block);
+        self.unlist(ir_inst(inst));
         self.function.layout.remove_inst(ir_inst(inst));
         self.function.layout.insert_inst(ir_inst(inst), terminator);
+        self.unlist(ir_inst(inst));
         true
     }
 
     fn share_access(&mut self, kept: Inst, gone: Inst) {
-        let (Some((ours, _)), Some((theirs, _))) = (self.plain(kept), self.plain(gone)) else {
-            return;
-        };
-        let dfg = &mut self.function.dfg;
-        let flags = dfg.mem_flags.insert_unchecked(shared_flags(ours.flags, theirs.flags));
+        let (Some(ours), Some(theirs)) = (self.plain(kept), self.plain(gone)) else { return };
+        let (flags, dfg) = (shared_flags(ours.flags, theirs.flags), &mut self.function.dfg);
+        let flags = dfg.mem_flags.insert_unchecked(flags);
         *dfg.insts[ir_inst(kept)].memflags_mut().expect("an access has flags") = flags;
+        self.scan.note(self.function, ir_inst(kept));
     }
 
     fn insert_load(&mut self, like: &[Inst], block: Block, _: Motion) -> Option<Inst> {
-        let Transfer { memory_type, flags, address, offset, .. } = self.common(like)?;
+        let Transfer { form, flags, address, offset, .. } = self.common(like)?;
         let mut at = self.cursor(Position::End(block), like[0]);
-        let loaded = at.ins().load(memory_type, flags, address, offset as i32);
-        at.func.dfg.value_def(loaded).inst().map(inst_id)
+        let loaded = at.ins().load(form.memory, flags, address, offset);
+        let load = at.func.dfg.value_def(loaded).inst()?;
+        Some(self.note_new(load))
     }
 
     fn revoked_by(&self, _: Inst) -> Option<Spaces> {
-        Some(MAPPINGS)
-    }
-
-    fn repeat_load(&mut self, loads: [Inst; 2], witness: Inst, block: Block) -> Option<Inst> {
-        let [(load, _), (other, _), (place, _)] =
-            [self.plain(loads[0])?, self.plain(loads[1])?, self.plain(witness)?];
-        let ty = self.function.dfg.ctrl_typevar(ir_inst(loads[0]));
-        let flags =
-            self.function.dfg.mem_flags.insert(shared_flags(load.flags, other.flags)).ok()?;
-        let mut at = self.cursor(Position::End(block), loads[0]);
-        Some(inst_id(
-            at.ins().Load(load.opcode, ty, flags, (place.offset as i32).into(), place.address).0,
-        ))
+        Some(self.mappings)
     }
 
     fn insert_store(&mut self, like: &[Inst], value: Value, block: Block) -> Option<Inst> {
@@ -240,11 +266,13 @@ impl Editor for FunctionHost<&mut Function> {
             (self.common(like)?, self.real(value));
         let first = inst_id(self.function.layout.first_inst(ir_block(block))?);
         let mut at = self.cursor(Position::Before(first), like[0]);
-        Some(inst_id(at.ins().store(flags, value, address, offset as i32)))
+        let store = at.ins().store(flags, value, address, offset);
+        Some(self.note_new(store))
     }
 
     fn split_edges(&mut self, predecessors: &[Block], block: Block) -> Option<Block> {
-        let chosen: hashbrown::HashSet<_> = predecessors.iter().copied().collect();
-        Some(block_id(self.split(ir_block(block), |from| chosen.contains(&block_id(from)))))
+        let mut chosen = EntitySet::new();
+        chosen.extend(predecessors.iter().map(|&it| ir_block(it)));
+        Some(block_id(self.split(ir_block(block), |from| chosen.contains(from))))
     }
 }

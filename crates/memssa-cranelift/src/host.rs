@@ -2,17 +2,17 @@
 
 use core::borrow::Borrow;
 
-use cranelift_codegen::entity::{EntityRef, EntitySet, SecondaryMap};
-use cranelift_codegen::ir::{self, BlockCall, Function, Opcode, ValueDef};
+use cranelift_codegen::entity::{EntityRef, SecondaryMap};
+use cranelift_codegen::ir::{self, Function, Opcode, ValueDef};
 use cranelift_codegen::packed_option::PackedOption;
 use memssa::{
-    Block, Effects, Escape, Host, Inst, Integer, Location, Mode, Offset, Pointer, Role, Site,
-    Spaces, Target, Value,
+    Block, Effects, Escape, Host, Inst, Integer, Location, Mode, Pointer, Role, Site, Spaces,
+    Target, Value,
 };
-use smallvec::SmallVec;
 
 use crate::access::Transfer;
-use crate::roots::Roots;
+use crate::scan::{Scan, destinations};
+use crate::values::Name;
 
 /// Describes a [`Function`], or a reference to one, to the library.
 ///
@@ -20,48 +20,19 @@ use crate::roots::Roots;
 #[derive(Clone, Debug)]
 pub struct FunctionHost<F> {
     pub(crate) function: F,
-    pub(crate) roots: Roots,
-    /// The passes are at work, which need no access for a constant load.
-    pub(crate) is_edited: bool,
-    /// The target's byte order.
-    pub(crate) native: Option<ir::Endianness>,
-    /// The source of each edge into a block, and its position among the source's destinations.
-    pub(crate) edges: SecondaryMap<ir::Block, SmallVec<[(ir::Block, u32); 2]>>,
-    /// The parameters that do not get one value from each predecessor: those of the function, those
-    /// that a `try_call` passes its results to, and those for which one branch has two values.
-    pub(crate) unlike_phis: EntitySet<ir::Value>,
-    /// For a value that has been replaced, the unused one that its definition now has instead.
-    /// That one stands in for itself.
-    pub(crate) stand_ins: SecondaryMap<ir::Value, PackedOption<ir::Value>>,
+    pub(crate) scan: Scan,
+    /// What stands for each replaced value. It becomes an alias once its definition is removed.
+    pub(crate) replaced: SecondaryMap<ir::Value, PackedOption<ir::Value>>,
+    /// The spaces that a write must be in to make memory unreadable.
+    pub(crate) mappings: Spaces,
 }
 
 impl<F: Borrow<Function>> FunctionHost<F> {
-    /// Looks through the function once, for its edges and its fixed addresses.
+    /// Looks through the function once, for its edges and its accesses.
     pub fn new(function: F) -> Self {
-        let body = function.borrow();
-        let mut roots = Roots::new(body);
-        let mut edges = SecondaryMap::<_, SmallVec<_>>::with_capacity(body.dfg.num_blocks());
-        let (dfg, mut unlike_phis) = (&body.dfg, EntitySet::new());
-        let entry = body.layout.entry_block();
-        unlike_phis.extend(entry.iter().flat_map(|&entry| dfg.block_params(entry)).copied());
-        for block in &body.layout {
-            body.layout.block_insts(block).for_each(|inst| roots.note(body, inst));
-            let calls = destinations(body, block);
-            for (position, call) in (0..).zip(calls) {
-                let target = call.block(&dfg.value_lists);
-                let repeated = edges[target].last().filter(|edge: &&(_, u32)| edge.0 == block);
-                let earlier = repeated.map_or(call, |edge| &calls[edge.1 as usize]);
-                let arguments = call.args(&dfg.value_lists).zip(earlier.args(&dfg.value_lists));
-                for (&parameter, (ours, theirs)) in dfg.block_params(target).iter().zip(arguments) {
-                    if ours != theirs || ours.as_value().is_none() {
-                        unlike_phis.insert(parameter);
-                    }
-                }
-                edges[target].push((block, position));
-            }
-        }
-        let stand_ins = SecondaryMap::new();
-        Self { function, roots, native: None, is_edited: false, edges, unlike_phis, stand_ins }
+        let mut scan = Scan::default();
+        scan.run(function.borrow(), false);
+        Self { function, scan, replaced: SecondaryMap::new(), mappings: Spaces::ALL }
     }
 
     /// The function that is described.
@@ -73,46 +44,35 @@ impl<F: Borrow<Function>> FunctionHost<F> {
     /// The library's handle for a value.
     #[inline]
     pub fn value(&self, value: ir::Value) -> Value {
-        Value::new(self.roots.len() + self.function().dfg.resolve_aliases(value).index())
+        Name::Real(self.current(self.function().dfg.resolve_aliases(value))).id()
     }
 
-    /// The value behind a handle. Stack slots and other fixed addresses have none.
+    /// The value behind a handle. Stack slots and other made-up addresses have none.
     #[inline]
     pub fn ir_value(&self, value: Value) -> Option<ir::Value> {
-        value.index().checked_sub(self.roots.len()).map(ir::Value::new)
+        if let Name::Real(value) = Name::of(value) { Some(value) } else { None }
     }
 
-    /// The value that stands where `value` was defined.
     #[inline]
-    pub(crate) fn defined(&self, value: Value) -> Option<ir::Value> {
-        self.ir_value(value).map(|value| self.stand_ins[value].expand().unwrap_or(value))
-    }
-
-    /// Whether `inst` is a load that Cranelift treats as arithmetic. The passes do so too.
-    #[inline]
-    pub(crate) fn is_constant_load(&self, inst: ir::Inst) -> bool {
-        let dfg = &self.function().dfg;
-        let flags = dfg.insts[inst].memflags_data(dfg);
-        self.is_edited
-            && flags.is_some_and(|flags| flags.readonly() && flags.notrap() && flags.can_move())
+    pub(crate) fn current(&self, mut value: ir::Value) -> ir::Value {
+        while let Some(next) = self.replaced[value].expand() {
+            value = next;
+        }
+        value
     }
 
     #[inline]
     pub(crate) fn is_phi(&self, parameter: ir::Value) -> bool {
-        !self.unlike_phis.contains(parameter)
-    }
-
-    pub(crate) fn edges_into(
-        &self,
-        block: ir::Block,
-    ) -> impl Iterator<Item = (ir::Block, BlockCall)> {
-        let call = |from, position| destinations(self.function(), from)[position as usize];
-        self.edges[block].iter().map(move |&(from, position)| (from, call(from, position)))
+        !self.scan.unlike_phis.contains(parameter)
     }
 
     #[inline]
     pub(crate) fn location(&self, transfer: &Transfer) -> Location {
-        let (pointer, offset) = (self.value(transfer.address), transfer.offset);
+        let pointer = match transfer.pointer {
+            Name::InHeap(index) => Name::InHeap(self.current(index)).id(),
+            _ => self.value(transfer.address),
+        };
+        let offset = i64::from(transfer.offset) + i64::from(transfer.bytes_on);
         Location { pointer, offset, size: transfer.size(), spaces: transfer.spaces() }
     }
 }
@@ -123,11 +83,15 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.function().block_successors(ir_block(block)).map(block_id)
+        let pool = &self.function().dfg.value_lists;
+        destinations(self.function(), ir_block(block)).iter().map(|it| block_id(it.block(pool)))
     }
 
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
-        self.function().layout.block_insts(ir_block(block)).map(inst_id)
+        let list = self.scan.list(ir_block(block));
+        let mut all = list.is_none().then(|| self.function().layout.block_insts(ir_block(block)));
+        let listed = list.unwrap_or_default().iter().rev().copied();
+        listed.chain(core::iter::from_fn(move || all.as_mut()?.next())).map(inst_id)
     }
 
     fn instructions_before(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
@@ -142,9 +106,11 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
 
     #[inline]
     fn role(&self, inst: Inst) -> Option<Role> {
-        match self.function().dfg.insts[ir_inst(inst)].opcode() {
+        let transfer = self.scan.transfer(ir_inst(inst));
+        let data = || self.function().dfg.insts[ir_inst(inst)];
+        match transfer.map_or_else(|| data().opcode(), |it| it.opcode) {
+            Opcode::Load => transfer.map(|_| Role::Use),
             Opcode::GetPinnedReg | Opcode::SetPinnedReg => None,
-            Opcode::Load if self.is_constant_load(ir_inst(inst)) => None,
             opcode if opcode.can_store() || opcode.is_call() || opcode.other_side_effects() => {
                 Some(Role::Def)
             }
@@ -153,24 +119,23 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        let opcode = self.function().dfg.insts[ir_inst(inst)].opcode();
-        let Some(role) = self.role(inst) else { return };
-        if let Some(transfer) = Transfer::of(self.function(), ir_inst(inst)) {
-            let mode = match (opcode.can_load(), opcode.can_store()) {
+        if let Some(transfer) = self.scan.transfer(ir_inst(inst)) {
+            let mode = match (transfer.opcode.can_load(), transfer.opcode.can_store()) {
                 (true, true) => Mode::BOTH,
                 (true, false) => Mode::READ,
                 (false, _) => Mode::WRITE,
             };
-            effects.add(mode, self.location(&transfer));
+            effects.add(mode, self.location(transfer));
             // Every atomic operation is sequentially consistent.
             let order = transfer.is_atomic().then_some(Spaces::ALL);
             (effects.acquires, effects.releases) = (order, order);
             effects.invariant = transfer.flags.readonly() && mode == Mode::READ && order.is_none();
             return;
         }
-        match (role, opcode) {
+        match (self.role(inst), self.function().dfg.insts[ir_inst(inst)].opcode()) {
+            (None, _) => {}
             // Whoever handles a trap sees what has been stored.
-            (Role::Use, _) => effects.read(Target::Shared(Spaces::ALL)),
+            (Some(Role::Use), _) => effects.read(Target::Shared(Spaces::ALL)),
             (_, Opcode::Fence) => {
                 (effects.acquires, effects.releases) = (Some(Spaces::ALL), Some(Spaces::ALL));
                 effects.fence = true;
@@ -182,11 +147,15 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
 
     #[inline]
     fn site(&self, value: Value) -> Site {
+        let (Name::Real(value) | Name::Extended(value) | Name::InHeap(value)) = Name::of(value)
+        else {
+            return Site::Outside;
+        };
         let function = self.function();
-        match self.defined(value).map(|value| function.dfg.value_def(value)) {
-            Some(ValueDef::Result(inst, _)) => (function.layout.inst_block(inst))
+        match function.dfg.value_def(value) {
+            ValueDef::Result(inst, _) => (function.layout.inst_block(inst))
                 .map_or(Site::Outside, |block| Site::Inst(inst_id(inst), block_id(block))),
-            Some(ValueDef::Param(block, _)) if Some(block) != function.layout.entry_block() => {
+            ValueDef::Param(block, _) if Some(block) != function.layout.entry_block() => {
                 Site::Entry(block_id(block))
             }
             _ => Site::Outside,
@@ -195,34 +164,39 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
 
     #[inline]
     fn pointer(&self, value: Value) -> Pointer {
-        match self.ir_value(value) {
-            Some(replaced) if self.stand_ins[replaced].is_some() => {
-                Pointer::Offset(Offset::new(self.value(replaced), 0))
-            }
-            Some(value) => self.describe_pointer(value),
-            None => self.roots.pointer(self.function(), value),
-        }
+        self.describe_pointer(Name::of(value)).unwrap_or(Pointer::Opaque)
     }
 
     fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
-        let phi = self.defined(value).filter(|&value| self.is_phi(value));
-        let arguments = phi.into_iter().flat_map(|value| self.arguments(value));
-        arguments.filter_map(|(from, arg)| Some((block_id(from), self.value(arg.as_value()?))))
+        let (function, pool) = (self.function(), &self.function().dfg.value_lists);
+        let phi = self.ir_value(value).filter(|&value| self.is_phi(value));
+        let (edges, number) = match phi.map(|phi| function.dfg.value_def(phi)) {
+            Some(ValueDef::Param(block, number)) => (&self.scan.edges[block][..], number),
+            _ => (&[][..], 0),
+        };
+        edges.iter().filter_map(move |&(from, position)| {
+            let argument = destinations(function, from)[position as usize].args(pool).nth(number);
+            Some((block_id(from), self.value(argument?.as_value()?)))
+        })
     }
 
     #[inline]
     fn integer(&self, value: Value) -> (Integer, u32) {
-        let value = self.ir_value(value);
-        let integer = value.and_then(|value| self.describe_integer(value));
-        (integer.unwrap_or(Integer::ANY), value.and_then(|value| self.width(value)).unwrap_or(64))
+        match Name::of(value) {
+            Name::Real(value) if let Some(bits) = self.width(value) => {
+                (self.describe_integer(value, bits).unwrap_or(Integer::ANY), bits)
+            }
+            Name::Extended(value) => (Integer::ZeroExtend(Name::Real(value).id()), 64),
+            _ => (Integer::ANY, 64),
+        }
     }
 
     fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        let (function, dfg, inst) = (self.function(), &self.function().dfg, ir_inst(inst));
+        let (dfg, inst) = (&self.function().dfg, ir_inst(inst));
         let data = &dfg.insts[inst];
         // One use of each of these is accounted for: as an address, or as part of a pointer.
-        let result = dfg.inst_results(inst).first().map(|&result| self.describe_pointer(result));
-        let mut followed = match (Transfer::of(function, inst), result) {
+        let result = dfg.inst_results(inst).first().map(|&it| self.pointer(Name::Real(it).id()));
+        let mut followed = match (self.scan.transfer(inst), result) {
             (Some(transfer), _) => [Some(self.value(transfer.address)), None],
             (_, Some(Pointer::Offset(offset))) => [Some(offset.base), None],
             (_, Some(Pointer::Select { arms, .. })) => arms.map(Some),
@@ -250,13 +224,6 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
             report(Escape::Returned(None));
         }
     }
-}
-
-fn destinations(function: &Function, block: ir::Block) -> &[BlockCall] {
-    let dfg = &function.dfg;
-    function.layout.last_inst(block).map_or(&[], |last| {
-        dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables)
-    })
 }
 
 /// The library's handle for a block.

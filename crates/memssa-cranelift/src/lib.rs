@@ -25,16 +25,19 @@
 
 mod access;
 mod addresses;
-mod computations;
 mod convert;
 mod edges;
 mod editor;
 mod host;
-mod roots;
+mod scan;
+mod values;
 
 use cranelift_codegen::ir::{Endianness, Function};
-use memssa::MemorySsa;
-use memssa_passes::{Control, Editor, Pass, Report};
+use memssa::{MemorySsa, Spaces};
+use memssa_passes::{Buffers, Pass, Report};
+
+use crate::access::MAPPINGS;
+use crate::scan::Scan;
 
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
 
@@ -48,35 +51,43 @@ pub fn optimize(function: &mut Function, native: Endianness) -> Report {
 
 /// Does what [`optimize`] does, and keeps its buffers from one function to the next.
 pub struct Optimizer {
-    native: Endianness,
+    scan: Scan,
     ssa: MemorySsa,
+    buffers: Buffers,
+    mappings: Spaces,
 }
 
 impl Optimizer {
     /// An optimiser for a target with this byte order.
     pub fn new(native: Endianness) -> Self {
-        Self { native, ssa: MemorySsa::default() }
+        let mut scan = Scan::default();
+        scan.native = Some(native);
+        Self { scan, ssa: MemorySsa::default(), buffers: Buffers::default(), mappings: MAPPINGS }
+    }
+
+    /// Promises that memory which could be read stays readable, whatever is called or other threads
+    /// do. That holds for WebAssembly's memories, and not where a call may free or unmap memory.
+    /// One load can then serve more branches.
+    #[must_use]
+    pub fn with_lasting_memory(self) -> Self {
+        Self { mappings: Spaces::NONE, ..self }
     }
 
     /// Optimises one function.
     pub fn optimize(&mut self, function: &mut Function) -> Report {
-        let mut host = FunctionHost::for_editing(function, Some(self.native));
+        let mut host = FunctionHost::reusing(function, core::mem::take(&mut self.scan));
+        host.mappings = self.mappings;
         self.ssa.rebuild(&host);
+        // Where most stores may trap, as in WebAssembly, the other passes find next to nothing.
+        let (all, trapping) = host.scan.count_stores();
+        let most_trap =
+            host.function.sized_stack_slots.is_empty() && trapping >= 4 && 3 * trapping >= 2 * all;
+        let passes: &[Pass] = if most_trap { &[Pass::Loads] } else { &Pass::ALL };
         let mut total = Report::default();
-        let passes: &[Pass] =
-            if self.most_stores_trap(&host) { &[Pass::Loads, Pass::Hoist] } else { &Pass::ALL };
-        passes.iter().for_each(|pass| total += pass.run(&mut host, &mut self.ssa));
+        passes
+            .iter()
+            .for_each(|pass| total += pass.run_with(&mut host, &mut self.ssa, &mut self.buffers));
+        self.scan = host.scan;
         total
-    }
-
-    /// In such code, WebAssembly's for one, `dse` and `licm` take time and find next to nothing.
-    fn most_stores_trap(&self, host: &FunctionHost<&mut Function>) -> bool {
-        let (graph, function) = (self.ssa.graph(), host.function());
-        let insts = graph.all().filter_map(|access| graph.kind(access).inst());
-        let stores = insts.filter(|&inst| function.dfg.insts[ir_inst(inst)].opcode().can_store());
-        let (all, trapping) = stores.fold((0, 0), |(all, trapping), store| {
-            (all + 1, trapping + usize::from(host.control(store) != Control::Continues))
-        });
-        function.sized_stack_slots.is_empty() && trapping >= 4 && 3 * trapping >= 2 * all
     }
 }

@@ -158,6 +158,11 @@ pub trait Editor: Host {
         core::iter::empty()
     }
 
+    /// The last of [`Host::instructions`]. Override this if it can be had without the others.
+    fn last_instruction(&self, block: Block) -> Option<Inst> {
+        self.instructions(block).last()
+    }
+
     /// The users of `value`, with their blocks, whose [`Host::role`] may change if it is replaced,
     /// such as calls through it.
     fn dependents(&self, _value: Value) -> impl Iterator<Item = (Inst, Block)> {
@@ -250,8 +255,8 @@ pub trait Editor: Host {
         unreachable!("`allows_merges` agreed, so `add_merge` must be implemented")
     }
 
-    /// Gives a new merge its value on each edge into its block. A predecessor with several such
-    /// edges is listed once for each, with the same value.
+    /// Gives a new merge its value on each edge into its block, sorted by predecessor. One with
+    /// several such edges is listed once for each, with the same value.
     fn set_inputs(&mut self, _merge: Value, _inputs: &[(Block, Value)]) {}
 
     /// If `block` ends in a branch on a constant, drops the edges that are never taken, with their
@@ -310,14 +315,8 @@ pub trait Editor: Host {
     }
 
     /// Bytes that have been accessed stay readable for `load` until something writes to these
-    /// spaces. `None` if they cannot be relied on at all.
+    /// spaces. With `Some`, `loads` raises one load to serve several branches.
     fn revoked_by(&self, _load: Inst) -> Option<Spaces> {
-        None
-    }
-
-    /// Adds a load like both of `loads` at the end of `block`, before the terminator. It takes the
-    /// address of `witness`, an earlier access to the same bytes, and may run in vain.
-    fn repeat_load(&mut self, _loads: [Inst; 2], _witness: Inst, _block: Block) -> Option<Inst> {
         None
     }
 

@@ -29,6 +29,7 @@ pub use editor::{
 };
 pub use pass::{Pass, UnknownPass, optimize, optimize_with};
 pub use report::Report;
+pub use rewriter::Buffers;
 
 #[cfg(doc)]
 use memssa::MemorySsa;

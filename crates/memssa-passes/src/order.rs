@@ -1,6 +1,5 @@
 //! An order of the blocks that suits both scoped tables and forward data flow.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use memssa::Block;
@@ -8,17 +7,27 @@ use memssa::flow::Flow;
 
 /// The reachable blocks in a preorder of the dominator tree in which only the edges that close a
 /// cycle lead backward.
+#[derive(Default)]
 pub(crate) struct Order {
     blocks: Vec<Block>,
     positions: Vec<u32>,
+    next_free: Vec<u32>,
+    /// Blocks on the way down, each with the count of its successors that are still to be taken.
+    stack: Vec<(Block, usize)>,
 }
 
 impl Order {
     pub fn new(flow: &Flow) -> Self {
-        let (dominators, mut blocks) = (flow.dominators(), postorder(flow));
-        let mut positions = vec![u32::MAX; flow.graph().bound()];
+        let mut order = Self::default();
+        order.rebuild(flow);
+        order
+    }
+
+    pub fn rebuild(&mut self, flow: &Flow) {
+        self.postorder(flow);
+        let (Self { blocks, positions, next_free, .. }, dominators) = (self, flow.dominators());
         // Siblings take their turns in reverse postorder, each with room for its subtree.
-        let mut next_free = vec![0; positions.len()];
+        next_free.resize(positions.len(), 0);
         for &block in blocks.iter().rev() {
             let position = dominators.parent(block).map_or(0, |parent| {
                 let free = &mut next_free[parent.index()];
@@ -29,7 +38,27 @@ impl Order {
         for &block in dominators.preorder() {
             blocks[positions[block.index()] as usize] = block;
         }
-        Self { blocks, positions }
+    }
+
+    /// Puts the reachable blocks in postorder, and gives the others no position.
+    fn postorder(&mut self, flow: &Flow) {
+        let graph = flow.graph();
+        self.blocks.clear();
+        self.positions.clear();
+        self.positions.resize(graph.bound(), u32::MAX);
+        self.stack.push((graph.entry(), graph.successors(graph.entry()).len()));
+        while let Some((block, left)) = self.stack.last_mut() {
+            let Some(last) = left.checked_sub(1) else {
+                self.blocks.push(*block);
+                self.stack.pop();
+                continue;
+            };
+            *left = last;
+            let next = graph.successors(*block)[last];
+            if core::mem::replace(&mut self.positions[next.index()], 0) != 0 {
+                self.stack.push((next, graph.successors(next).len()));
+            }
+        }
     }
 
     #[inline]
@@ -42,24 +71,4 @@ impl Order {
     pub fn position(&self, block: Block) -> u32 {
         self.positions[block.index()]
     }
-}
-
-fn postorder(flow: &Flow) -> Vec<Block> {
-    let graph = flow.graph();
-    let mut order = Vec::with_capacity(flow.dominators().preorder().len());
-    let mut is_seen = vec![false; graph.bound()];
-    let mut stack = vec![(graph.entry(), graph.successors(graph.entry()))];
-    while let Some((block, successors)) = stack.last_mut() {
-        match successors.split_off_last() {
-            Some(&next) if !core::mem::replace(&mut is_seen[next.index()], true) => {
-                stack.push((next, graph.successors(next)));
-            }
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                stack.pop();
-            }
-        }
-    }
-    order
 }

@@ -8,7 +8,7 @@ use memssa::MemorySsa;
 
 use crate::editor::Editor;
 use crate::report::Report;
-use crate::rewriter::Rewriter;
+use crate::rewriter::{Buffers, Rewriter};
 use crate::{dse, hoist, licm, loads};
 
 /// One optimisation.
@@ -32,7 +32,17 @@ impl Pass {
     ///
     /// `ssa` must have its phis in the default [`Placement`](memssa::Placement).
     pub fn run<E: Editor>(self, host: &mut E, ssa: &mut MemorySsa) -> Report {
-        let mut rewriter = Rewriter::new(host, ssa);
+        self.run_with(host, ssa, &mut Buffers::default())
+    }
+
+    /// The same as [`run`](Self::run), in buffers that earlier runs have left.
+    pub fn run_with<E: Editor>(
+        self,
+        host: &mut E,
+        ssa: &mut MemorySsa,
+        buffers: &mut Buffers,
+    ) -> Report {
+        let mut rewriter = Rewriter::new(host, ssa, buffers);
         match self {
             Self::Loads => loads::run(&mut rewriter),
             Self::Dse => dse::run(&mut rewriter),
@@ -73,8 +83,9 @@ pub fn optimize_with<E: Editor, Error>(
     ssa: &mut MemorySsa,
     mut after: impl FnMut(Pass, Report, &E, &MemorySsa) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    let mut buffers = Buffers::default();
     let mut run = |pass: Pass| {
-        let report = pass.run(host, ssa);
+        let report = pass.run_with(host, ssa, &mut buffers);
         after(pass, report, host, ssa).map(|()| report != Report::default())
     };
     run(Pass::Loads)?;

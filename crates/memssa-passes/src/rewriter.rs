@@ -4,12 +4,14 @@
 //! walker has decoded stays true: a replaced load still gives its value where it stands.
 //! [`Rewriter::sweep`] ends the round, and the walker starts afresh once.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
 use memssa::{Block, CachingWalker, Edit, Inst, MemorySsa, Site, Value};
 
 use crate::editor::{Action, Editor, Motion, Transfer};
+use crate::loads;
 use crate::report::Report;
 
 /// The values that this round has replaced.
@@ -34,23 +36,53 @@ enum Doomed {
     Merge(Value),
 }
 
+/// The buffers of the passes. Keeping them for the next function saves time where most are small.
+#[derive(Default)]
+pub struct Buffers {
+    replacements: Replacements,
+    loads: Option<Box<loads::Buffers>>,
+    doomed: Vec<Doomed>,
+    removed: Vec<Value>,
+    operands: Vec<Value>,
+}
+
 pub(crate) struct Rewriter<'a, E> {
     pub host: &'a mut E,
     pub ssa: &'a mut MemorySsa,
     pub report: Report,
-    pub replacements: Replacements,
+    pub replacements: &'a mut Replacements,
+    pub loads: &'a mut Option<Box<loads::Buffers>>,
+    /// The updater hears of moves only at the next sweep.
+    pub defers_moves: bool,
     /// The walker has started afresh since this was last cleared.
     pub has_forgotten: bool,
-    doomed: Vec<Doomed>,
+    doomed: &'a mut Vec<Doomed>,
+    /// In a sweep, the values that are gone and those that have lost a user.
+    removed: &'a mut Vec<Value>,
+    operands: &'a mut Vec<Value>,
     dependents: Vec<(Inst, Block)>,
-    /// The loads that the updater is yet to hear of.
+    /// The new and moved instructions that the updater is yet to hear of.
     added: Vec<Edit>,
 }
 
 impl<'a, E: Editor> Rewriter<'a, E> {
-    pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa) -> Self {
-        let (report, replacements, doomed, dependents, added) = Default::default();
-        Self { host, ssa, report, replacements, has_forgotten: false, doomed, dependents, added }
+    pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa, buffers: &'a mut Buffers) -> Self {
+        let Buffers { replacements, loads, doomed, removed, operands } = buffers;
+        let (report, has_forgotten, defers_moves, dependents, added) = Default::default();
+        Self {
+            host,
+            ssa,
+            report,
+            replacements,
+            loads,
+            defers_moves,
+            has_forgotten,
+            doomed,
+            removed,
+            operands,
+            dependents,
+            added,
+        }
     }
 
     #[inline]
@@ -75,7 +107,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
 
     /// To be called before the result of a load or computation gains users.
     pub fn share_result(&mut self, result: Value) {
-        if self.host.share_result(result) {
+        if self.host.share_result(self.replacements.current(result)) {
             self.forget();
         }
     }
@@ -146,38 +178,42 @@ impl<'a, E: Editor> Rewriter<'a, E> {
 
     /// Removes what is doomed, and what only that used. Tells whether there was any.
     pub fn sweep(&mut self) -> bool {
-        if self.doomed.is_empty() {
+        if self.doomed.is_empty() && self.added.is_empty() {
             return false;
         }
         self.forget();
         if !self.added.is_empty() {
             self.ssa.updater(self.host).batch(self.added.drain(..));
         }
-        self.replacements.0.clear();
+        loads::reset(&mut self.replacements.0, self.doomed.len());
         for (inst, block) in self.dependents.drain(..) {
             self.ssa.updater(self.host).changed(inst, block);
         }
-        let (mut removed, mut operands) = (HashSet::new(), Vec::new());
-        for doomed in core::mem::take(&mut self.doomed) {
-            self.remove(doomed, &mut removed, &mut operands);
+        for position in 0..self.doomed.len() {
+            self.remove(self.doomed[position]);
         }
-        while let Some(value) = operands.pop() {
-            if !removed.contains(&value)
-                && self.host.is_unused(value)
-                && let Some(doomed) = self.definition(value)
-            {
-                self.remove(doomed, &mut removed, &mut operands);
+        self.doomed.clear();
+        let mut removed = HashSet::new();
+        while let Some(value) = self.operands.pop() {
+            if self.host.is_unused(value) {
+                removed.extend(self.removed.drain(..));
+                if !removed.contains(&value)
+                    && let Some(doomed) = self.definition(value)
+                {
+                    self.remove(doomed);
+                }
             }
         }
+        self.removed.clear();
         true
     }
 
-    fn remove(&mut self, doomed: Doomed, removed: &mut HashSet<Value>, operands: &mut Vec<Value>) {
+    fn remove(&mut self, doomed: Doomed) {
         let inst = match doomed {
             Doomed::Inst(inst) => inst,
             Doomed::Merge(merge) => {
-                removed.insert(merge);
-                operands.extend(self.host.incoming(merge).map(|(_, input)| input));
+                self.removed.push(merge);
+                self.operands.extend(self.host.incoming(merge).map(|(_, input)| input));
                 self.report.others_removed += 1;
                 return self.host.remove_merge(merge);
             }
@@ -186,9 +222,9 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         self.report.count_removal(&action);
         if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } = action
         {
-            removed.insert(value);
+            self.removed.push(value);
         }
-        operands.extend(self.host.operands(inst));
+        self.operands.extend(self.host.operands(inst));
         self.host.remove(inst);
         self.ssa.updater(self.host).removed(inst);
     }
@@ -196,10 +232,12 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     /// Moves `inst` to the end of `block`, unless the host refuses.
     pub fn move_to(&mut self, inst: Inst, block: Block, motion: Motion) -> bool {
         let is_moved = self.host.move_to(inst, block, motion);
-        if is_moved {
+        if is_moved && self.defers_moves {
+            self.added.push(Edit::Moved(inst, block));
+        } else if is_moved {
             self.ssa.updater(self.host).moved(inst, block);
-            self.report.moved += 1;
         }
+        self.report.moved += usize::from(is_moved);
         is_moved
     }
 

@@ -97,7 +97,11 @@ impl<T: Copy + Eq> Web<T> {
 
     /// Drops the merges with only one input, and tells whether the host allows the rest for the
     /// value of `access`.
+    #[inline]
     pub fn settle(&mut self, host: &impl Editor, access: Inst) -> bool {
+        if self.merges.is_empty() {
+            return true;
+        }
         while (0..self.merges.len()).rev().filter(|&merge| self.drop_if_trivial(merge)).count() > 0
         {
         }
@@ -145,9 +149,12 @@ impl<T: Copy + Eq> Web<T> {
         self.merges.iter().filter(|merge| merge.value.is_some()).count()
     }
 
-    /// The merges that have been built, each after those that it was planned to take.
-    pub fn built(&self) -> impl Iterator<Item = (Block, Value)> {
-        self.merges.iter().rev().filter_map(|merge| Some((merge.block, merge.value?)))
+    /// The merges that have been built, with their numbers.
+    pub fn built(&self) -> impl Iterator<Item = (usize, Block, Value)> {
+        self.merges
+            .iter()
+            .enumerate()
+            .filter_map(|(number, it)| Some((number, it.block, it.value?)))
     }
 
     /// The value of `input`, once the merges are built.

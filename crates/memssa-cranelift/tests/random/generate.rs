@@ -13,11 +13,12 @@ use crate::world::{CELL, FIELDS};
 const REACH: u32 = 32;
 const MAX_INDEX: u32 = 8;
 
-const PREAMBLE: &str = "\
-function %random(i64, i64, i64, i64, i64) -> i64 system_v {
+const SIGNATURE: &str = "function %random(i64, i64, i64, i64, i64) -> i64 system_v {";
+const SLOTS: &str = "
     ss0 = explicit_slot 40, align = 16
     ss1 = explicit_slot 40, align = 16
-    ss2 = explicit_slot 8
+    ss2 = explicit_slot 8";
+const PREAMBLE: &str = "
     region0 = 0 \"heap\"
     region1 = 1 \"fields\"
     region2 = 2 \"stack\"
@@ -66,6 +67,8 @@ struct Scope {
     data: Vec<(&'static str, String)>,
     pointers: Vec<String>,
     places: Vec<Place>,
+    /// What many blocks from here on start by loading.
+    favourite: Option<Place>,
 }
 
 struct Generator {
@@ -77,6 +80,8 @@ struct Generator {
     sum: String,
     /// How often, out of 16, something is left as it is most easily optimised.
     tameness: u32,
+    /// Like WebAssembly, it has no stack slots, and most accesses may trap.
+    is_sandboxed: bool,
 }
 
 macro_rules! emit {
@@ -97,8 +102,10 @@ macro_rules! define {
 pub fn function(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let tameness = rng.u32(8..16);
-    let (text, scope, sum) = (PREAMBLE.to_owned(), Scope::default(), "v3".to_owned());
-    let mut generator = Generator { rng, text, values: 5, scope, sum, tameness };
+    let is_sandboxed = rng.u8(..3) == 0;
+    let text = [SIGNATURE, if is_sandboxed { "" } else { SLOTS }, PREAMBLE].concat();
+    let (scope, sum) = (Scope::default(), "v3".to_owned());
+    let mut generator = Generator { rng, text, values: 5, scope, sum, tameness, is_sandboxed };
     generator.body();
     generator.text + "}\n"
 }
@@ -145,14 +152,9 @@ impl Generator {
 
         self.scope.pointers = vec!["v1".into(), "v2".into()];
         self.scope.data.push(("i64", "v3".into()));
-        for slot in 0..2 {
-            let address = define!(self, "stack_addr.i64 ss{slot}");
-            for offset in (0..REACH + MAX_INDEX).step_by(8) {
-                emit!(self, "store notrap v3, {address}+{offset}");
-            }
+        if !self.is_sandboxed {
+            self.fill_slots();
         }
-        let cell = define!(self, "stack_addr.i64 ss2");
-        emit!(self, "store notrap v1, {cell}");
         let mut fuel = self.constant("i64", 12);
         let mut scopes: Vec<Scope> = Vec::new();
         for block in 0..count {
@@ -166,9 +168,40 @@ impl Generator {
                 self.scope.data.push(("i64", left));
                 self.scope.pointers.push(pointer);
             }
-            (0..self.rng.u8(..7)).for_each(|_| self.statement());
+            self.statements();
             self.terminator(block, &targets[block], &fuel);
             scopes.push(self.scope.clone());
+        }
+    }
+
+    fn fill_slots(&mut self) {
+        for slot in 0..2 {
+            let address = define!(self, "stack_addr.i64 ss{slot}");
+            for offset in (0..REACH + MAX_INDEX).step_by(8) {
+                emit!(self, "store notrap v3, {address}+{offset}");
+            }
+        }
+        let cell = define!(self, "stack_addr.i64 ss2");
+        emit!(self, "store notrap v1, {cell}");
+    }
+
+    /// Loads on sibling paths are merged if they are certain, or known not to trap.
+    fn statements(&mut self) {
+        if self.is_wild() {
+            self.statement();
+        }
+        if let Some(place) = self.scope.favourite.clone().filter(|_| self.rng.u8(..3) > 0) {
+            self.access(&place, false);
+        }
+        let most = if self.rng.bool() { 7 } else { 2 };
+        (0..self.rng.u8(..most)).for_each(|_| self.statement());
+        if self.scope.favourite.is_none() || self.rng.u8(..3) == 0 {
+            let place = self.place();
+            if self.rng.bool() {
+                self.access(&place, true);
+                if self.rng.bool() { self.call() } else { self.statement() }
+            }
+            self.scope.favourite = Some(place);
         }
     }
 
@@ -276,13 +309,13 @@ impl Generator {
         let base = match (known.filter(|_| self.rng.u8(..5) > 0), self.rng.u8(..9)) {
             (Some(place), 0..6) => return place,
             (Some(place), _) => place.base,
-            (None, 0..2) => Base::Pointer(self.pointer()),
-            (None, 2..4) => Base::Slot(self.rng.u32(..2)),
+            (None, 0..2) if !self.is_sandboxed => Base::Pointer(self.pointer()),
+            (None, 2..4) if !self.is_sandboxed => Base::Slot(self.rng.u32(..2)),
             (None, 4) => Base::Indexed(self.pointer(), self.small(MAX_INDEX)),
             (None, 5) => Base::Field,
             (None, 6) => Base::Reloaded,
             (None, _) => {
-                let mask = if self.is_wild() { 60 } else { 12 };
+                let mask = if self.rng.bool() { 60 } else { 12 };
                 Base::Heap(define!(self, "ireduce.i32 {}", self.small(mask)), 4 * self.rng.u32(..2))
             }
         };
@@ -309,7 +342,13 @@ impl Generator {
                 (define!(self, "iadd v0, {}", self.constant("i64", FIELDS)), "region1", false)
             }
             Base::Heap(index, bump) => {
-                let index = define!(self, "iadd {index}, {}", self.constant("i32", *bump));
+                // The bump comes in one step, or in two.
+                let back = 16 * self.rng.u32(..2);
+                let index = match back {
+                    0 => index.clone(),
+                    _ => define!(self, "isub {index}, {}", self.constant("i32", back)),
+                };
+                let index = define!(self, "iadd {index}, {}", self.constant("i32", bump + back));
                 (self.in_heap(&index), "region0", true)
             }
             Base::Reloaded => {
@@ -345,14 +384,18 @@ impl Generator {
         if self.is_wild() {
             return self.hazard();
         }
-        let place = self.place();
-        let (flags, address, offset) = self.address(&place);
+        let (place, is_store) = (self.place(), self.rng.u8(..5) < 2);
+        self.access(&place, is_store);
+    }
+
+    fn access(&mut self, place: &Place, is_store: bool) {
+        let (flags, address, offset) = self.address(place);
         let (ty, bytes) = place.ty;
         let operands = format!("{flags} {} {address}+{offset}", self.byte_order(ty));
         let is_narrow = matches!(ty, "i8" | "i16" | "i32") && self.rng.u8(..3) == 0;
         let wide = if bytes < 4 && self.rng.bool() { "i32" } else { "i64" };
         let (bits, sign) = (8 * bytes, self.rng.choice(['u', 's']).unwrap());
-        if self.rng.u8(..5) < 2 {
+        if is_store {
             let (opcode, value) = match is_narrow {
                 true => (format!("istore{bits}"), self.data(wide)),
                 false => ("store".to_owned(), self.data(ty)),
@@ -374,11 +417,12 @@ impl Generator {
     /// Something that stands in the optimiser's way.
     fn hazard(&mut self) {
         let pointer = self.pointer();
-        let cell = match self.rng.bool() {
+        let cell = match !self.is_sandboxed && self.rng.bool() {
             true => define!(self, "stack_addr.i64 ss2"),
             false => define!(self, "iadd v0, {}", self.constant("i64", CELL)),
         };
         let made = match self.rng.u8(..11) {
+            0 | 1 if self.is_sandboxed => return self.call(),
             0 | 1 => define!(self, "stack_addr.i64 ss{}", self.rng.u8(..2)),
             2 => define!(self, "select {}, {pointer}, {}", self.small(1), self.pointer()),
             3 => define!(self, "load.i64 notrap {cell}"),
@@ -389,12 +433,17 @@ impl Generator {
                 let value = match kind {
                     7 => define!(self, "udiv v3, {}", self.small(7)),
                     8 => self.atomic(&pointer),
-                    _ => define!(self, "call_indirect sig0, v4(v0, {pointer})"),
+                    _ => return self.call(),
                 };
                 return self.observe("i64", value);
             }
         };
         self.scope.pointers.push(made);
+    }
+
+    fn call(&mut self) {
+        let result = define!(self, "call_indirect sig0, v4(v0, {})", self.pointer());
+        self.observe("i64", result);
     }
 
     fn atomic(&mut self, pointer: &str) -> String {

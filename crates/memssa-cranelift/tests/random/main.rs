@@ -14,6 +14,7 @@ use cranelift_codegen::ir::{Endianness, Function, Opcode};
 use cranelift_codegen::{Context, verify_function};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
+use memssa_cranelift::Optimizer;
 
 use world::{Compiled, Outcome};
 
@@ -26,7 +27,7 @@ fn seeds() -> Range<u64> {
 }
 
 /// Cranelift's own optimiser stays off: it is no judge of memory.
-fn outcomes(mut function: Function) -> Vec<Outcome> {
+fn outcomes(mut function: Function, is_lasting: bool) -> Vec<Outcome> {
     observe::make_observable(&mut function);
     let flags = [
         ("opt_level", "none"),
@@ -41,7 +42,8 @@ fn outcomes(mut function: Function) -> Vec<Outcome> {
     // SAFETY: the generator gives every function this signature, and the code outlives its runs.
     unsafe {
         let code = std::mem::transmute::<*const u8, Compiled>(module.get_finalized_function(id));
-        let outcomes = (0..RUNS_PER_FUNCTION).map(|seed| world::run(code, seed)).collect();
+        let outcomes =
+            (0..RUNS_PER_FUNCTION).map(|seed| world::run(code, seed, is_lasting)).collect();
         module.free_memory();
         outcomes
     }
@@ -56,20 +58,27 @@ fn count(function: &Function, is_counted: fn(Opcode) -> bool) -> usize {
 fn optimised_functions_behave_alike() {
     let flags = cranelift_codegen::settings::Flags::new(cranelift_codegen::settings::builder());
     let (mut loads, mut stores, mut traps, mut runs) = (0, 0, 0, 0);
+    let optimizer = || Optimizer::new(Endianness::Little);
+    let mut optimizers = [optimizer(), optimizer().with_lasting_memory()];
     for seed in seeds() {
         let text = generate::function(seed);
         let parsed = cranelift_reader::parse_functions(&text);
         let before = parsed.unwrap_or_else(|error| panic!("{error} in\n{text}")).remove(0);
         let mut after = before.clone();
-        memssa_cranelift::optimize(&mut after, Endianness::Little);
+        let is_lasting = seed % 4 == 3;
+        optimizers[usize::from(is_lasting)].optimize(&mut after);
         assert_eq!(verify_function(&after, &flags), Ok(()), "seed {seed}:\n{before}\n{after}");
         loads += count(&before, Opcode::can_load).saturating_sub(count(&after, Opcode::can_load));
         stores +=
             count(&before, Opcode::can_store).saturating_sub(count(&after, Opcode::can_store));
 
-        let expected = outcomes(before.clone());
+        let expected = outcomes(before.clone(), is_lasting);
         assert!(expected.iter().all(|outcome| outcome.0 != Err(0)), "seed {seed} is undefined");
-        assert_eq!(outcomes(after.clone()), expected, "seed {seed}:\n{before}\n{after}");
+        assert_eq!(
+            outcomes(after.clone(), is_lasting),
+            expected,
+            "seed {seed}:\n{before}\n{after}"
+        );
         traps += expected.iter().filter(|outcome| outcome.0.is_err()).count();
         runs += expected.len();
     }

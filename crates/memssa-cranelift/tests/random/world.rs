@@ -8,8 +8,10 @@ pub const FIELDS: u32 = offset_of!(World, memory.fields) as u32;
 pub const CELL: u32 = offset_of!(World, cell) as u32;
 
 /// From this offset in the heap stores trap, and from the next loads do too.
-const READ_ONLY: usize = 56;
-const UNMAPPED: usize = 64;
+const READ_ONLY: usize = 72;
+const UNMAPPED: usize = 80;
+/// A callee may unmap all from this offset on. No access that is promised not to trap gets there.
+const REVOKED: usize = 56;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -29,6 +31,9 @@ pub struct World {
     /// The pointer that the last callee was given.
     kept: *mut u64,
     trap: Option<Outcome>,
+    /// Callees never unmap anything.
+    is_lasting: bool,
+    is_revoked: bool,
 }
 
 /// A result or a trap code, with memory at that time.
@@ -39,12 +44,20 @@ pub type Compiled = unsafe extern "C" fn(*mut World, *mut u64, *mut u64, u64, Ca
 
 /// # Safety
 /// `function` must be a generated function, made observable.
-pub unsafe fn run(function: Compiled, seed: u64) -> Outcome {
+pub unsafe fn run(function: Compiled, seed: u64, is_lasting: bool) -> Outcome {
     let mut rng = Rng::with_seed(seed);
     let (heap, fields) = ([(); 16].map(|()| rng.u64(..)), [(); 4].map(|()| rng.u64(..)));
     let null = std::ptr::null_mut();
     let memory = Memory { heap, fields, seen: 0 };
-    let mut state = World { base: null, memory, cell: null, kept: null, trap: None };
+    let mut state = World {
+        base: null,
+        memory,
+        cell: null,
+        kept: null,
+        trap: None,
+        is_lasting,
+        is_revoked: false,
+    };
     let world = &raw mut state;
     // SAFETY: the generator keeps every access inside the world or the function's own slots.
     let result = unsafe {
@@ -55,7 +68,7 @@ pub unsafe fn run(function: Compiled, seed: u64) -> Outcome {
     state.trap.unwrap_or((Ok(result), state.memory))
 }
 
-/// Reads and writes through every pointer that it has, and keeps its argument.
+/// Reads and writes through every pointer that it has, keeps its argument, and may unmap.
 unsafe extern "C" fn callee(world: *mut World, pointer: *mut u64) -> u64 {
     // SAFETY: all of these are aligned and have 32 bytes after them.
     unsafe {
@@ -67,6 +80,7 @@ unsafe extern "C" fn callee(world: *mut World, pointer: *mut u64) -> u64 {
             *base.add(seen as usize % 3) = seen;
         }
         (*world).kept = pointer;
+        (*world).is_revoked = !(*world).is_lasting && (*world).memory.seen % 8 < 6;
         (*world).memory.seen
     }
 }
@@ -86,6 +100,7 @@ pub unsafe extern "C" fn check<const IS_STORE: bool>(world: *mut World, end: u64
     unsafe {
         let offset = (end as usize).wrapping_sub((*world).base.addr());
         let limit = if IS_STORE { READ_ONLY } else { UNMAPPED };
+        let limit = if (*world).is_revoked { REVOKED } else { limit };
         trap_if_zero(world, u64::from(offset <= limit || offset > size_of::<[u64; 16]>()), code);
     }
 }

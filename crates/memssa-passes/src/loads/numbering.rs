@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use memssa::{Block, Inst, Value};
 use smallvec::SmallVec;
 
+use super::sources::reset;
 use crate::editor::{Editor, Operation};
 use crate::rewriter::Rewriter;
 
@@ -30,7 +31,7 @@ pub(super) struct Numbering {
 
 impl Numbering {
     pub fn clear(&mut self) {
-        self.latest.clear();
+        reset(&mut self.latest, 0);
         self.computed.clear();
     }
 
@@ -86,20 +87,6 @@ impl Numbering {
         for equal in self.merges.chunk_by(|first, second| first.0 == second.0) {
             equal[1..].iter().for_each(|other| rewriter.replace(other.1, equal[0].1));
         }
-    }
-}
-
-/// Replaces a new merge if its block has an equal one among its first few.
-pub(super) fn number_merge<E: Editor>(rewriter: &mut Rewriter<E>, block: Block, merge: Value) {
-    const MAX_RIVALS: usize = 16;
-    let ours = inputs(rewriter, merge);
-    let is_equal = |&other: &Value| {
-        rewriter.replacements.current(other) == other && inputs(rewriter, other) == ours
-    };
-    let earlier = rewriter.host.merges(block).take_while(|&other| other != merge);
-    let equal = earlier.take(MAX_RIVALS).find(is_equal);
-    if let Some(equal) = equal {
-        rewriter.replace(merge, equal);
     }
 }
 

@@ -14,7 +14,8 @@ use alloc::vec::Vec;
 
 use memssa::{Access, Block, CachingWalker, Inst, Kind, Point, Span, Value};
 
-use super::sources::{Pile, Sources};
+use super::sources::{Filed, Source, Sources};
+use super::twins::Twin;
 use crate::content::{part, whole, written};
 use crate::editor::{Action, Content, Editor, Transfer};
 use crate::order::Order;
@@ -33,7 +34,7 @@ pub(super) struct Load {
     pub access: Access,
     pub transfer: Transfer,
     pub span: Span,
-    pub clobber: Access,
+    pub filed: Filed,
 }
 
 /// How the value of one load can be had.
@@ -46,8 +47,14 @@ pub(super) struct Plan {
     pub parts: Vec<(Value, u64)>,
     /// The search has failed at the end of a block that the round may not have passed yet.
     pub failed_on_back_edge: bool,
+    /// The clobber of the load, if the search asked for it.
+    pub clobber: Option<Access>,
+    /// The loads that it needs higher up.
+    pub twins: Vec<Twin>,
+    /// The first merge stands for its bytes not at the start of its block, but past a store.
+    pub is_past_store: bool,
     /// The bytes that each merge stands for.
-    spans: Vec<Span>,
+    pub spans: Vec<Span>,
 }
 
 pub(super) struct Search<'a, E> {
@@ -57,7 +64,7 @@ pub(super) struct Search<'a, E> {
     pub order: &'a Order,
     pub sources: &'a Sources,
     pub plan: &'a mut Plan,
-    pub load: Load,
+    pub load: &'a Load,
 }
 
 impl<E: Editor> Search<'_, E> {
@@ -69,10 +76,21 @@ impl<E: Editor> Search<'_, E> {
         }
         self.plan.reused.clear();
         self.plan.parts.clear();
+        self.plan.twins.clear();
+        (self.plan.is_past_store, self.plan.clobber) = (false, None);
         self.plan.failed_on_back_edge = false;
-        let (graph, Load { access, span, clobber, .. }) = (self.walker.graph(), self.load);
-        span.is_exact().then_some(())?;
-        let place = (Point::Before(access), graph.block(access));
+        let (graph, &Load { access, span, filed, .. }) = (self.walker.graph(), self.load);
+        let (state, place) =
+            (graph.defining_access(access), (Point::Before(access), graph.block(access)));
+        // The walker is not needed where nothing has been written since the last access.
+        let last = self.sources.of(filed.pile).last();
+        if last.is_some_and(|last| graph.dominates(state, last.access))
+            && let Some(found) = self.accessed(&span, Some(filed), place, state)
+        {
+            return Some(found);
+        }
+        let clobber = self.walker.clobber_from(access, state);
+        self.plan.clobber = Some(clobber);
         let root = self.find(span, place, clobber).or_else(|| self.through_store(clobber))?;
         while let Some((merge, block)) = self.plan.web.next_open() {
             let span = self.plan.spans[merge];
@@ -106,7 +124,7 @@ impl<E: Editor> Search<'_, E> {
     }
 
     fn find_at_end(&mut self, span: Span, block: Block) -> Option<Input<Content>> {
-        let (graph, load) = (self.walker.graph(), &self.load);
+        let (graph, load) = (self.walker.graph(), self.load);
         let clobber = self.walker.clobber_at(&span, graph.reaching_def(Point::End(block)));
         let is_last_trip = load.span.offset_of(&span) == Some(0)
             && graph.dominates_end(load.access, block)
@@ -123,15 +141,21 @@ impl<E: Editor> Search<'_, E> {
     ) -> Option<Input<Content>> {
         let graph = self.walker.graph();
         for _ in 0..MAX_COPIES {
-            let piles = self.sources.covering(&span);
-            if let Some(found) = self.accessed(&piles, &span, place, clobber) {
+            let is_own =
+                span.line() == self.load.span.line() && span.bytes() == self.load.span.bytes();
+            let filed = is_own.then_some(self.load.filed);
+            if let Some(found) = self.accessed(&span, filed, place, clobber) {
                 return Some(found);
             }
             let written = written(self.host, &mut self.walker, &span, place.0, clobber);
             if let Some(found) = written.and_then(|content| self.leaf(content)) {
                 return Some(found);
             }
-            if let Some(found) = self.merged(&piles, &span, place.1, clobber) {
+            if is_own && let Some(twin) = self.twin(&span, place, clobber) {
+                self.plan.twins.push(twin);
+                return self.whole(twin.value);
+            }
+            if let Some(found) = self.merged(&span, filed, place.1, clobber) {
                 return Some(found);
             }
             span = self.copied_from(&span, clobber)?;
@@ -139,6 +163,10 @@ impl<E: Editor> Search<'_, E> {
             clobber = self.walker.clobber_at(&span, graph.defining_access(clobber));
         }
         None
+    }
+
+    fn whole(&self, value: Value) -> Option<Input<Content>> {
+        self.leaf(Content::Part { value, format: self.load.transfer.format, offset: 0 })
     }
 
     /// `content` as an input, if the host can make the load's value from it.
@@ -156,21 +184,25 @@ impl<E: Editor> Search<'_, E> {
     /// The value that the lowest access at or below `clobber` moved.
     fn accessed(
         &mut self,
-        piles: &[&Pile],
         span: &Span,
+        filed: Option<Filed>,
         place: (Point, Block),
         clobber: Access,
     ) -> Option<Input<Content>> {
         let graph = self.walker.graph();
-        let nearest = piles.iter().filter_map(|pile| pile.nearest(graph, self.order, place, span));
-        let (access, found) = nearest
-            .filter(|&(access, _)| graph.dominates(clobber, access))
-            .filter_map(|(access, content)| Some((access, self.leaf(content)?)))
-            .filter(|&(access, found)| {
-                let part = self.loaded_part(access, found);
-                part.is_none_or(|(value, at)| self.host.can_take_part(value, at, self.load.inst))
-            })
-            .reduce(|best, other| if graph.dominates(best.0, other.0) { other } else { best })?;
+        let mut best: Option<(Access, _)> = None;
+        for pile in self.sources.covering(span, filed) {
+            if let Some(Source { access, value, .. }) =
+                self.sources.nearest(pile, graph, self.order, place)
+                && graph.dominates(best.map_or(clobber, |best| best.0), access)
+                && let Some(found) = self.leaf(self.sources.content(pile, value, span))
+                && (self.loaded_part(access, found))
+                    .is_none_or(|(value, at)| self.host.can_take_part(value, at, self.load.inst))
+            {
+                best = Some((access, found));
+            }
+        }
+        let (access, found) = best?;
         if let (Kind::Use(_), Input::Leaf(Content::Part { value, .. })) =
             (graph.kind(access), found)
         {
@@ -190,20 +222,23 @@ impl<E: Editor> Search<'_, E> {
     /// The lowest merge above `block` at which the paths may differ in what they know of `span`.
     fn merged(
         &mut self,
-        piles: &[&Pile],
         span: &Span,
+        filed: Option<Filed>,
         block: Block,
         clobber: Access,
     ) -> Option<Input<Content>> {
         let (graph, order) = (self.walker.graph(), self.order);
         let (flow, top) = (graph.flow(), graph.block(clobber));
         let is_def = graph.kind(clobber) != Kind::Phi;
-        let is_hopeless =
-            piles.is_empty() && !self.sources.has_bulk(span) && !self.walker.rests_on_merge(span);
-        if is_def && top == block || is_hopeless {
+        let piles = self.sources.covering(span, filed);
+        if is_def && top == block
+            || piles.clone().next().is_none()
+                && !self.sources.has_bulk(span)
+                && !self.walker.rests_on_merge(span)
+        {
             return None;
         }
-        let accessed = piles.iter().filter_map(|pile| pile.last_before(order.position(block)));
+        let accessed = piles.filter_map(|it| self.sources.last_before(it, order.position(block)));
         let home = self.walker.home(span).map(|home| order.position(home));
         let floor = accessed.chain(home).fold(order.position(top), u32::max);
         let merge = flow.dominators().climb(block, |above| order.position(above) >= floor);
@@ -212,6 +247,9 @@ impl<E: Editor> Search<'_, E> {
         }
         let is_cycle = flow.cycles().entered_at(merge).is_some();
         let span = if is_cycle { span.unmarked() } else { *span };
+        if let Some(known) = self.sources.merge(self.load.filed.pile, merge, &span) {
+            return self.whole(known);
+        }
         let merge = self.plan.web.merge_at(merge);
         if merge == self.plan.spans.len() {
             self.plan.spans.push(span);
@@ -251,6 +289,7 @@ impl<E: Editor> Search<'_, E> {
         (is_clear && self.plan.spans.is_empty()).then_some(())?;
 
         self.plan.spans.push(loaded);
+        self.plan.is_past_store = true;
         self.plan.web.plan(block);
         let (merge, _) = self.plan.web.next_open()?;
         self.connect(merge, block, |search, from| {

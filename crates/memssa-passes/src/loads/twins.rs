@@ -1,4 +1,4 @@
-//! One load for two on different paths, where it is known not to trap.
+//! One load for several on different paths, where raising it brings no new trap.
 //!
 //! ```text
 //!         store @p                store @p
@@ -6,65 +6,148 @@
 //!         /   |   \       =>      %x = load @p     ; the store showed that @p is there
 //!  load @p   ...  load @p         /   |   \
 //! ```
+//!
+//! Without such a witness, every path must go on to a like load before it does anything else.
 
-use memssa::{Access, Block, Inst, Point, Value};
+use memssa::{Access, Block, Inst, Kind, Point, Site, Spaces, Span, Value};
+use smallvec::{SmallVec, smallvec};
 
-use super::search::Load;
-use super::sources::Sources;
-use crate::editor::{Action, Editor};
-use crate::order::Order;
-use crate::rewriter::Rewriter;
+use super::search::Search;
+use super::sources::{Clobber, Source};
+use crate::editor::{Control, Editor};
 
 /// A load rises this many dominators at most, since its value then holds a register.
-const MAX_RISE: u32 = 8;
+const MAX_RISE: u32 = 16;
+/// Twins are looked for among this many of the last accesses to the same bytes.
+pub(super) const MAX_TWINS: usize = 32;
+/// The most blocks between a raised load and those that make it certain.
+const MAX_BLOCKS: usize = 24;
 
-/// The last load of some bytes that had to stay.
+/// An earlier load that must stand no lower than the end of `top`.
 #[derive(Clone, Copy)]
-pub(super) struct Kept {
-    inst: Inst,
-    block: Block,
-    value: Value,
-    clobber: Access,
+pub(super) struct Twin {
+    pub inst: Inst,
+    pub value: Value,
+    pub top: Block,
+    pub clobber: Access,
 }
 
-/// The value of `load`, whose search has failed, if it can share a load with the last such one.
-pub(super) fn share<E: Editor>(
-    rewriter: &mut Rewriter<E>,
-    order: &Order,
-    sources: &mut Sources,
-    load: &Load,
-) -> Option<Value> {
-    let guard = rewriter.host.revoked_by(load.inst).filter(|_| load.span.is_exact())?;
-    let mut walker = rewriter.ssa.walker(rewriter.host);
-    let (graph, pile) = (walker.graph(), sources.pile(&load.span, load.transfer.format));
-    let (dominators, cycles) = (graph.flow().dominators(), graph.flow().cycles());
-    let (block, value) = (graph.block(load.access), load.transfer.value);
-    let ours = Kept { inst: load.inst, block, value, clobber: load.clobber };
-    let twin = pile.kept.replace(ours).filter(|twin| twin.clobber == ours.clobber)?;
-    let top = dominators.common(twin.block, block).filter(|&top| top != block)?;
-    let is_near = |below| {
-        dominators.depth(below) - dominators.depth(top) <= MAX_RISE
-            && cycles.innermost(top).is_none_or(|cycle| cycles.contains(cycle, below))
-    };
-    (is_near(block) && is_near(twin.block)).then_some(())?;
-
-    if top == twin.block {
-        pile.kept = Some(twin);
-        return Some(twin.value);
+impl<E: Editor> Search<'_, E> {
+    /// A load of the same bytes that can be raised to serve in `block`, below `clobber`.
+    #[inline]
+    pub(super) fn twin(
+        &mut self,
+        span: &Span,
+        place: (Point, Block),
+        clobber: Access,
+    ) -> Option<Twin> {
+        let guard = self.host.revoked_by(self.load.inst)?;
+        let graph = self.walker.graph();
+        let highest = self.order.position(graph.block(clobber));
+        let recent = self.sources.of(self.load.filed.pile).iter().rev().take(MAX_TWINS);
+        let mut found = None;
+        for source in recent.take_while(|it| it.position > highest) {
+            let is_alike = match source.clobber {
+                Clobber::Known(theirs) => theirs == clobber,
+                Clobber::Unasked => self.clobber_of(source.access) == clobber,
+                Clobber::Irrelevant => false,
+            };
+            let Some((twin, home)) = is_alike.then(|| self.meet(source, place, clobber)).flatten()
+            else {
+                continue;
+            };
+            if home == twin.top {
+                return Some(twin);
+            }
+            // A loop gains no load that only its exits made.
+            let cycles = graph.flow().cycles();
+            let is_cheap = (cycles.innermost(twin.top))
+                .is_none_or(|it| cycles.contains(it, home) || cycles.contains(it, place.1));
+            if found.is_none()
+                && (is_cheap && self.has_witness(twin.top, span, guard) || self.is_certain(twin))
+            {
+                found = Some(twin);
+            }
+        }
+        found
     }
-    // The new load goes before the branch, which must be neither its clobber nor its witness.
-    let branch = rewriter.host.instructions(top).last()?;
-    graph.access(branch).is_none().then_some(())?;
-    let (witness, _) = pile.nearest(graph, order, (Point::End(top), top), &load.span)?;
-    let revoker =
-        walker.clobber_at(&load.span.in_spaces(guard), graph.reaching_def(Point::End(top)));
-    graph.dominates(revoker, witness).then_some(())?;
 
-    let witness = graph.kind(witness).inst()?;
-    let inst = rewriter.host.repeat_load([twin.inst, load.inst], witness, top)?;
-    let Action::Load(shared) = rewriter.host.action(inst) else { return None };
-    rewriter.add_load(inst, top);
-    rewriter.replace(twin.value, shared.value);
-    pile.kept = Some(Kept { inst, block: top, value: shared.value, ..twin });
-    Some(shared.value)
+    fn clobber_of(&mut self, load: Access) -> Access {
+        self.walker.clobber_from(load, self.walker.graph().defining_access(load))
+    }
+
+    /// Where the load `source` would serve `point` too, and the block that it is in now.
+    fn meet(
+        &self,
+        &Source { access, value, .. }: &Source,
+        (point, block): (Point, Block),
+        clobber: Access,
+    ) -> Option<(Twin, Block)> {
+        let (host, graph) = (self.host, self.walker.graph());
+        let is_kept = access != self.load.access && self.replacements.current(value) == value;
+        let Site::Inst(inst, home) = is_kept.then(|| host.site(value))? else { return None };
+        let dominators = graph.flow().dominators();
+        let top = dominators.common(home, block)?;
+        let is_near = |below| dominators.depth(below) - dominators.depth(top) <= MAX_RISE;
+        let is_above = top != block || point == Point::End(block);
+        // The load goes before the branch, which must be neither its clobber nor its witness.
+        let is_plain = |it| graph.access(it).is_none() && host.control(it) == Control::Continues;
+        (is_above && is_near(block) && is_near(home) && graph.dominates_end(clobber, top))
+            .then(|| host.last_instruction(top))?
+            .is_some_and(is_plain)
+            .then_some((Twin { inst, value, top, clobber }, home))
+    }
+
+    /// Whether an earlier access shows that `span` can be read at the end of `top`.
+    fn has_witness(&mut self, top: Block, span: &Span, guard: Spaces) -> bool {
+        let (graph, end) = (self.walker.graph(), Point::End(top));
+        let piles = self.sources.covering(span, Some(self.load.filed));
+        piles.filter_map(|pile| self.sources.nearest(pile, graph, self.order, (end, top))).any(
+            |it| {
+                guard == Spaces::NONE || {
+                    let revoker =
+                        self.walker.clobber_at(&span.in_spaces(guard), graph.reaching_def(end));
+                    graph.dominates(revoker, it.access)
+                }
+            },
+        )
+    }
+
+    /// Whether each path from the twin's top comes to a load of the same bytes that traps like it,
+    /// before any write or other way out.
+    fn is_certain(&self, Twin { inst, top, .. }: Twin) -> bool {
+        let (host, graph, trap) = (self.host, self.walker.graph(), self.host.trap(inst));
+        let recent = self.sources.of(self.load.filed.pile).iter().rev().take(MAX_TWINS);
+        let is_like =
+            |access| access == self.load.access || recent.clone().any(|it| it.access == access);
+        let mut blocks: SmallVec<[Block; MAX_BLOCKS]> = smallvec![top];
+        let mut done = 0;
+        'blocks: while let Some(&block) = blocks.get(done) {
+            done += 1;
+            for inst in host.instructions(block).take_while(|_| block != top) {
+                let is_sure = host.control(inst) == Control::Continues;
+                match graph.access(inst).map(|access| (access, graph.kind(access))) {
+                    Some((_, Kind::Def(_))) => return false,
+                    _ if !is_sure && (trap.is_none() || host.trap(inst) != trap) => return false,
+                    Some((access, _)) if is_like(access) && is_sure == trap.is_none() => {
+                        continue 'blocks;
+                    }
+                    _ => {}
+                }
+            }
+            let successors = graph.flow().graph().successors(block);
+            if successors.is_empty() || blocks.len() + successors.len() > MAX_BLOCKS {
+                return false;
+            }
+            for &next in successors {
+                if self.order.position(next) <= self.order.position(block) {
+                    return false;
+                }
+                if !blocks.contains(&next) {
+                    blocks.push(next);
+                }
+            }
+        }
+        true
+    }
 }

@@ -203,7 +203,13 @@ fn take_step(
         }
         Integer::SignExtend(operand) if signed => Ok((step(1, 0, true), operand, true)),
         Integer::ZeroExtend(operand) => Ok((step(1, 0, true), operand, false)),
-        Integer::Add(operand, constant, _) => Err(leaf(operand, constant, any)),
+        // A second bump joins the first, as in a field of a frame that is itself a step away.
+        Integer::Add(operand, bump, _) => Err(match host.integer(operand).0 {
+            Integer::Add(inner, more, _) => {
+                leaf(inner, bump.wrapping_add(more) << (64 - bits) >> (64 - bits), any)
+            }
+            _ => leaf(operand, bump, any),
+        }),
         Integer::Between(min, max) => Err(leaf(value, 0, (min, max))),
         Integer::Multiply(..) | Integer::SignExtend(_) => Err(leaf(value, 0, any)),
     }

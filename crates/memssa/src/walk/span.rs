@@ -130,9 +130,16 @@ impl<H: Host> CachingWalker<'_, H> {
     /// A location of `access`, with its tag and its mark.
     #[inline]
     pub fn span_of(&mut self, access: Access, location: Location) -> Span {
+        let span = self.span(location);
+        self.labelled(access, span)
+    }
+
+    /// `span`, which `access` touches, with the tag and the mark of that.
+    #[inline]
+    pub fn labelled(&mut self, access: Access, span: Span) -> Span {
         let footprint = self.cache.aliases.footprint(&self.cx, access);
         let mark = footprint.mark.map(|mark| (mark, self.cx.graph.block(access)));
-        Span { tag: footprint.tag, mark, ..self.span(location) }
+        Span { tag: footprint.tag, mark, ..span }
     }
 
     /// What would clobber a read of `span` in the state `state`, a reachable def or phi.
