@@ -76,8 +76,10 @@ impl Transfer {
     }
 
     /// Whether it plainly lies inside a stack slot.
+    #[inline]
     pub fn is_in_slot(&self, function: &Function) -> bool {
-        let made = definition(function, self.address);
+        let Name::Real(address) = self.pointer else { return false };
+        let made = definition(function, address);
         let Some(&InstructionData::StackAddr { stack_slot, offset, .. }) = made else {
             return false;
         };

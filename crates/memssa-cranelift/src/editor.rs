@@ -44,6 +44,7 @@ impl<'f> FunctionHost<&'f mut Function> {
     }
 
     /// What `inst` computes, a constant right operand included, if it has no other effect.
+    #[inline]
     fn computation(&self, inst: ir::Inst) -> Option<Action> {
         let (dfg, data) = (&self.function.dfg, &self.function.dfg.insts[inst]);
         let pair = |high: u32, low: i32| i64::from(high) << 32 | i64::from(low as u32);
@@ -143,7 +144,12 @@ impl Editor for FunctionHost<&mut Function> {
 
     /// Cranelift's own optimiser follows, and a second round would double our time for little.
     fn effort(&self) -> Effort {
-        Effort { rounds: 1, edges: 2 * MAX_NEW_ARGUMENTS }
+        Effort { rounds: 1, edges: MAX_NEW_ARGUMENTS }
+    }
+
+    #[inline]
+    fn has_labels(&self, load: Inst) -> bool {
+        self.plain(load).is_none_or(|it| it.flags.readonly())
     }
 
     fn trap(&self, load: Inst) -> Option<Trap> {
@@ -154,15 +160,14 @@ impl Editor for FunctionHost<&mut Function> {
 
     #[inline]
     fn control(&self, inst: Inst) -> Control {
-        let opcode = self.function.dfg.insts[ir_inst(inst)].opcode();
         let may_leave = match self.scan.transfer(ir_inst(inst)) {
             Some(access) if access.flags.notrap() => false,
             Some(_) => !self.plain(inst).is_some_and(|it| it.is_in_slot(self.function)),
-            None if opcode == Opcode::Load => false,
-            None => {
-                let touches = opcode.can_load() || opcode.can_store() || opcode.is_call();
-                touches || opcode.can_trap() || opcode == Opcode::SetPinnedReg
-            }
+            None => match self.function.dfg.insts[ir_inst(inst)].opcode() {
+                Opcode::Load => false,
+                Opcode::SetPinnedReg => true,
+                it => it.can_load() || it.can_store() || it.is_call() || it.can_trap(),
+            },
         };
         if may_leave { Control::MayLeave } else { Control::Continues }
     }

@@ -175,6 +175,12 @@ pub trait Editor: Host {
         Some(self.operands(inst))
     }
 
+    /// Whether the effects of `load` may say more than its location does: a tag, a mark, or that it
+    /// is invariant. Denying it saves the walker a look at them.
+    fn has_labels(&self, _load: Inst) -> bool {
+        true
+    }
+
     /// How hard the passes try.
     fn effort(&self) -> Effort {
         Effort::default()

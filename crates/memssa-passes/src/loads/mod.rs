@@ -44,6 +44,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     order.rebuild(rewriter.ssa.graph().flow());
     for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
         sources.reset(order.blocks().len());
+        sources.is_complete = true;
         numbering.clear();
         let mut round = Round { rewriter, order, sources, numbering, plan, postponed };
         let may_find_more = round.run(insts);
@@ -100,6 +101,7 @@ impl<E: Editor> Round<'_, '_, E> {
         let is_stale = core::mem::take(&mut self.rewriter.has_forgotten);
         if is_stale {
             self.sources.reset(0);
+            self.sources.is_complete = false;
         }
         is_stale
     }
@@ -156,8 +158,7 @@ impl<E: Editor> Round<'_, '_, E> {
             || walker.rests_on_merge(&span);
         let mut clobber = Clobber::Unasked;
         if has_hope {
-            let span = walker.labelled(access, span);
-            let is_replaced = self.replace(&Load { inst, access, transfer, span, filed });
+            let is_replaced = self.replace(&mut Load { inst, access, transfer, span, filed });
             clobber = self
                 .plan
                 .clobber
@@ -203,17 +204,18 @@ impl<E: Editor> Round<'_, '_, E> {
             return false;
         }
         let Action::Load(transfer) = host.action(inst) else { return false };
-        let span = walker.span_of(access, transfer.location);
+        let span = walker.span(transfer.location);
         span.is_exact() && {
             let filed = self.sources.file(&span, transfer.format);
-            self.replace(&Load { inst, access, transfer, span, filed })
+            self.replace(&mut Load { inst, access, transfer, span, filed })
         }
     }
 
     /// Replaces a load if its value is known, and tells whether it did.
-    fn replace(&mut self, load: &Load) -> bool {
+    fn replace(&mut self, load: &mut Load) -> bool {
         let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
-        let (host, walker, &Load { inst, transfer, .. }) = (&**host, ssa.walker(&**host), load);
+        let (host, walker, Load { inst, transfer, filed, .. }) =
+            (&**host, ssa.walker(&**host), *load);
         let (order, sources, plan) = (self.order, &*self.sources, &mut *self.plan);
         let found = Search { host, walker, replacements, order, sources, plan, load }.run();
         let Some(root) = found.filter(|_| self.plan.web.settle(host, inst)) else { return false };
@@ -237,7 +239,7 @@ impl<E: Editor> Round<'_, '_, E> {
             rewriter.report.merges_added += plan.web.build(rewriter.host, inst, at_end);
             let built = plan.web.built().filter(|it| it.0 > 0 || !plan.is_past_store);
             for (number, block, merge) in built {
-                self.sources.add_merge(load.filed.pile, block, plan.spans[number], merge);
+                self.sources.add_merge(filed.pile, block, plan.spans[number], merge);
             }
         }
         let value = plan.web.value(root, |it| make(rewriter.host, it, Position::Before(inst)));

@@ -12,7 +12,7 @@
 
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, CachingWalker, Inst, Kind, Point, Span, Value};
+use memssa::{Access, Block, CachingWalker, Inst, Kind, Line, Point, Span, Value};
 
 use super::sources::{Filed, Source, Sources};
 use super::twins::Twin;
@@ -47,6 +47,8 @@ pub(super) struct Plan {
     pub parts: Vec<(Value, u64)>,
     /// The search has failed at the end of a block that the round may not have passed yet.
     pub failed_on_back_edge: bool,
+    /// The last answer of [`Search::home`].
+    home: Option<(Line, Option<u32>)>,
     /// The clobber of the load, if the search asked for it.
     pub clobber: Option<Access>,
     /// The loads that it needs higher up.
@@ -64,7 +66,7 @@ pub(super) struct Search<'a, E> {
     pub order: &'a Order,
     pub sources: &'a Sources,
     pub plan: &'a mut Plan,
-    pub load: &'a Load,
+    pub load: &'a mut Load,
 }
 
 impl<E: Editor> Search<'_, E> {
@@ -77,29 +79,63 @@ impl<E: Editor> Search<'_, E> {
         self.plan.reused.clear();
         self.plan.parts.clear();
         self.plan.twins.clear();
-        (self.plan.is_past_store, self.plan.clobber) = (false, None);
+        (self.plan.is_past_store, self.plan.clobber, self.plan.home) = (false, None, None);
         self.plan.failed_on_back_edge = false;
-        let (graph, &Load { access, span, filed, .. }) = (self.walker.graph(), self.load);
+        let (graph, Load { access, span, .. }) = (self.walker.graph(), *self.load);
         let (state, place) =
             (graph.defining_access(access), (Point::Before(access), graph.block(access)));
-        // The walker is not needed where nothing has been written since the last access.
-        let last = self.sources.of(filed.pile).last();
-        if last.is_some_and(|last| graph.dominates(state, last.access))
-            && let Some(found) = self.accessed(&span, Some(filed), place, state)
-        {
+        if let Some(found) = self.just_accessed(place, state) {
             return Some(found);
         }
-        let clobber = self.walker.clobber_from(access, state);
+        let clobber = if self.host.has_labels(self.load.inst) {
+            self.load.span = self.walker.labelled(access, span);
+            self.walker.clobber_from(access, state)
+        } else {
+            self.walker.clobber_at(&span, state)
+        };
+        let span = self.load.span;
         self.plan.clobber = Some(clobber);
         let root = self.find(span, place, clobber).or_else(|| self.through_store(clobber))?;
         while let Some((merge, block)) = self.plan.web.next_open() {
             let span = self.plan.spans[merge];
+            let is_fixed = self.home(&span).is_none_or(|home| home < self.order.position(block));
             self.connect(merge, block, |search, from| {
-                let span = search.walker.on_edge(&span, from, block)?;
+                let span =
+                    if is_fixed { span } else { search.walker.on_edge(&span, from, block)? };
                 search.find_at_end(span, from)
             })?;
         }
         Some(root)
+    }
+
+    /// The value of the last like access, if nothing has been written since. That needs no walk.
+    #[inline]
+    fn just_accessed(&mut self, place: (Point, Block), state: Access) -> Option<Input<Content>> {
+        let (graph, pile) = (self.walker.graph(), self.load.filed.pile);
+        let &Source { access, value, .. } = self.sources.of(pile).last()?;
+        let is_above = match place.0 {
+            Point::Before(load) => access != load && graph.dominates(access, load),
+            _ => graph.dominates_end(access, place.1),
+        };
+        (is_above && graph.dominates(state, access)).then_some(())?;
+        let value = self.replacements.current(value);
+        self.plan.reused.extend(matches!(graph.kind(access), Kind::Use(_)).then_some(value));
+        Some(self.whole(value))
+    }
+
+    /// The position of the lowest block that defines a part of the address.
+    #[inline]
+    fn home(&mut self, span: &Span) -> Option<u32> {
+        if self.plan.home.is_none_or(|known| known.0 != span.line()) {
+            let home = self.walker.home(span).map(|home| self.order.position(home));
+            self.plan.home = Some((span.line(), home));
+        }
+        self.plan.home?.1
+    }
+
+    #[inline]
+    fn is_own(&self, span: &Span) -> bool {
+        span.line() == self.load.span.line() && span.bytes() == self.load.span.bytes()
     }
 
     /// Gives the open merge the input that `on_edge` finds for each predecessor.
@@ -124,12 +160,18 @@ impl<E: Editor> Search<'_, E> {
     }
 
     fn find_at_end(&mut self, span: Span, block: Block) -> Option<Input<Content>> {
-        let (graph, load) = (self.walker.graph(), self.load);
-        let clobber = self.walker.clobber_at(&span, graph.reaching_def(Point::End(block)));
+        let (graph, end) = (self.walker.graph(), Point::End(block));
+        let state = graph.reaching_def(end);
+        if self.is_own(&span)
+            && let Some(found) = self.just_accessed((end, block), state)
+        {
+            return Some(found);
+        }
+        let (clobber, load) = (self.walker.clobber_at(&span, state), &*self.load);
         let is_last_trip = load.span.offset_of(&span) == Some(0)
             && graph.dominates_end(load.access, block)
             && graph.dominates(clobber, load.access);
-        if is_last_trip { Some(ROOT) } else { self.find(span, (Point::End(block), block), clobber) }
+        if is_last_trip { Some(ROOT) } else { self.find(span, (end, block), clobber) }
     }
 
     /// The value of `span` at a point in a block, where `clobber` is its clobber.
@@ -141,32 +183,48 @@ impl<E: Editor> Search<'_, E> {
     ) -> Option<Input<Content>> {
         let graph = self.walker.graph();
         for _ in 0..MAX_COPIES {
-            let is_own =
-                span.line() == self.load.span.line() && span.bytes() == self.load.span.bytes();
-            let filed = is_own.then_some(self.load.filed);
+            let filed = self.is_own(&span).then_some(self.load.filed);
             if let Some(found) = self.accessed(&span, filed, place, clobber) {
                 return Some(found);
             }
-            let written = written(self.host, &mut self.walker, &span, place.0, clobber);
-            if let Some(found) = written.and_then(|content| self.leaf(content)) {
+            // The stores that the round has passed are among the sources.
+            let (has_bulk, is_passed) = (self.sources.has_bulk(&span), self.has_passed(clobber));
+            if (has_bulk || !is_passed || self.walker.fixed_object(&span).is_some())
+                && let Some(content) = written(self.host, &mut self.walker, &span, place.0, clobber)
+                && let Some(found) = self.leaf(content)
+            {
                 return Some(found);
             }
-            if is_own && let Some(twin) = self.twin(&span, place, clobber) {
+            if filed.is_some()
+                && let Some(twin) = self.twin(&span, place, clobber)
+            {
                 self.plan.twins.push(twin);
-                return self.whole(twin.value);
+                return Some(self.whole(twin.value));
             }
             if let Some(found) = self.merged(&span, filed, place.1, clobber) {
                 return Some(found);
             }
-            span = self.copied_from(&span, clobber)?;
+            span = (has_bulk || !is_passed).then(|| self.copied_from(&span, clobber))??;
             place = (Point::Before(clobber), graph.block(clobber));
             clobber = self.walker.clobber_at(&span, graph.defining_access(clobber));
         }
         None
     }
 
-    fn whole(&self, value: Value) -> Option<Input<Content>> {
-        self.leaf(Content::Part { value, format: self.load.transfer.format, offset: 0 })
+    /// Whether the round has passed `access`, and still knows of all that it has passed.
+    #[inline]
+    fn has_passed(&self, access: Access) -> bool {
+        let (graph, load) = (self.walker.graph(), self.load.access);
+        let position = |access| self.order.position(graph.block(access));
+        self.sources.is_complete
+            && (position(access) < position(load) || graph.dominates(access, load))
+    }
+
+    /// A value in the load's own format, which nothing has replaced, as an input.
+    #[inline]
+    fn whole(&self, value: Value) -> Input<Content> {
+        let Transfer { value: own, format, .. } = self.load.transfer;
+        if value == own { ROOT } else { Input::Leaf(Content::Part { value, format, offset: 0 }) }
     }
 
     /// `content` as an input, if the host can make the load's value from it.
@@ -227,19 +285,31 @@ impl<E: Editor> Search<'_, E> {
         block: Block,
         clobber: Access,
     ) -> Option<Input<Content>> {
-        let (graph, order) = (self.walker.graph(), self.order);
+        let (graph, order, sources) = (self.walker.graph(), self.order, self.sources);
         let (flow, top) = (graph.flow(), graph.block(clobber));
         let is_def = graph.kind(clobber) != Kind::Phi;
-        let piles = self.sources.covering(span, filed);
-        if is_def && top == block
-            || piles.clone().next().is_none()
-                && !self.sources.has_bulk(span)
-                && !self.walker.rests_on_merge(span)
+        let piles = sources.covering(span, filed);
+        if is_def && top == block {
+            return None;
+        }
+        // Past the write in the way, some access must show the bytes again.
+        let above = flow.dominators().parent(top).map_or(0, |above| order.position(above) + 1);
+        let is_missing = |latest| {
+            latest < above
+                && self.has_passed(clobber)
+                && order.position(block) <= order.position(graph.block(self.load.access))
+                && flow.cycles().entered_at(top).is_none()
+        };
+        let latest =
+            piles.clone().filter_map(|it| self.sources.of(it).last()).map(|it| it.position);
+        if latest.max().is_none_or(is_missing)
+            && !self.sources.has_bulk(span)
+            && !self.walker.rests_on_merge(span)
         {
             return None;
         }
-        let accessed = piles.filter_map(|it| self.sources.last_before(it, order.position(block)));
-        let home = self.walker.home(span).map(|home| order.position(home));
+        let accessed = piles.filter_map(|it| sources.last_before(it, order.position(block)));
+        let home = self.home(span);
         let floor = accessed.chain(home).fold(order.position(top), u32::max);
         let merge = flow.dominators().climb(block, |above| order.position(above) >= floor);
         if is_def && merge == top {
@@ -248,7 +318,7 @@ impl<E: Editor> Search<'_, E> {
         let is_cycle = flow.cycles().entered_at(merge).is_some();
         let span = if is_cycle { span.unmarked() } else { *span };
         if let Some(known) = self.sources.merge(self.load.filed.pile, merge, &span) {
-            return self.whole(known);
+            return Some(self.whole(self.replacements.current(known)));
         }
         let merge = self.plan.web.merge_at(merge);
         if merge == self.plan.spans.len() {
@@ -276,6 +346,7 @@ impl<E: Editor> Search<'_, E> {
     /// ```
     fn through_store(&mut self, clobber: Access) -> Option<Input<Content>> {
         let graph = self.walker.graph();
+        (self.host.effort().rounds > 1).then_some(())?;
         let Action::Store(store) = self.host.action(graph.kind(clobber).inst()?) else {
             return None;
         };

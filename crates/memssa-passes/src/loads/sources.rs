@@ -54,6 +54,8 @@ pub(super) struct Filed {
 
 #[derive(Default)]
 pub(super) struct Sources {
+    /// It has not been emptied since the round began.
+    pub is_complete: bool,
     all: Vec<Source>,
     piles: Vec<Pile>,
     by_chunk: HashMap<(Line, i64), u32>,

@@ -45,7 +45,8 @@ impl<E: Editor> Search<'_, E> {
         let graph = self.walker.graph();
         let highest = self.order.position(graph.block(clobber));
         let recent = self.sources.of(self.load.filed.pile).iter().rev().take(MAX_TWINS);
-        let mut found = None;
+        // Twins often share their top, which is judged once.
+        let (mut found, mut refused) = (None, None);
         for source in recent.take_while(|it| it.position > highest) {
             let is_alike = match source.clobber {
                 Clobber::Known(theirs) => theirs == clobber,
@@ -64,9 +65,11 @@ impl<E: Editor> Search<'_, E> {
             let is_cheap = (cycles.innermost(twin.top))
                 .is_none_or(|it| cycles.contains(it, home) || cycles.contains(it, place.1));
             if found.is_none()
-                && (is_cheap && self.has_witness(twin.top, span, guard) || self.is_certain(twin))
+                && refused.replace((twin.top, is_cheap)) != Some((twin.top, is_cheap))
             {
-                found = Some(twin);
+                let is_safe =
+                    is_cheap && self.has_witness(twin.top, span, guard) || self.is_certain(twin);
+                found = is_safe.then_some(twin);
             }
         }
         found
