@@ -63,8 +63,20 @@ impl Body<'_, '_> {
     }
 
     /// The blocks of `region` that jump to its exit, one for each edge.
-    pub fn exiting(&self, region: Region) -> impl Iterator<Item = Block> {
-        self.predecessors(region.exit).filter(move |&from| self.holds(region, from))
+    pub fn exiting(&self, region: Region) -> SmallVec<[Block; 4]> {
+        // Many small regions may share an exit, so the shorter list is searched.
+        if self.predecessors(region.exit).nth(self.block_count(region)).is_none() {
+            return self
+                .predecessors(region.exit)
+                .filter(|&from| self.holds(region, from))
+                .collect();
+        }
+        let edges = |from| self.function.successors(from).map(move |to| (from, to));
+        self.members(region)
+            .flat_map(edges)
+            .filter(|edge| edge.1 == region.exit)
+            .map(|edge| edge.0)
+            .collect()
     }
 }
 
@@ -96,7 +108,7 @@ impl Index<RegionId> for RegionTree {
 impl RegionTree {
     pub const ROOT: RegionId = RegionId(0);
 
-    pub fn new(graph: &Graph) -> Self {
+    pub fn new(Body { graph, loops, .. }: &Body<'_, '_>) -> Self {
         let root = RegionNode { region: None, parent: None, children: Vec::new() };
         let mut tree = Self { nodes: vec![root], innermost: vec![Self::ROOT; graph.bound()] };
         let post_dominators = graph.post_dominators();
@@ -105,7 +117,11 @@ impl RegionTree {
         let mut shortcuts: Vec<Block> = (0..graph.bound()).map(Block::new).collect();
         for entry in graph.tree_preorder().rev() {
             let (mut inner, mut last_exit, mut exit) = (None, entry, entry);
-            while let Some(next) = post_dominators[shortcuts[exit.index()].index()] {
+            // A region that went past a loop around its entry would be left by a back edge too.
+            let around = loops.outward(loops.of(entry)).find(|&of| loops[of].header != entry);
+            while let Some(next) = post_dominators[shortcuts[exit.index()].index()]
+                && around.is_none_or(|of| loops.holds(of, next))
+            {
                 exit = next;
                 if crossings.is_region(graph, Region { entry, exit }) {
                     last_exit = exit;

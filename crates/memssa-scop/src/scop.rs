@@ -264,7 +264,7 @@ impl<'a, 't> Scop<'a, 't> {
     }
 
     pub(crate) fn has_one_exit_edge(&self) -> bool {
-        self.body.exiting(self.region()).count() == 1
+        self.body.exiting(self.region()).len() == 1
     }
 
     /// The pairs of a write and a read of one scalar, in the order of the reads.

@@ -2,6 +2,7 @@
 
 use memssa_ir::{Block, Constant, Inst, Opcode, Value};
 
+use super::check::MAX_BLOCKS;
 use crate::body::only;
 use crate::evolution::{Evolution, Expr, ExprKind};
 use crate::loops::Loop;
@@ -30,8 +31,10 @@ pub(crate) struct Area<'a, 't> {
 impl<'a, 't> Area<'a, 't> {
     pub fn new(evolution: &'a Evolution<'a, 't>, region: Region) -> Self {
         let body = &evolution.body;
+        // A larger region is rejected before anything asks.
+        let exiting = (body.block_count(region) <= MAX_BLOCKS).then(|| body.exiting(region));
         let last_certain =
-            body.exiting(region).reduce(|a, b| body.common_dominator(a, b).unwrap_or(a));
+            exiting.into_iter().flatten().reduce(|a, b| body.common_dominator(a, b).unwrap_or(a));
         Self { evolution, region, last_certain: last_certain.unwrap_or(region.entry) }
     }
 
