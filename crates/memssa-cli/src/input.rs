@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use memssa_ir::{MAX_TEXT_LEN, Module};
 
 use crate::clif::Clif;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, warn};
 
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 const OBJECT_MAGIC: [&[u8]; 5] =
@@ -50,6 +50,10 @@ impl Input {
 
     /// The outline of the text, as LLVM IR.
     pub fn module(&self) -> Result<Module<'_>> {
+        // That is a module, but more often what a failed compiler leaves.
+        if self.text().is_empty() {
+            warn(&format!("{} is empty", self.name));
+        }
         Module::read(self.text())
             .map_err(|error| self.mistaken_kind().unwrap_or_else(|| self.error(&error)))
     }

@@ -73,6 +73,14 @@ fn wrong_files_are_named() {
     }
 }
 
+#[test]
+fn an_empty_input_gets_a_warning() {
+    for command in COMMANDS {
+        let message = feed(memssa(command).arg("-"), b"").stderr;
+        assert!(message.starts_with(b"warning: <stdin> is empty\n"), "{command:?}");
+    }
+}
+
 /// `command` with 20 seconds and `megabytes` of address space.
 #[cfg(target_os = "linux")]
 fn confined(command: &[&str], megabytes: u32) -> Command {
