@@ -1,4 +1,4 @@
-//! Any text is either refused, or analysed, optimised and written as a module that reads again.
+//! Any text is either refused, or analysed, explained, optimised and written as a module that reads again.
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
@@ -6,6 +6,8 @@ use memssa::{Answers, Level, MemorySsa, Summariser};
 use memssa_ir::{Error, Function, Module};
 use memssa_llvm::{Context, Listing, Rules};
 use memssa_passes::optimize_with;
+use memssa_scop::{Analysis, Options};
+use memssa_why::{Candidate, Group, Study};
 
 fuzz_target!(|text: &[u8]| {
     match read(text) {
@@ -49,6 +51,31 @@ fn analyse(module: &Module<'_>, functions: &[Function]) {
         listing.write(&host, &mut Vec::new());
         listing.ssa_mut().verify(&host, Level::Thorough).expect("the answers are right");
     }
+    explain(&context, functions);
+    functions.iter().for_each(|function| model_loops(&context, function));
+}
+
+fn explain(context: &Context<'_, '_>, functions: &[Function]) {
+    let study = Study::new(context, functions);
+    let explainer = study.explainer();
+    for function in functions {
+        let inquiry = explainer.open(function);
+        Candidate::rank(inquiry.candidates());
+        let accesses = function.all_insts().filter(|&inst| function.address(inst).is_some());
+        Group::gather(accesses.map(|inst| inquiry.explain(inst, 4)).collect());
+    }
+}
+
+fn model_loops(context: &Context<'_, '_>, function: &Function) {
+    let analysis = Analysis::new(context, function);
+    let mut found =
+        analysis.find(Options { unprofitable: true, hoist_loads: true, ..Options::default() });
+    for scop in found.scops_mut() {
+        scop.forward_operand_trees();
+        scop.sweep();
+    }
+    analysis.records(&found);
+    analysis.rejections(&found);
 }
 
 fn optimise(module: &Module<'_>, functions: Vec<Function>) -> Vec<u8> {
