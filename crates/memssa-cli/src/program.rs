@@ -64,8 +64,9 @@ impl<'m, 'a> Program<'m, 'a> {
         let mut facts = Vec::with_capacity(definitions.len());
         phases.finish(Phase::Analyse);
         // Each body gives up its facts while it is still in the processor's cache.
-        workers.for_each(
+        workers.for_each_sized(
             &definitions,
+            |&global| module[global].span.range().len(),
             || (module.reader(), Summariser::default()),
             |(reader, summariser), &global| {
                 let mut own = Phases::start();

@@ -1,5 +1,6 @@
 //! Work spread over threads, with its results taken in order.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -42,16 +43,28 @@ impl Workers {
         work: impl Fn(&mut S, &'i T) -> R + Sync,
         take: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
+        self.for_each_sized(items, |_| 0, start, work, take)
+    }
+
+    /// The same, but items of a great `size` are started first, so that none is left for the end.
+    pub fn for_each_sized<'i, T: Sync, S, R: Send>(
+        self,
+        items: &'i [T],
+        size: impl Fn(&T) -> usize,
+        start: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, &'i T) -> R + Sync,
+        take: impl FnMut(R) -> Result<()> + Send,
+    ) -> Result<()> {
+        let order = self.order(&items.iter().map(size).collect::<Vec<_>>());
         let stage = Stage::begin(items.len());
         let next = AtomicUsize::new(0);
         let queue = Mutex::new(Queue { taken: 0, waiting: VecDeque::new(), take, outcome: Ok(()) });
         let run = || {
             let (mut state, mut done) = (start(), Vec::new());
             loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let item = items.get(index);
-                if let Some(item) = item {
-                    done.push((index, work(&mut state, item)));
+                let item = order.get(next.fetch_add(1, Ordering::Relaxed));
+                if let Some(&index) = item {
+                    done.push((index, work(&mut state, &items[index])));
                     stage.advance();
                 }
                 // While another thread is taking results, more work is better than sleep.
@@ -71,6 +84,16 @@ impl Workers {
             run();
         });
         queue.into_inner().unwrap_or_else(PoisonError::into_inner).outcome
+    }
+
+    /// The items that are more than a sixteenth of a thread's share, largest first; then the rest.
+    fn order(self, sizes: &[usize]) -> Vec<usize> {
+        let share = sizes.iter().sum::<usize>() / self.0;
+        let is_large = |&index: &usize| self.0.get() > 1 && sizes[index] > share / 16;
+        let (mut order, rest): (Vec<_>, Vec<_>) = (0..sizes.len()).partition(is_large);
+        order.sort_by_key(|&index| Reverse(sizes[index]));
+        order.extend(rest);
+        order
     }
 
     /// The results of `work` on each item.
@@ -136,5 +159,27 @@ impl<R, F: FnMut(R) -> Result<()>> Queue<R, F> {
             self.outcome = (self.take)(result);
         }
         self.outcome.is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_items_start_first_and_results_keep_their_order() {
+        let sizes: Vec<_> = (0..1000).map(|it| if it % 400 == 399 { it * 9 } else { 1 }).collect();
+        let workers = Workers::new(NonZero::new(3));
+        assert_eq!(workers.order(&sizes)[..4], [799, 399, 0, 1]);
+
+        let (indices, mut taken) = (Vec::from_iter(0..sizes.len()), Vec::new());
+        let take = |index| {
+            taken.push(index);
+            anyhow::ensure!(index < 900);
+            Ok(())
+        };
+        let outcome = workers.for_each_sized(&indices, |&it| sizes[it], || (), |(), &it| it, take);
+        assert!(outcome.is_err());
+        assert_eq!(taken, indices[..=900]);
     }
 }

@@ -87,8 +87,9 @@ pub fn run(args: &Args) -> Result<()> {
         output.write(format!(r#"{{"version":{JSON_VERSION},"functions":["#).as_bytes())?;
     }
     let mut separator: &[u8] = b"\n";
-    program.workers.for_each(
+    program.workers.for_each_sized(
         program.selected(),
+        Function::inst_count,
         || (Listing::new(answers), LazyCell::new(|| study.explainer())),
         |(listing, explainer), function| {
             let host = program.context.host(function);
