@@ -19,9 +19,8 @@ pub(crate) struct ByBlock<T> {
 }
 
 impl<T> ByBlock<T> {
-    pub fn new(function: &ir::Function) -> Self {
-        let items = Vec::with_capacity(function.inst_count() / 2);
-        Self { items, starts: vec![0; function.block_count() + 1] }
+    pub fn new(function: &ir::Function, capacity: usize) -> Self {
+        Self { items: Vec::with_capacity(capacity), starts: vec![0; function.block_count() + 1] }
     }
 
     /// Adds to a block that is no earlier than the last.
@@ -59,7 +58,10 @@ impl Digest {
         let function = host.function();
         let mut pass = Pass {
             host,
-            digest: Self { accesses: ByBlock::new(function), leaks: Vec::new() },
+            digest: Self {
+                accesses: ByBlock::new(function, function.inst_count() * 2 / 3),
+                leaks: Vec::new(),
+            },
             roots: vec![Roots::empty(); function.inst_count()],
             wanted: if outline.is_some() { Roots::LOCAL | Roots::VISIBLE } else { Roots::LOCAL },
             outline,
@@ -130,7 +132,7 @@ impl Pass<'_, '_, '_> {
         self.digest.accesses.push(block, (inst_id(inst), role));
         if let Some(outline) = &mut self.outline {
             let roots = self.host.roots(&self.roots[..=inst.index()], pointer);
-            outline.add_plain(self.host, (inst_id(inst), block, role), roots, moved);
+            outline.add_plain(self.host, (inst_id(inst), block, role), (pointer, roots), moved);
         }
     }
 

@@ -287,14 +287,20 @@ impl Host for FunctionHost<'_, '_> {
         self.describe_pointer(self.ir_value(value))
     }
 
+    #[inline]
     fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
         let inst = self.ir_value(value).as_inst();
         let phi = inst.filter(|&inst| self.function[inst].opcode() == Opcode::Phi);
-        let edges = phi.map_or(&[][..], |phi| self.function.operands(phi)).chunks_exact(2);
-        let others =
-            inst.filter(|_| phi.is_none()).map(|inst| self.choices(inst)).unwrap_or_default();
-        let choices = edges.filter_map(|edge| Some((edge[1].as_block()?, edge[0]))).chain(others);
-        choices.map(|(block, value)| (block_id(block), self.id(value)))
+        let mut edges = phi.map_or(&[][..], |phi| self.function.operands(phi)).chunks_exact(2);
+        let others = inst.filter(|_| phi.is_none()).map(|inst| self.choices(inst));
+        let mut others = others.map(IntoIterator::into_iter);
+        std::iter::from_fn(move || {
+            let (block, value) = match edges.next() {
+                Some(edge) => (edge[1].as_block()?, edge[0]),
+                None => others.as_mut()?.next()?,
+            };
+            Some((block_id(block), self.id(value)))
+        })
     }
 
     #[inline]

@@ -16,7 +16,8 @@ const MAX_PHI_INPUTS: usize = 4;
 type Range = (i128, i128);
 
 fn full(bits: u32) -> Range {
-    (-1 << (bits - 1), (1 << (bits - 1)) - 1)
+    let greatest = i64::MAX >> (64 - bits);
+    ((!greatest).into(), greatest.into())
 }
 
 /// The same values read as unsigned.
@@ -89,7 +90,7 @@ impl FunctionHost<'_, '_> {
         }
         let (least, greatest) = full(bits);
         let found = self
-            .promised_range(value)
+            .promised_range(value, greatest)
             .or_else(|| self.computed_range(value, bits, depth.checked_sub(1)?));
         found
             .filter(|&(low, high)| least <= low && low <= high && high <= greatest)
@@ -97,8 +98,8 @@ impl FunctionHost<'_, '_> {
     }
 
     /// The range in an attribute or in `!range`, whose upper bounds are excluded.
-    fn promised_range(&self, value: ir::Value) -> Option<Range> {
-        let greatest = full(self.width(value)?).1;
+    #[inline]
+    fn promised_range(&self, value: ir::Value, greatest: i128) -> Option<Range> {
         let closed = |(low, end): Range| {
             Some((low, if end == -greatest - 1 { greatest } else { end - 1 }))
                 .filter(|it| it.0 <= it.1)

@@ -29,6 +29,8 @@ pub(crate) struct Outline {
     /// Their blocks stand here, by whether they are small enough to be `errno`.
     has_read: [Option<Block>; 2],
     has_written: [Option<Block>; 2],
+    /// Recent reads, by a hash of their pointer. Reading the same again tells nothing new.
+    reads: [Option<(ir::Value, ir::Type)>; 32],
 }
 
 impl FunctionHost<'_, '_> {
@@ -45,11 +47,12 @@ impl FunctionHost<'_, '_> {
             return Facts::default();
         }
         let mut outline = Outline {
-            accesses: ByBlock::new(function),
-            leaks: Vec::with_capacity(function.inst_count() / 4),
+            accesses: ByBlock::new(function, function.inst_count()),
+            leaks: Vec::with_capacity(function.inst_count() / 2),
             roots: Vec::new(),
             has_read: [None; 2],
             has_written: [None; 2],
+            reads: [None; 32],
         };
         let digest = Digest::new(self, Some(&mut outline));
         kept.get_or_init(|| digest);
@@ -90,7 +93,7 @@ impl Outline {
         &mut self,
         host: &FunctionHost<'_, '_>,
         (inst, block, role): (Inst, Block, Role),
-        roots: Roots,
+        (pointer, roots): (ir::Value, Roots),
         moved: ir::Value,
     ) {
         let (seen, here) = match role {
@@ -107,6 +110,12 @@ impl Outline {
                 return;
             }
             *seen = if roots == Roots::OPAQUE { here } else { *seen };
+        } else if role == Role::Use {
+            let read = Some((pointer, host.function()[ir_inst(inst)].ty()));
+            let slot = pointer.to_bits() as usize % self.reads.len();
+            if std::mem::replace(&mut self.reads[slot], read) == read {
+                return;
+            }
         }
         self.accesses.push(block, inst);
     }

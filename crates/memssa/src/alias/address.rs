@@ -185,33 +185,27 @@ impl Addresses {
     /// The address that `value` holds, with the candidates of its base worked out.
     #[inline]
     pub fn get<H: Host>(&mut self, function: &Function<H>, value: Value) -> Address {
-        let address = match self.by_value.get(value) {
-            Some(known) => self.known[known as usize],
-            None => self.take_apart(function, value),
-        };
+        let address = self.unresolved(function, value);
         if self.bases[address.base].is_pending {
             self.resolve(function, address.base);
         }
         address
     }
 
+    /// The same, leaving the candidates of a choice for later.
+    #[inline(always)]
+    pub(super) fn unresolved<H: Host>(&mut self, function: &Function<H>, value: Value) -> Address {
+        match self.by_value.get(value) {
+            Some(known) => self.known[known as usize],
+            None => self.take_apart(function, value),
+        }
+    }
+
     /// Follows the steps from `value` to its base.
     #[inline(never)]
-    pub(super) fn take_apart<H: Host>(
-        &mut self,
-        function: &Function<H>,
-        mut value: Value,
-    ) -> Address {
+    fn take_apart<H: Host>(&mut self, function: &Function<H>, mut value: Value) -> Address {
         let host = function.host;
         let mut address = loop {
-            if let Some(known) = self.by_value.get(value) {
-                // An unfinished entry means a cycle, which only unreachable code can have.
-                break self
-                    .known
-                    .get(known as usize)
-                    .copied()
-                    .unwrap_or(Address::of(Base::UNKNOWN));
-            }
             let (pointer, start) = (host.pointer(value), self.step_multiples.len());
             let copied =
                 if matches!(pointer, Pointer::Phi) { only_input(function, value) } else { None };
@@ -223,16 +217,23 @@ impl Addresses {
                     break self.remember(value, Address::of(base));
                 }
             };
+            let known = self.by_value.get(next).map(|known| {
+                // An unfinished entry means a cycle, which only unreachable code can have.
+                self.known.get(known as usize).copied().unwrap_or(Address::of(Base::UNKNOWN))
+            });
             // Most pointers are one constant step from one that has been seen.
-            let known = self.by_value.get(next).and_then(|known| self.known.get(known as usize));
-            if let Some(moved) = known.zip(step).and_then(|(known, step)| known.plus(step))
+            if let (Some(known), Some(step)) = (known, step)
                 && self.step_multiples.len() == start
+                && let Some(moved) = known.plus(step)
             {
                 break self.remember(value, moved);
             }
             self.by_value.set(value, u32::MAX);
             self.steps.push((value, next, step, Run::new(start, self.step_multiples.len())));
-            value = next;
+            match known {
+                Some(known) => break known,
+                None => value = next,
+            }
         };
         while let Some((value, from, step, multiples)) = self.steps.pop() {
             let moved = step.and_then(|step| address.plus(step)).and_then(|moved| {

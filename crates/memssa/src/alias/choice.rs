@@ -6,8 +6,6 @@
 
 use alloc::vec::Vec;
 
-use smallvec::SmallVec;
-
 use super::address::{Address, Addresses, Base, Function, Source};
 use super::spread::Spread;
 use crate::entity::Run;
@@ -115,12 +113,15 @@ impl Addresses {
     /// What `base` can come from, or `None` if it may point to any object, even a private one.
     #[inline]
     pub fn candidates(&self, base: Base) -> Option<impl Iterator<Item = Candidate> + Clone> {
-        let (itself, listed) = match self.choice(base).map(|choice| choice.candidates) {
-            None => (Some(Candidate::itself(base)), Run::default()),
-            Some(Candidates::Listed(listed)) => (None, listed),
+        let (mut itself, listed) = match self.choice(base).map(|choice| choice.candidates) {
+            None => (Some(base), &[][..]),
+            Some(Candidates::Listed(listed)) => (None, &self.candidates[listed.range()]),
             Some(Candidates::Any | Candidates::Pending) => return None,
         };
-        Some(itself.into_iter().chain(self.candidates[listed.range()].iter().copied()))
+        let mut listed = listed.iter().copied();
+        Some(core::iter::from_fn(move || {
+            listed.next().or_else(|| itself.take().map(Candidate::itself))
+        }))
     }
 
     /// The roots behind a choice with too many candidates, leaving out what `is_new` refuses.
@@ -153,46 +154,65 @@ impl<H: Host> Flattener<'_, H> {
         self.addresses.bases[base].is_pending
     }
 
-    /// The candidates that enter `members` from outside, and the steps that stay inside.
-    fn gather(&self, members: &[Base]) -> Option<(SmallVec<[Candidate; 8]>, Spread)> {
-        let addresses = &*self.addresses;
-        let mut found = SmallVec::<[Candidate; 8]>::new();
+    /// Lists, from `start` on, the candidates that enter `members` from outside. Gives the steps
+    /// that stay inside.
+    fn gather(&mut self, members: &[Base], start: usize) -> Option<Spread> {
         let mut steps = Spread::at(0);
         for &member in members {
-            let is_within = matches!(addresses.choice(member)?.selector, Selector::Within(_));
-            for &Arm { address, .. } in addresses.arms(member) {
-                let step = if is_within { Spread::ANY } else { addresses.spread(address) };
+            let Choice { selector, arms, .. } = *self.choice(member);
+            for arm in arms.range() {
+                let address = self.addresses.arms[arm].address;
+                let step = match selector {
+                    Selector::Within(_) => Spread::ANY,
+                    _ => self.addresses.spread(address),
+                };
                 let settle = |spread: Spread| {
                     if address.in_bounds { spread } else { spread.wrapping(address.bits) }
                 };
-                if self.is_pending(address.base) {
-                    steps = steps.plus(settle(step.repeated()));
-                    continue;
+                match self.addresses.choice(address.base).map(|choice| choice.candidates) {
+                    None => {
+                        self.include(start, Candidate { root: address.base, spread: settle(step) })
+                    }
+                    Some(Candidates::Pending) => steps = steps.plus(settle(step.repeated())),
+                    Some(Candidates::Listed(listed)) => {
+                        for candidate in listed.range() {
+                            let Candidate { root, spread } = self.addresses.candidates[candidate];
+                            self.include(
+                                start,
+                                Candidate { root, spread: settle(spread.plus(step)) },
+                            );
+                        }
+                    }
+                    Some(Candidates::Any) => return None,
                 }
-                for Candidate { root, spread } in addresses.candidates(address.base)? {
-                    self.include(&mut found, Candidate { root, spread: settle(spread.plus(step)) });
-                }
-                if found.len() > MAX_CANDIDATES {
+                if self.addresses.candidates.len() - start > MAX_CANDIDATES {
                     return None;
                 }
             }
         }
-        Some((found, steps))
+        Some(steps)
     }
 
-    fn include(&self, found: &mut SmallVec<[Candidate; 8]>, new: Candidate) {
-        let is_opaque = |old: &Candidate| self.addresses.bases[old.root].source == Source::Opaque;
-        if let Some(old) = found.iter_mut().find(|old| old.root == new.root) {
-            old.spread = old.spread.union(new.spread);
-            return;
+    /// Adds to the candidates from `start` on.
+    #[inline]
+    fn include(&mut self, start: usize, new: Candidate) {
+        let Addresses { bases, candidates, .. } = &mut *self.addresses;
+        let is_opaque = |old: &Candidate| matches!(bases[old.root].source, Source::Opaque);
+        let (mut opaque, is_new_opaque) = (0, is_opaque(&new));
+        for old in &mut candidates[start..] {
+            if old.root == new.root {
+                return old.spread = old.spread.union(new.spread);
+            }
+            if old.root == Base::UNKNOWN && is_new_opaque {
+                return;
+            }
+            opaque += usize::from(is_opaque(old));
         }
-        found.push(new);
-        let is_crowded = found.iter().any(|old| old.root == Base::UNKNOWN)
-            || found.iter().filter(|old| is_opaque(old)).count() > MAX_OPAQUE;
-        if is_crowded && is_opaque(&new) {
-            found.retain(|old| !is_opaque(old));
-            found.push(Candidate { root: Base::UNKNOWN, spread: Spread::ANY });
+        if is_new_opaque && (opaque >= MAX_OPAQUE || new.root == Base::UNKNOWN) {
+            candidates.extract_if(start.., |old| is_opaque(old)).for_each(drop);
+            return candidates.push(Candidate { root: Base::UNKNOWN, spread: Spread::ANY });
         }
+        candidates.push(new);
     }
 
     /// Whether every member sees the latest instance of `root`, so that offsets from it hold.
@@ -218,7 +238,7 @@ impl<H: Host> Explore<Base> for Flattener<'_, H> {
         let (function, start) = (self.function, self.addresses.arms.len());
         let (selector, value) = (self.choice(base).selector, self.addresses.bases[base].value);
         let mut add = |from, value| {
-            let address = self.addresses.take_apart(function, value);
+            let address = self.addresses.unresolved(function, value);
             self.addresses.arms.push(Arm { from, address });
             out.extend(self.is_pending(address.base).then_some(address.base));
         };
@@ -226,27 +246,30 @@ impl<H: Host> Explore<Base> for Flattener<'_, H> {
             Selector::Condition(_, arms) => arms.into_iter().for_each(|arm| add(None, arm)),
             Selector::Within(arm) => add(None, arm),
             Selector::Edge | Selector::Unknown => {
-                let inputs = value.into_iter().flat_map(|value| function.inputs(value));
-                inputs.for_each(|(from, arm)| add(Some(from), arm));
+                for (from, arm) in function.inputs(value.expect("a choice has a value")) {
+                    add(Some(from), arm);
+                }
             }
         }
         self.choice(base).arms = Run::new(start, self.addresses.arms.len());
     }
 
     fn component(&mut self, members: &[Base]) {
-        let candidates = self.gather(members).map_or(Candidates::Any, |(mut found, steps)| {
-            for Candidate { root, spread } in &mut found {
-                *spread = if self.keeps_offsets(members, *root) {
-                    spread.plus(steps)
-                } else {
-                    Spread::ANY
-                };
+        let start = self.addresses.candidates.len();
+        let (mut candidates, mut may_be_local) = (Candidates::Any, true);
+        if let Some(steps) = self.gather(members, start) {
+            let listed = Run::new(start, self.addresses.candidates.len());
+            (candidates, may_be_local) = (Candidates::Listed(listed), false);
+            for position in listed.range() {
+                let Candidate { root, spread } = self.addresses.candidates[position];
+                let is_kept = self.keeps_offsets(members, root);
+                self.addresses.candidates[position].spread =
+                    if is_kept { spread.plus(steps) } else { Spread::ANY };
+                may_be_local |= self.addresses.bases[root].may_be_local;
             }
-            Candidates::Listed(Run::append(&mut self.addresses.candidates, found))
-        });
-        let may_be_local = candidates == Candidates::Any
-            || matches!(candidates, Candidates::Listed(listed)
-            if self.addresses.candidates[listed.range()].iter().any(|it| self.addresses.bases[it.root].may_be_local));
+        } else {
+            self.addresses.candidates.truncate(start);
+        }
         for &member in members {
             self.choice(member).candidates = candidates;
             let data = &mut self.addresses.bases[member];

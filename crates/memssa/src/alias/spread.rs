@@ -32,6 +32,9 @@ fn upper_sum(first: i64, second: i64) -> i64 {
 
 #[inline]
 fn gcd(mut first: u64, mut second: u64) -> u64 {
+    if first == 0 || first == second {
+        return second;
+    }
     while second != 0 {
         (first, second) = (second, first % second);
     }

@@ -47,12 +47,13 @@ impl Regions {
         let (graph, dominators, cycles) = (&flow.graph, &flow.dominators, flow.cycles());
         let mut regions = Self {
             ranks: Table::filled(graph.bound(), 0),
+            blocks: Vec::with_capacity(dominators.preorder().len()),
             cycles: Table::filled(cycles.all().count(), Ranks::default()),
             ..Self::default()
         };
         let mut block_seen = Table::filled(graph.bound(), false);
         let mut cycle_seen = Table::filled(regions.cycles.len(), false);
-        let mut steps = Vec::new();
+        let mut steps = Vec::with_capacity(graph.bound());
 
         // The deepest block is visited first, which keeps the main path in one piece.
         let visit = |steps: &mut Vec<Step>, blocks: &mut dyn Iterator<Item = Block>, within| {
@@ -97,7 +98,10 @@ impl Regions {
                     _ if core::mem::replace(&mut block_seen[block], true) => {}
                     _ => {
                         steps.push(Step::Rank(block));
-                        visit(&mut steps, &mut graph.predecessors(block).iter().copied(), within);
+                        match graph.predecessors(block) {
+                            &[only] => steps.push(Step::Visit(only, within)),
+                            all => visit(&mut steps, &mut all.iter().copied(), within),
+                        }
                     }
                 },
             }
