@@ -178,7 +178,7 @@ impl Summary {
         let lost = self.lost(position) & declared;
         let whole = Span { position, touch: lost, bytes, in_bounds: false };
         let spans = if lost == declared { &[][..] } else { &self.spans };
-        let spans = spans.iter().skip_while(|span| span.position < position);
+        let spans = spans[spans.partition_point(|span| span.position < position)..].iter();
         for span in spans.take_while(|span| span.position == position).chain([&whole]) {
             if span.touch.has(declared) {
                 report(*span);
