@@ -54,10 +54,6 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T> Cache<T> {
-    pub fn len(&self) -> usize {
-        self.items.count()
-    }
-
     #[inline]
     pub fn get(&self, key: u32, make: impl FnOnce() -> T) -> &T {
         &self.items[self.positions.get(key, || self.items.push(make()) as u32) as usize]

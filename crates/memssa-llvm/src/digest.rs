@@ -151,7 +151,6 @@ impl Pass<'_, '_, '_> {
     #[inline(never)]
     fn add_leaks(&mut self, inst: ir::Inst) {
         let (host, known) = (self.host, &self.roots[..=inst.index()]);
-
         let is_wanted = |value| host.roots(known, value).intersects(self.wanted);
         host.report_escapes(inst, is_wanted, &mut |escape| {
             let leak = (inst_id(inst), block_id(host.function()[inst].block()), escape);

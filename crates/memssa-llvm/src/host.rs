@@ -15,7 +15,6 @@ use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
 
 use crate::context::Context;
 use crate::digest::Digest;
-
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;

@@ -13,7 +13,6 @@ use memssa_ir::GlobalFlags;
 
 use crate::digest::{ByBlock, Digest, Leak};
 use crate::effects::may_be_errno;
-
 use crate::host::{FunctionHost, block_id, inst_id, ir_inst};
 use crate::intrinsic::Intrinsic;
 use crate::roots::Roots;

@@ -12,6 +12,9 @@ use smallvec::SmallVec;
 
 use crate::cache::{Cache, Numbers};
 
+/// A longer path to the root gives no tag: each comparison would cost as many steps.
+const MAX_DEPTH: usize = 256;
+
 /// What a `!tbaa` attachment says.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Tagged {
@@ -90,7 +93,7 @@ impl Tags {
         })
     }
 
-    /// The tag of `place`, unless its path is malformed: it has a cycle, or misses `access`.
+    /// The tag of `place`, unless its path is too long, as a circular one is, or misses `access`.
     fn tag_at(&self, module: &Module<'_>, place: Place, access: Node) -> Option<Tag> {
         let mut path = SmallVec::<[Place; 8]>::new();
         let mut next = Some(place);
@@ -98,8 +101,7 @@ impl Tags {
             let offset = if ty == access { 0 } else { offset };
             path.push((ty, offset));
             next = self.type_node(module, ty).step(offset);
-            // Only a cycle makes a path longer than the list of types.
-            (path.len() <= self.types.len()).then_some(())?;
+            (path.len() <= MAX_DEPTH).then_some(())?;
         }
         path.iter().find(|place| place.0 == access)?;
         let mut by_place = self.by_place.lock().unwrap_or_else(PoisonError::into_inner);

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use memssa::{Kind, Level};
+use memssa::{Kind, Level, Summariser};
 use memssa_ir::{Function, Inst, Module};
 use memssa_llvm::{Answers, Context, FunctionHost, Listing, Rules, inst_id, ir_block, ir_inst};
 
@@ -36,7 +36,8 @@ fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Op
     (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
 }
 
-/// Checks every answer that `source` states, and verifies all others against the plain walker.
+/// Checks every answer that `source` states, and verifies all others against the plain walker and
+/// against a context whose summaries have seen every instruction.
 fn check(source: &str) {
     let first_line = source.lines().next().unwrap();
     let rules = first_line.strip_prefix("; rules: ").map_or(Rules::all(), |it| it.parse().unwrap());
@@ -46,13 +47,26 @@ fn check(source: &str) {
     let functions: Vec<_> = module.definitions().map(|it| reader.read(it).unwrap()).collect();
     let mut context = Context::new(&module, rules);
     context.summarise(&functions);
+    let mut plain = Context::new(&module, rules);
+    if rules.contains(Rules::SUMMARIES) {
+        plain.solve(
+            functions.iter().map(|it| Summariser::default().facts(&plain.host(it))).collect(),
+        );
+    }
     let (mut checked, mut faults) = (0, Vec::new());
-    let mut listing = Listing::new(Answers::All);
+    let [mut listing, mut expected] = [Answers::All; 2].map(Listing::new);
     for function in &functions {
         let host = context.host(function);
         listing.analyse(&host);
         listing.ssa().verify(&host, Level::Thorough).unwrap();
+        expected.analyse(&plain.host(function));
         for inst in function.all_insts() {
+            assert_eq!(
+                listing.clobber(inst),
+                expected.clobber(inst),
+                "{}",
+                text_of(&module, function, inst)
+            );
             let rest = source[function[inst].span().end as usize..].lines().next().unwrap();
             if let Some(wanted) = rest.trim().strip_prefix("; sees ") {
                 checked += 1;
@@ -126,6 +140,9 @@ fn long_lists_give_way() {
     let hooks =
         lines(65, &|i| format!("define void @t{i}() {{\nstore ptr @t{i}, ptr @hook\nret void\n}}"));
     let slots = lines(1025, &|i| format!("%slot{i} = alloca i32\nstore i32 0, ptr %slot{i}"));
+    let arguments: Vec<_> = (0..1025).map(|i| format!("ptr %slot{i}")).collect();
+    let arguments = arguments.join(", ");
+    let types = lines(300, &|i| format!("!{} = !{{!\"t{i}\", !{}, i64 0}}", i + 11, i + 10));
     let declarations =
         lines(65, &|_| "call void @llvm.experimental.noalias.scope.decl(metadata !2)".to_owned());
     check(&format!(
@@ -146,6 +163,20 @@ fn long_lists_give_way() {
           %v = load i32, ptr %untouched ; sees @_setjmp
           ret void
         }}
+        declare void @fill(...) memory(argmem: write)
+        define void @many_arguments() {{
+          %untouched = alloca i32
+          {slots}
+          call void (...) @fill({arguments})
+          %v = load i32, ptr %untouched ; sees @fill
+          ret void
+        }}
+        define void @deep_types(ptr %p, ptr %q) {{
+          store i32 1, ptr %p, !tbaa !{{!3, !3, i64 0}}
+          %near = load i32, ptr %q, !tbaa !{{!200, !200, i64 0}} ; sees entry
+          %far = load i32, ptr %q, !tbaa !{{!300, !300, i64 0}} ; sees store i32 1
+          ret void
+        }}
         define void @many_declarations(ptr %p, ptr %q) {{
           {declarations}
           store i32 1, ptr %p, !noalias !2
@@ -154,7 +185,10 @@ fn long_lists_give_way() {
         }}
         !0 = distinct !{{!0}}
         !1 = distinct !{{!1, !0}}
-        !2 = !{{!1}}"
+        !2 = !{{!1}}
+        !3 = !{{!\"other\", !10, i64 0}}
+        !10 = !{{!\"root\"}}
+        {types}"
     ));
 }
 

@@ -6,11 +6,11 @@ use core::cell::Cell;
 use smallvec::SmallVec;
 
 use super::Context;
-use super::address::{Addresses, Base};
+use super::address::Addresses;
+use super::base::Base;
 use crate::entity::{Memo, Table};
 use crate::graph::{Access, Position};
 use crate::host::{Block, Host, Inst, Site};
-
 use crate::values::Escape;
 
 /// What other code can do with a pointer that it has kept.

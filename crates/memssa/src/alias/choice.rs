@@ -6,7 +6,8 @@
 
 use alloc::vec::Vec;
 
-use super::address::{Address, Addresses, Base, Function, Source};
+use super::address::{Address, Addresses, Function};
+use super::base::{Base, Source};
 use super::spread::Spread;
 use crate::entity::Run;
 use crate::flow::Explore;

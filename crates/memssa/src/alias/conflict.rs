@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 
-use super::address::{Base, Source};
+use super::base::{Base, Source};
 use super::captures::{Moment, Need, Power};
 use super::{Aliases, Context, Footprint, Item, Place, Root};
 use crate::effects::{Mode, Spaces};

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::address::{Address, Source};
+use super::address::Address;
+use super::base::Source;
 use super::footprint::Signature;
 use super::spread::{Bytes, FAR};
 use super::{Aliases, Context, Extent, Footprint, Item, Place, Root};
@@ -17,8 +18,9 @@ use crate::values::{Object, Origin};
 
 /// With more calls that return twice in one function, each writes everything.
 const MAX_SECOND_RETURNS: usize = 8;
-/// So does one after which more objects are written, since each question would go through them all.
-const MAX_LATER_WRITES: usize = 1024;
+/// An access that reads or writes more places counts as doing so everywhere, since each question
+/// would go through them all.
+const MAX_PLACES: usize = 1024;
 
 #[inline]
 fn ask<H: Host>(cx: &Context<H>, access: Access, effects: &mut Effects) {
@@ -57,6 +59,9 @@ impl Aliases {
         let may_release = effects.call.is_some() && self.items[start..].iter().any(reads_shared);
         if effects.returns_twice {
             self.add_later_writes(cx, access);
+        }
+        if self.items.len() - start > MAX_PLACES {
+            self.coarsen(start);
         }
         let mut writes = Signature::default();
         for item in self.items[start..].iter().filter(|item| item.mode.writes()) {
@@ -219,10 +224,24 @@ impl Aliases {
         }
         let mut seen = HashSet::new();
         later.retain(|&item| seen.insert(item));
-        if later.len() > MAX_LATER_WRITES {
-            return self.items.push(written(Place::All));
-        }
         self.items.extend(later);
+    }
+
+    /// Replaces the reads among the items from `start` on by one if they are too many, and the
+    /// writes likewise.
+    #[cold]
+    fn coarsen(&mut self, start: usize) {
+        for (mode, other) in [(Mode::READ, Mode::WRITE), (Mode::WRITE, Mode::READ)] {
+            let has_mode = |item: &&mut Item| item.mode & mode != Mode::NONE;
+            if self.items[start..].iter_mut().filter(has_mode).count() > MAX_PLACES {
+                let mut spaces = Spaces::NONE;
+                for item in self.items[start..].iter_mut().filter(has_mode) {
+                    (spaces, item.mode) = (spaces | item.spaces, item.mode & other);
+                }
+                self.items.push(Item { place: Place::All, spaces, mode });
+            }
+        }
+        self.items.extract_if(start.., |item| item.mode == Mode::NONE).for_each(drop);
     }
 
     #[inline(always)]
@@ -271,7 +290,7 @@ impl Aliases {
     }
 
     #[inline]
-    pub fn root(&self, base: super::address::Base) -> Root {
+    pub fn root(&self, base: super::base::Base) -> Root {
         self.addresses.bases[base].root
     }
 }

@@ -1,6 +1,7 @@
 //! What an access touches, in decoded form.
 
-use super::address::{Address, Base, Sum};
+use super::address::{Address, Sum};
+use super::base::Base;
 use super::captures::Power;
 use super::spread::{Bytes, FAR, Spread};
 use super::{Aliases, Context, Root};

@@ -5,6 +5,7 @@
 //! scan. A test then compares small integers.
 
 pub(crate) mod address;
+pub(crate) mod base;
 pub(crate) mod captures;
 mod choice;
 mod conflict;
@@ -16,7 +17,7 @@ pub(crate) mod spread;
 
 use alloc::vec::Vec;
 
-pub(crate) use address::Root;
+pub(crate) use base::Root;
 pub(crate) use choice::Selector;
 pub use conflict::Cause;
 pub(crate) use conflict::{Crossing, Probe};

@@ -1,6 +1,7 @@
 //! Whether two extents can share a byte.
 
-use super::address::{Address, Base, Source};
+use super::address::Address;
+use super::base::{Base, Source};
 use super::captures::{Moment, Need};
 use super::choice::{Arm, Candidate, Selector};
 use super::spread::{Bytes, FAR, Spread};

@@ -10,17 +10,20 @@ mod returning;
 mod sets;
 mod solve;
 mod spans;
+mod summariser;
 
 use alloc::vec::Vec;
 use core::ops::{BitAnd, BitOr};
 
 use smallvec::SmallVec;
 
-pub use facts::{Facts, Summariser};
+pub use facts::Facts;
 pub(crate) use sets::{Globals, Held, Sets};
 pub use solve::SymbolInfo;
+pub use summariser::Summariser;
 
-use crate::alias::address::{Addresses, Function, Source};
+use crate::alias::address::{Addresses, Function};
+use crate::alias::base::Source;
 use crate::alias::spread::Bytes;
 use crate::effects::{Call, Callee, Effects, Mode, Spaces, Target};
 use crate::entity::Table;

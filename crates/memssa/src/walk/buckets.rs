@@ -11,12 +11,11 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::members::{Bucket, Members};
-use crate::alias::address::Base;
+use crate::alias::base::Base;
 use crate::alias::captures::Power;
 use crate::alias::spread::Bytes;
 use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
 use crate::effects::Spaces;
-
 use crate::graph::Position;
 use crate::host::{Host, Tag};
 use crate::summary::Held;

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::index::Index;
 use super::plain::{Trail, Walk};
-use crate::alias::address::Base;
+use crate::alias::base::Base;
 use crate::alias::{Aliases, Context, Place, Probe};
 use crate::entity::Memo;
 use crate::graph::{Access, Graph, Kind};

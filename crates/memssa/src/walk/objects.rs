@@ -1,7 +1,7 @@
 //! The objects that spans lie in: who can see them, and for how long.
 
 use super::{CachingWalker, Span};
-use crate::alias::address::{Base, Source};
+use crate::alias::base::{Base, Source};
 use crate::alias::captures::{Moment, Power};
 use crate::alias::{Crossing, Place};
 use crate::graph::Access;

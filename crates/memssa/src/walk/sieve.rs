@@ -13,7 +13,6 @@ use super::buckets::{Covered, Stream};
 use super::members::{Bucket, Members};
 use crate::alias::address::Address;
 use crate::alias::captures::Moment;
-
 use crate::alias::{Aliases, Context, Crossing, Extent, Item, Place, Probe};
 use crate::graph::{Access, Position};
 use crate::host::{Block, Host};

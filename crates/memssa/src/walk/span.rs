@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::CachingWalker;
-use crate::alias::address::{Address, Base, Sum};
+use crate::alias::address::{Address, Sum};
+use crate::alias::base::Base;
 use crate::alias::captures::{Moment, Power};
 use crate::alias::spread::{Bytes, Spread};
 use crate::alias::{Crossing, Extent, Item, Place, Probe};
