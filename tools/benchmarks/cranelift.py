@@ -8,19 +8,22 @@ from pathlib import Path
 from harness import ROOT, Figures, execute, figures, print_table
 
 HEADER = ["module", "heap loads alone", "with memssa", "change", "code size", "worst function", "our time", "both"]
+HEADER += ["loads if memory lasts", "its code size"]
 LEGEND = """
 Loads are counted after Cranelift's own optimiser, at `opt_level=speed`. `worst function` is the greatest growth of one
 function's code. `our time` is memssa's over that of `Context::compile` alone, with the verifier off, and `both` is the
-change in the time of the whole when memssa runs first."""
+change in the time of the whole when memssa runs first. The last two columns are for
+`Optimizer::with_lasting_memory`, a promise that holds for WebAssembly."""
 
 
 def row(name: str, found: Figures) -> list[str]:
-    def change(figure: str, extra: float = 0) -> str:
-        return f"{(found[f'helped_{figure}'] + extra) / found[f'alone_{figure}'] - 1:+.1%}"
+    def change(figure: str, extra: float = 0, side: str = "helped") -> str:
+        return f"{(found[f'{side}_{figure}'] + extra) / found[f'alone_{figure}'] - 1:+.1%}"
 
     counts = [f"{found[f'{side}_loads']:,.0f}" for side in ("alone", "helped")]
     times = [f"{found['ours_seconds'] / found['alone_seconds']:.1%}", change("seconds", found["ours_seconds"])]
-    return [name, *counts, change("loads"), change("bytes"), f"{found['growth']:.2f}x", *times]
+    lasting = [f"{found['lasting_loads']:,.0f} ({change('loads', side='lasting')})", change("bytes", side="lasting")]
+    return [name, *counts, change("loads"), change("bytes"), f"{found['growth']:.2f}x", *times, *lasting]
 
 
 def run(args: argparse.Namespace) -> None:

@@ -78,11 +78,9 @@ impl Optimizer {
         let mut host = FunctionHost::reusing(function, core::mem::take(&mut self.scan));
         host.mappings = self.mappings;
         self.ssa.rebuild(&host);
-        // Where most stores may trap, as in WebAssembly, the other passes find next to nothing.
-        let (all, trapping) = host.scan.count_stores();
-        let most_trap =
-            host.function.sized_stack_slots.is_empty() && trapping >= 4 && 3 * trapping >= 2 * all;
-        let passes: &[Pass] = if most_trap { &[Pass::Loads] } else { &Pass::ALL };
+        // In such code, WebAssembly's for one, the other passes take time and find next to nothing.
+        let is_sandboxed = host.function.sized_stack_slots.is_empty() && host.scan.most_trap();
+        let passes: &[Pass] = if is_sandboxed { &[Pass::Loads] } else { &Pass::ALL };
         let mut total = Report::default();
         passes
             .iter()

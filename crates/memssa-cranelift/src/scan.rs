@@ -89,10 +89,10 @@ impl Scan {
         self.transfers.get((self.positions[inst] as usize).wrapping_sub(1))
     }
 
-    /// How many stores there are, and how many of them may trap.
-    pub fn count_stores(&self) -> (usize, usize) {
-        let stores = self.transfers.iter().filter(|it| it.opcode.can_store());
-        (stores.clone().count(), stores.filter(|it| !it.flags.notrap()).count())
+    /// Whether many accesses may trap, and few others are there.
+    pub fn most_trap(&self) -> bool {
+        let trapping = self.transfers.iter().filter(|it| !it.flags.notrap()).count();
+        trapping >= 4 && 3 * trapping >= 2 * self.transfers.len()
     }
 
     #[inline]

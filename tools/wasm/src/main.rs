@@ -28,7 +28,15 @@ fn main() -> Result<()> {
     let isa = &*cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
 
     let (mut context, mut optimizer) = (Context::new(), Optimizer::new(isa.endianness()));
-    let [mut ours, mut alone, mut helped] = [(); 3].map(|()| vec![Measure::NONE; functions.len()]);
+    let [mut ours, mut alone, mut helped, mut lasting] =
+        [(); 4].map(|()| vec![Measure::NONE; functions.len()]);
+    let mut promised = Optimizer::new(isa.endianness()).with_lasting_memory();
+    for (function, measure) in functions.iter().zip(&mut lasting) {
+        let mut copy = function.clone();
+        promised.optimize(&mut copy);
+        cranelift_codegen::verify_function(&copy, isa)?;
+        measure.compile(&mut context, isa, copy)?;
+    }
     // A function is not repeated at once, which would teach the processor its branches.
     for _ in 0..runs {
         for (index, function) in functions.iter().enumerate() {
@@ -44,7 +52,8 @@ fn main() -> Result<()> {
     }
     let growths = helped.iter().zip(&alone).map(|(new, old)| new.bytes as f64 / old.bytes as f64);
     println!("functions={} growth={:.3}", functions.len(), growths.fold(1.0, f64::max));
-    for (name, measures) in [("ours", ours), ("alone", alone), ("helped", helped)] {
+    let sides = [("ours", ours), ("alone", alone), ("helped", helped), ("lasting", lasting)];
+    for (name, measures) in sides {
         let loads: usize = measures.iter().map(|it| it.loads).sum();
         let bytes: usize = measures.iter().map(|it| it.bytes).sum();
         let seconds: f64 = measures.iter().map(|it| it.time.as_secs_f64()).sum();

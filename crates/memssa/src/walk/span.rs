@@ -52,7 +52,12 @@ impl Span {
     #[inline]
     #[must_use]
     pub fn bytes(&self) -> Range<i64> {
-        let bytes = self.extent.bytes.swept(Spread::at(self.extent.address.offset));
+        let (Bytes { start, end }, offset) = (self.extent.bytes, self.extent.address.offset);
+        // Both are far from overflowing.
+        if self.extent.is_exact {
+            return start + offset..end + offset;
+        }
+        let bytes = self.extent.bytes.swept(Spread::at(offset));
         bytes.start..bytes.end
     }
 
