@@ -185,7 +185,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         if !self.added.is_empty() {
             self.ssa.updater(self.host).batch(self.added.drain(..));
         }
-        loads::reset(&mut self.replacements.0, self.doomed.len());
+        loads::reset(&mut self.replacements.0, 0);
         for (inst, block) in self.dependents.drain(..) {
             self.ssa.updater(self.host).changed(inst, block);
         }

@@ -78,7 +78,8 @@ pub trait Host {
     /// The target of each edge that leaves `block`, repeats and exception edges included.
     fn successors(&self, block: Block) -> impl Iterator<Item = Block>;
 
-    /// The instructions of `block` in order.
+    /// The instructions of `block` in order. One that has no effects, always goes on to the next
+    /// and lets nothing escape may be left out.
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst>;
 
     /// Adds what `inst` does to memory to `effects`, which starts empty.

@@ -346,6 +346,7 @@ impl<E: Editor> Search<'_, E> {
     /// ```
     fn through_store(&mut self, clobber: Access) -> Option<Input<Content>> {
         let graph = self.walker.graph();
+        // This is rare, and asks about each store in the way, so a compiler in a hurry goes without.
         (self.host.effort().rounds > 1).then_some(())?;
         let Action::Store(store) = self.host.action(graph.kind(clobber).inst()?) else {
             return None;

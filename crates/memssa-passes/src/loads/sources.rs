@@ -211,7 +211,7 @@ impl Sources {
 
 /// Empties a map, in time that does not rest on the huge function that it may have served.
 pub(crate) fn reset<K: Eq + core::hash::Hash, V>(map: &mut HashMap<K, V>, room: usize) {
-    if map.capacity() > 4 * room + 1024 {
+    if map.capacity() > 4 * room.max(map.len()) + 1024 {
         *map = HashMap::new();
     }
     map.clear();
