@@ -44,7 +44,6 @@ impl<'f> FunctionHost<&'f mut Function> {
     }
 
     /// What `inst` computes, a constant right operand included, if it has no other effect.
-    #[inline]
     fn computation(&self, inst: ir::Inst) -> Option<Action> {
         let (dfg, data) = (&self.function.dfg, &self.function.dfg.insts[inst]);
         let pair = |high: u32, low: i32| i64::from(high) << 32 | i64::from(low as u32);
@@ -117,7 +116,7 @@ impl<'f> FunctionHost<&'f mut Function> {
 }
 
 impl Editor for FunctionHost<&mut Function> {
-    #[inline]
+    #[inline(always)]
     fn action(&self, inst: Inst) -> Action {
         let Some(access) = self.plain(inst) else {
             return self.computation(ir_inst(inst)).unwrap_or(Action::Other);

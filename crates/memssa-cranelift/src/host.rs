@@ -104,7 +104,7 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
         core::iter::successors(step(&ir_inst(inst)), step).map(inst_id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn role(&self, inst: Inst) -> Option<Role> {
         let transfer = self.scan.transfer(ir_inst(inst));
         let data = || self.function().dfg.insts[ir_inst(inst)];
@@ -118,6 +118,7 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
         }
     }
 
+    #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
         if let Some(transfer) = self.scan.transfer(ir_inst(inst)) {
             let mode = match (transfer.opcode.can_load(), transfer.opcode.can_store()) {

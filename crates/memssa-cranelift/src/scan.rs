@@ -141,7 +141,7 @@ impl Scan {
             && function.dfg.value_type(arg) == types::I32
             && self.note_field(function, base) == Some(0)
         {
-            self.feed_address(function, arg);
+            self.feeds_address.extend(function.dfg.value_def(arg).inst());
             return (Name::InHeap(function.dfg.resolve_aliases(arg)), bytes);
         }
         self.feed_address(function, address);

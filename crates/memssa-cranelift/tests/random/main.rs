@@ -14,7 +14,8 @@ use cranelift_codegen::ir::{Endianness, Function, Opcode};
 use cranelift_codegen::{Context, verify_function};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
-use memssa_cranelift::Optimizer;
+use memssa::{Level, MemorySsa};
+use memssa_cranelift::{FunctionHost, Optimizer};
 
 use world::{Compiled, Outcome};
 
@@ -49,6 +50,14 @@ fn outcomes(mut function: Function, is_lasting: bool) -> Vec<Outcome> {
     }
 }
 
+/// As `memssa opt --verify-each` does.
+fn run_all_passes(function: &mut Function, seed: u64) {
+    let mut host = FunctionHost::for_editing(function, Some(Endianness::Little));
+    let mut ssa = MemorySsa::new(&host);
+    let verify = |_, _, host: &_, ssa: &MemorySsa| ssa.verify(host, Level::Thorough);
+    assert_eq!(memssa_passes::optimize_with(&mut host, &mut ssa, verify), Ok(()), "seed {seed}");
+}
+
 fn count(function: &Function, is_counted: fn(Opcode) -> bool) -> usize {
     let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
     insts.filter(|&inst| is_counted(function.dfg.insts[inst].opcode())).count()
@@ -66,7 +75,10 @@ fn optimised_functions_behave_alike() {
         let before = parsed.unwrap_or_else(|error| panic!("{error} in\n{text}")).remove(0);
         let mut after = before.clone();
         let is_lasting = seed % 4 == 3;
-        optimizers[usize::from(is_lasting)].optimize(&mut after);
+        match seed % 4 {
+            2 => run_all_passes(&mut after, seed),
+            _ => _ = optimizers[usize::from(is_lasting)].optimize(&mut after),
+        }
         assert_eq!(verify_function(&after, &flags), Ok(()), "seed {seed}:\n{before}\n{after}");
         loads += count(&before, Opcode::can_load).saturating_sub(count(&after, Opcode::can_load));
         stores +=

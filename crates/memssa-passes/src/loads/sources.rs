@@ -79,7 +79,7 @@ impl Sources {
     }
 
     /// The pile for an exact `span`, which may be new and empty.
-    #[inline]
+    #[inline(always)]
     pub fn file(&mut self, span: &Span, format: Format) -> Filed {
         let (line, bytes) = (span.line(), span.bytes());
         let (first, last) = (bytes.start >> CHUNK_BITS, (bytes.end - 1) >> CHUNK_BITS);
@@ -103,7 +103,7 @@ impl Sources {
     }
 
     /// Adds an access that comes after all others in `order`.
-    #[inline]
+    #[inline(always)]
     pub fn add(
         &mut self,
         graph: &Graph,
@@ -158,7 +158,7 @@ impl Sources {
     }
 
     /// The piles with accesses whose bytes include those of `span`, which may have been `filed`.
-    #[inline]
+    #[inline(always)]
     pub fn covering(&self, span: &Span, filed: Option<Filed>) -> impl Iterator<Item = u32> + Clone {
         let Range { start, end } = span.bytes();
         let head = || self.by_chunk.get(&(span.line(), start >> CHUNK_BITS)).copied();
@@ -170,7 +170,7 @@ impl Sources {
     }
 
     /// The lowest access of `pile` that dominates `point`, which is in `block`.
-    #[inline]
+    #[inline(always)]
     pub fn nearest(
         &self,
         pile: u32,
@@ -202,9 +202,15 @@ impl Sources {
     }
 
     /// The position of the last block before `position` that has an access of `pile`.
+    #[inline]
     pub fn last_before(&self, pile: u32, position: u32) -> Option<u32> {
         let sources = self.of(pile);
-        let count = sources.partition_point(|source| source.position < position);
+        let count = match sources.last() {
+            Some(last) if last.position >= position => {
+                sources.partition_point(|it| it.position < position)
+            }
+            _ => sources.len(),
+        };
         sources[..count].last().map(|source| source.position)
     }
 }
