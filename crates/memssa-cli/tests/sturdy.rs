@@ -199,6 +199,12 @@ fn unknown_words_are_refused_by_name() {
         around("%y = add novel i8 1, 1", ""),
         around("%y = alloca i8, novel", ""),
         around("", "declare void @g() uwtable(novel)"),
+        around("", "declare void @g() vscale_range(1, novel)"),
+        around("", "declare void @g(ptr initializes((0, novel)))"),
+        around("", "declare void @g(ptr dereferenceable_or_null(novel))"),
+        around("", "declare void @g(float nofpclass(nan novel))"),
+        around("", "declare void @g(i8 range(i8 0, 1, novel))"),
+        around("", "@g = global i8 0, comdat(novel)"),
         around("", "declare novel void @g()"),
         around("", "define void @g() novel { ret void }"),
         around("", "@g = novel global i8 0"),
@@ -255,6 +261,30 @@ fn unknown_intrinsics_and_bundles_touch_everything() {
     assert!(keeps_the_load(around("call void @llvm.novel()", "declare void @llvm.novel()")));
     assert!(keeps_the_load(around("call void @llvm.donothing.novel()", "")));
     assert!(keeps_the_load(around("call void @llvm.fabs.novel()", "")));
+}
+
+#[test]
+fn unknown_words_in_metadata_and_initialisers_prove_nothing() {
+    let is_clobbered = |module: String| {
+        let listing = succeed(&mut memssa(&["print", "-"]), module.as_bytes());
+        !String::from_utf8(listing).unwrap().contains("MemoryUse(liveOnEntry)")
+    };
+    let tagged = |offset| {
+        format!(
+            "define i8 @f(ptr %p, ptr %q) {{ store i8 1, ptr %q, !tbaa !3\n\
+             %x = load i8, ptr %p, !tbaa !4\nret i8 %x }}\n\
+             !0 = !{{!\"root\"}} !1 = !{{!\"a\", !0, i64 0}} !2 = !{{!\"b\", !0, i64 0}}\n\
+             !3 = !{{!1, !1, i64 0}} !4 = !{{!2, !2, i64 {offset}}}"
+        )
+    };
+    assert!(!is_clobbered(tagged("0")) && is_clobbered(tagged("novel")));
+    let named_by = |element| {
+        format!(
+            "@own = internal global i8 0 @table = global [1 x ptr] [ptr {element}]\n\
+             define i8 @f(ptr %p) {{ store i8 1, ptr %p\n%x = load i8, ptr @own\nret i8 %x }}"
+        )
+    };
+    assert!(!is_clobbered(named_by("null")) && is_clobbered(named_by("novel (ptr @own)")));
 }
 
 #[test]

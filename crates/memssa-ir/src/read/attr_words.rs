@@ -62,6 +62,7 @@ pub(super) enum FnWord {
     AllocSize,
     AllocKind,
     UnwindTable,
+    Preallocated,
     IgnoredWithArgument,
 }
 
@@ -106,8 +107,8 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"allocsize" => FnWord::AllocSize,
     b"allockind" => FnWord::AllocKind,
     b"uwtable" => FnWord::UnwindTable,
-    b"vscale_range" | b"preallocated" | b"align" => FnWord::IgnoredWithArgument,
-    b"alignstack" => FnWord::IgnoredWithArgument,
+    b"preallocated" => FnWord::Preallocated,
+    b"vscale_range" | b"align" | b"alignstack" => FnWord::IgnoredWithArgument,
     b"sanitize_address" | b"sanitize_thread" | b"sanitize_type" | b"sanitize_memory" => SANITIZED,
     b"sanitize_hwaddress" | b"sanitize_memtag" | b"sanitize_numerical_stability" => SANITIZED,
     b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_alloc_token" => SANITIZED,
@@ -121,6 +122,11 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"shadowcallstack" | b"skipprofile" | b"speculative_load_hardening" | b"ssp" => IGNORED,
     b"sspreq" | b"sspstrong" => IGNORED,
 };
+
+pub(super) const FLOAT_CLASSES: [&str; 16] = [
+    "all", "nan", "snan", "qnan", "inf", "ninf", "pinf", "norm", "nnorm", "pnorm", "sub", "nsub",
+    "psub", "zero", "nzero", "pzero",
+];
 
 /// The calling conventions that take no argument. None of them bears on memory.
 pub(super) const CONVENTIONS: &str = "\

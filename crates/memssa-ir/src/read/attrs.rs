@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use hashbrown::HashSet;
 
-use super::attr_words::{CONVENTIONS, FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
+use super::attr_words::{CONVENTIONS, FLOAT_CLASSES, FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
 use super::parser::Parser;
 use crate::error::Result;
 use crate::{
@@ -69,7 +69,11 @@ impl<'a> Parser<'_, 'a> {
             }
             ParamWord::Deferred(flag) => {
                 attrs.flags |= flag;
-                self.skip_group(b'(')?;
+                self.skip_arguments(if flag == ParamFlags::NOFPCLASS {
+                    &FLOAT_CLASSES
+                } else {
+                    &["true", "false"]
+                })?;
             }
         }
         Ok(true)
@@ -145,12 +149,17 @@ impl<'a> Parser<'_, 'a> {
                     Some(FnWord::Memory) => memory = Some(self.memory()?),
                     Some(FnWord::AllocSize) => attrs.alloc_size = self.alloc_size()?,
                     Some(FnWord::AllocKind) => attrs.alloc_kind = self.alloc_kind()?,
-                    Some(FnWord::UnwindTable) => self.skip_choice_if_any(&["sync", "async"])?,
+                    Some(FnWord::UnwindTable) => self.skip_arguments_if_any(&["sync", "async"])?,
+                    Some(FnWord::Preallocated) => {
+                        self.expect(b'(')?;
+                        self.any_type()?;
+                        self.expect(b')')?;
+                    }
                     Some(FnWord::IgnoredWithArgument) => {
                         if self.eat(b'=') || self.next.is_ascii_digit() {
                             self.alignment()?;
                         }
-                        self.skip_parentheses_if_any()?;
+                        self.skip_arguments_if_any(&[])?;
                     }
                     None => break,
                 },
@@ -223,7 +232,7 @@ impl<'a> Parser<'_, 'a> {
             self.advance(2);
             self.number::<u32>()?;
         } else if self.eat_word(b"riscv_vls_cc") {
-            self.skip_parentheses_if_any()?;
+            self.skip_arguments_if_any(&[])?;
         } else if KNOWN.contains(word) {
             self.advance(word.len());
         }

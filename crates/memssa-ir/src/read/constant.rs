@@ -174,7 +174,7 @@ impl<'a> Parser<'_, 'a> {
         let flags = self.flags();
         let predicate = self.eat_keyword(Predicate::WORDS);
         if self.eat_word(b"inrange") {
-            self.skip_group(b'(')?;
+            self.skip_arguments(&[])?;
         }
         self.expect(b'(')?;
         let mut source_type = Type::VOID;

@@ -314,10 +314,6 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    pub fn skip_parentheses_if_any(&mut self) -> Result<()> {
-        if self.next == b'(' { self.skip_group(b'(') } else { Ok(()) }
-    }
-
     /// Passes a word that changes no answer, but must be one of `known`.
     pub fn skip_choice(&mut self, what: &str, known: &[&str]) -> Result<()> {
         match known.iter().find(|it| it.as_bytes() == self.word()) {
@@ -326,13 +322,26 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The same in parentheses, if any come next.
-    pub fn skip_choice_if_any(&mut self, known: &[&str]) -> Result<()> {
-        if self.eat(b'(') {
-            self.skip_choice("a known argument", known)?;
-            self.expect(b')')?;
+    /// Passes parentheses that hold only integers, their types and words of `known`.
+    pub fn skip_arguments(&mut self, known: &[&str]) -> Result<()> {
+        let mut inside = *self;
+        self.skip_group(b'(')?;
+        let is_letter = |byte: &u8| byte.is_ascii_alphabetic() && *byte != b'i';
+        if self.text[inside.at..self.end].iter().any(is_letter) {
+            while inside.at < self.end {
+                match inside.word() {
+                    [] | [b'0'..=b'9' | b'-', ..] | [b'i', b'0'..=b'9', ..] => {
+                        inside.skip_token()?
+                    }
+                    _ => inside.skip_choice("a known argument", known)?,
+                }
+            }
         }
         Ok(())
+    }
+
+    pub fn skip_arguments_if_any(&mut self, known: &[&str]) -> Result<()> {
+        if self.next == b'(' { self.skip_arguments(known) } else { Ok(()) }
     }
 
     /// Passes a string, a word or one byte.

@@ -186,7 +186,7 @@ impl<'a> Found<'a> {
         flags.set(GlobalFlags::DSO_LOCAL, linkage.is_some_and(Linkage::is_local));
         while let Some(flag) = p.eat_keyword(GLOBAL_FLAGS) {
             flags |= flag;
-            p.skip_choice_if_any(&["localdynamic", "initialexec", "localexec"])?;
+            p.skip_arguments_if_any(&["localdynamic", "initialexec", "localexec"])?;
         }
         let attachments = self.attachments.len() as u32;
         let data = GlobalData {
@@ -278,7 +278,14 @@ impl<'a> Found<'a> {
         let (before, word) = (p.cursor, p.literal());
         match word {
             b"align" => data.align = Some(1 << p.alignment()?),
-            b"comdat" => p.skip_parentheses_if_any()?,
+            b"comdat" if p.eat(b'(') => {
+                if p.next != b'$' {
+                    return Err(p.expected("the name of a comdat"));
+                }
+                p.name()?;
+                p.expect(b')')?;
+            }
+            b"comdat" => {}
             b"section" | b"gc" | b"partition" | b"code_model" => drop(p.string()?),
             b"prefix" | b"prologue" | b"personality" if data.kind == GlobalKind::Function => {
                 p.any_type()?;

@@ -210,7 +210,8 @@ impl<'w, 'a> Writer<'w, 'a> {
             let (start, word) = (cursor.at, cursor.word());
             let step = cursor.skip_token().and_then(|()| match cursor.next {
                 b'0'..=b'9' if word == b"align" => cursor.skip_token(),
-                _ => cursor.skip_parentheses_if_any(),
+                _ if cursor.next == b'(' => cursor.skip_group(b'('),
+                _ => Ok(()),
             });
             let is_dropped =
                 |&(name, flag): &(&[u8], _)| name == word && !attrs.flags.contains(flag);
