@@ -64,16 +64,16 @@ def ours(*words: Word) -> float:
     return execute(memssa(), *words, keep_output=False).seconds
 
 
-def patiently(*command: Word, keep_output: bool = False) -> Finished:
+def patiently(*command: Word, grace: float = 0, keep_output: bool = False) -> Finished:
     """Run a peer, and stop it if it takes too long."""
-    stop = f'timeout {PATIENCE} "$@"; status=$?; [ $status = 124 ] || exit $status'
+    stop = f'timeout {PATIENCE + grace:.1f} "$@"; status=$?; [ $status = 124 ] || exit $status'
     return execute("sh", "-c", stop, "sh", *command, keep_output=keep_output)
 
 
 def llvm_edits(path: Path, preparation: float) -> tuple[float, bool]:
-    """The seconds of LLVM's updater, and whether it was stopped. Its time to read and build is then taken off."""
-    done = figures(patiently(REFEREE, "edits", path, keep_output=True).stdout)
-    return (done["edits"], False) if done else (PATIENCE - preparation, True)
+    """The seconds of LLVM's updater, and whether it was stopped. Reading and building do not count against it."""
+    done = figures(patiently(REFEREE, "edits", path, grace=preparation, keep_output=True).stdout)
+    return (done["edits"], False) if done else (PATIENCE, True)
 
 
 def measure(path: Path) -> Figures:
