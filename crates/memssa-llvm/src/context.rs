@@ -38,7 +38,7 @@ pub struct Context<'m, 'a> {
 #[derive(Default)]
 pub(crate) struct Body {
     pub slots: OnceLock<Option<Arc<Slots>>>,
-    pub digest: OnceLock<Digest>,
+    pub digest: OnceLock<Box<Digest>>,
 }
 
 impl<'m, 'a> Context<'m, 'a> {

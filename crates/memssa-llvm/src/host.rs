@@ -116,7 +116,7 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             flags: module[function.global()].attrs.flags,
             parameters: module.signature(function.global()).map_or(&[], |it| it.param_attrs),
             notes: Notes::default(),
-            digest: digest.filter(|_| !function.is_edited()),
+            digest: digest.filter(|_| !function.is_edited()).map(Box::as_ref),
             function,
             global_count: module.globals().len(),
             reports_globals: context.summaries().is_none(),

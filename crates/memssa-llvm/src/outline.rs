@@ -42,7 +42,7 @@ impl FunctionHost<'_, '_> {
         let kept = &self.context.bodies[function.global().index()].digest;
         // Such a body matters only for what it does to the module's own globals.
         if is_replaceable(self.module, function.global()) && !self.names_local_symbol() {
-            kept.get_or_init(|| Digest::new(self, None));
+            kept.get_or_init(|| Digest::new(self, None).into());
             return Facts::default();
         }
         let mut outline = Outline {
@@ -54,7 +54,7 @@ impl FunctionHost<'_, '_> {
             reads: [None; 32],
         };
         let digest = Digest::new(self, Some(&mut outline));
-        kept.get_or_init(|| digest);
+        kept.get_or_init(|| digest.into());
         outline.accesses.finish();
         for operand @ (inst, ..) in function.global_operands() {
             let (inst, block) = (inst_id(inst), block_id(function[inst].block()));

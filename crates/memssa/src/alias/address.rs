@@ -2,22 +2,15 @@
 
 use alloc::vec::Vec;
 
-use hashbrown::HashMap;
-use smallvec::SmallVec;
-
 use super::base::{Base, BaseData, Source};
 use super::choice::{Arm, Candidate, Choice, Selector};
 use super::index::{Indices, Multiple};
 use super::spread::{FAR, Spread};
-use crate::entity::{Memo, Run, Table, entity};
+use super::sums::{Sum, Sums};
+use crate::entity::{Memo, Run, Table};
 use crate::flow::{Components, Dominators};
 use crate::host::{Host, Inst, Site, Symbol, Value};
 use crate::values::{Object, Offset, Origin, Pointer};
-
-entity! {
-    /// A sum of multiples of variables. Equal sums have equal handles.
-    pub(crate) Sum, "sum"
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
@@ -48,11 +41,6 @@ impl Address {
     }
 }
 
-/// A sum with more variables starts a new base, so that a chain of steps takes linear space.
-const MAX_VARIABLES: usize = 6;
-
-type Multiples = SmallVec<[Multiple; 2]>;
-
 /// The addresses of one function.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Addresses {
@@ -61,9 +49,7 @@ pub(crate) struct Addresses {
     by_value: Memo<Value, u32>,
     known: Vec<Address>,
     by_symbol: Memo<Symbol, Base>,
-    sums: Table<Sum, (Run, Spread)>,
-    multiples: Vec<Multiple>,
-    sum_of: HashMap<Multiples, Sum>,
+    sums: Sums,
     pub indices: Indices,
     /// Pointers on the way to a base: each with its own base, its constant step and its variables.
     steps: Vec<(Value, Value, Option<Address>, Run)>,
@@ -88,13 +74,7 @@ impl Addresses {
         self.by_value.clear();
         self.known.clear();
         self.by_symbol.clear();
-        if !self.multiples.is_empty() {
-            self.sums.clear();
-            self.multiples.clear();
-            // Clearing takes time in the capacity, which one huge function may have left behind.
-            self.sum_of.clear();
-            self.sum_of.shrink_to(64);
-        }
+        self.sums.clear();
         self.indices.clear();
         self.arms.clear();
         self.candidates.clear();
@@ -160,7 +140,7 @@ impl Addresses {
                 let sum = if multiples.is_empty() {
                     moved.sum
                 } else {
-                    self.intern(moved.sum, multiples)?
+                    self.sums.add(moved.sum, &self.step_multiples[multiples.range()])?
                 };
                 Some(Address { sum, ..moved })
             });
@@ -227,10 +207,11 @@ impl Addresses {
         let scale = 1 << stride.trailing_zeros().min(30);
         let scale = if address.in_bounds { i64::try_from(stride).ok()? } else { scale };
         let multiple = Multiple::any(self.bases[address.base].value.filter(|_| stride > 1)?, scale);
-        let added = Run::append(&mut self.step_multiples, [multiple]);
-        let sum = self.intern(None, added);
-        self.step_multiples.clear();
-        Some(Address { sum: sum?, offset: anchor.rem_euclid(scale), ..address })
+        Some(Address {
+            sum: self.sums.add(None, &[multiple])?,
+            offset: anchor.rem_euclid(scale),
+            ..address
+        })
     }
 
     /// `address` plus `multiples` and the constant part of `step`.
@@ -240,47 +221,19 @@ impl Addresses {
         step: Address,
         multiples: &[Multiple],
     ) -> Option<Address> {
-        let added = Run::append(&mut self.step_multiples, multiples.iter().copied());
-        let sum = self.intern(address.sum, added);
-        self.step_multiples.clear();
-        Some(Address { sum: sum?, ..address.plus(step)? })
-    }
-
-    /// `sum` plus some of `step_multiples`, unless that has too many variables.
-    fn intern(&mut self, sum: Option<Sum>, added: Run) -> Option<Option<Sum>> {
-        let mut parts = Multiples::from_slice(&self.step_multiples[added.range()]);
-        parts.extend_from_slice(self.multiples(sum));
-        parts.sort_unstable();
-        let mut multiples = Multiples::new();
-        for part in parts {
-            match multiples.last_mut().filter(|last| last.variable == part.variable) {
-                Some(last) => {
-                    last.scale = last.scale.checked_add(part.scale)?;
-                    (last.min, last.max) = (last.min.max(part.min), last.max.min(part.max));
-                }
-                None => multiples.push(part),
-            }
-        }
-        multiples.retain(|multiple| multiple.scale != 0);
-        if multiples.is_empty() || multiples.len() > MAX_VARIABLES {
-            return multiples.is_empty().then_some(None);
-        }
-        Some(Some(*self.sum_of.entry(multiples).or_insert_with_key(|multiples| {
-            let spread = multiples.iter().map(Multiple::spread).fold(Spread::at(0), Spread::plus);
-            self.sums.push((Run::append(&mut self.multiples, multiples.iter().copied()), spread))
-        })))
+        Some(Address { sum: self.sums.add(address.sum, multiples)?, ..address.plus(step)? })
     }
 
     #[inline]
     pub fn multiples(&self, sum: Option<Sum>) -> &[Multiple] {
-        sum.map_or(&[], |sum| &self.multiples[self.sums[sum].0.range()])
+        sum.map_or(&[], |sum| self.sums.multiples(sum))
     }
 
     /// The distances that `address` can have from its base.
     #[inline]
     pub fn spread(&self, address: Address) -> Spread {
         let Some(sum) = address.sum else { return Spread::at(address.offset) };
-        let spread = self.sums[sum].1.plus(Spread::at(address.offset));
+        let spread = self.sums.spread(sum).plus(Spread::at(address.offset));
         if address.in_bounds { spread } else { spread.wrapping(address.bits) }
     }
 

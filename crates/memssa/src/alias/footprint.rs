@@ -1,9 +1,10 @@
 //! What an access touches, in decoded form.
 
-use super::address::{Address, Sum};
+use super::address::Address;
 use super::base::Base;
 use super::captures::Power;
 use super::spread::{Bytes, FAR, Spread};
+use super::sums::Sum;
 use super::{Aliases, Context, Root};
 use crate::effects::{Location, Mode, Size, Spaces};
 use crate::entity::Run;

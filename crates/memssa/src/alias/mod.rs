@@ -14,6 +14,7 @@ mod footprint;
 mod index;
 mod overlap;
 pub(crate) mod spread;
+pub(crate) mod sums;
 
 use alloc::vec::Vec;
 

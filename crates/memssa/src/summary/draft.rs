@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::facts::{CallSite, Facts, Owner, Use};
+use super::facts::{CallSite, Owner, Record, Use};
 use super::spans::merge_spans;
 use super::{Globals, Held, Span, Summaries, Summary, Touch};
 use crate::alias::spread::Spread;
@@ -32,7 +32,7 @@ impl Draft {
     pub fn summarise(
         &mut self,
         summaries: &mut Summaries,
-        facts: &Facts,
+        facts: &Record,
         pointers: u64,
     ) -> Summary {
         self.summary = Summary {
@@ -99,7 +99,7 @@ impl Draft {
     fn add_call(
         &mut self,
         summaries: &Summaries,
-        facts: &Facts,
+        facts: &Record,
         call: &CallSite,
         callee: &Summary,
     ) {

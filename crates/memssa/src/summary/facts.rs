@@ -1,5 +1,6 @@
 //! What one function does by itself, and what it hands to the functions that it calls.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::{Held, Span, Touch};
@@ -10,31 +11,34 @@ use crate::host::Symbol;
 
 /// The part of a function's body that its callers care about. It does not depend on any other body.
 #[derive(Clone, Debug, Default)]
-pub struct Facts {
+pub struct Facts(pub(super) Box<Record>);
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Record {
     /// Reads and writes of the function's own instructions.
-    pub(super) touches: Vec<Use>,
+    pub touches: Vec<Use>,
     /// Those among them that go through parameters, which stand here instead, merged.
-    pub(super) spans: Vec<Span>,
-    pub(super) shared: [Spaces; 3],
-    pub(super) orders: [Spaces; 2],
+    pub spans: Vec<Span>,
+    pub shared: [Spaces; 3],
+    pub orders: [Spaces; 2],
     /// What the function lets outside code do, and in which spaces.
-    pub(super) outside: Vec<(Touch, Spaces)>,
-    pub(super) calls: Vec<CallSite>,
+    pub outside: Vec<(Touch, Spaces)>,
+    pub calls: Vec<CallSite>,
     /// What the calls declare about their arguments.
-    pub(super) arguments: Vec<(u32, Use)>,
+    pub arguments: Vec<(u32, Use)>,
     /// The parameters that escape, one bit each.
-    pub(super) captured: u64,
+    pub captured: u64,
     /// Parameters that escape if a callee captures them: which, to whom, and as which argument.
-    pub(super) passed: Vec<(u32, Targets, u32)>,
+    pub passed: Vec<(u32, Targets, u32)>,
     /// The lists behind [`Targets::Listed`].
-    pub(super) targets: Vec<Held>,
-    pub(super) notes: Vec<(Symbol, Note)>,
+    pub targets: Vec<Held>,
+    pub notes: Vec<(Symbol, Note)>,
     /// The host could not say where pointers go.
-    pub(super) leaks_all: bool,
+    pub leaks_all: bool,
 }
 
-impl Facts {
-    pub(super) fn clear(&mut self) {
+impl Record {
+    pub fn clear(&mut self) {
         self.touches.clear();
         self.spans.clear();
         self.outside.clear();
@@ -96,7 +100,7 @@ pub(super) enum Targets {
 
 impl Targets {
     #[inline]
-    pub fn list<'a>(&'a self, facts: &'a Facts) -> &'a [Held] {
+    pub fn list<'a>(&'a self, facts: &'a Record) -> &'a [Held] {
         match self {
             Self::One(only) => core::slice::from_ref(only),
             Self::Listed(run) => &facts.targets[run.range()],

@@ -26,7 +26,7 @@ use crate::alias::address::{Addresses, Function};
 use crate::alias::base::Source;
 use crate::alias::spread::Bytes;
 use crate::effects::{Call, Callee, Effects, Mode, Spaces, Target};
-use crate::entity::Table;
+use crate::entity::{Table, entity};
 use crate::host::{Host, Symbol, Value};
 use crate::values::{Object, Origin};
 
@@ -34,6 +34,7 @@ use crate::values::{Object, Origin};
 #[derive(Clone, Debug, Default)]
 pub struct Summaries {
     symbols: Table<Symbol, Known>,
+    functions: Table<Behaviour, Summary>,
     pub(crate) sets: Sets,
     /// The spaces that globals lie in.
     spaces: Option<Spaces>,
@@ -41,9 +42,14 @@ pub struct Summaries {
     callbacks: [Globals; 3],
 }
 
-#[derive(Clone, Debug, Default)]
+entity! {
+    /// A summary. All symbols without one of their own share two.
+    Behaviour, "behaviour"
+}
+
+#[derive(Clone, Debug)]
 struct Known {
-    summary: Summary,
+    summary: Behaviour,
     /// Code that we cannot see may use its address.
     is_exposed: bool,
     /// What it holds points to allocations that nothing else reaches.
@@ -269,6 +275,15 @@ impl Summaries {
         self.symbols.get(symbol).is_some_and(|known| known.owns)
     }
 
+    #[inline]
+    fn of(&self, symbol: Symbol) -> Option<&Summary> {
+        Some(&self.functions[self.symbols.get(symbol)?.summary])
+    }
+
+    fn of_mut(&mut self, symbol: Symbol) -> &mut Summary {
+        &mut self.functions[self.symbols[symbol].summary]
+    }
+
     fn callees(&self, targets: &[Held]) -> Option<SmallVec<[Symbol; 2]>> {
         let mut callees = SmallVec::new();
         for &target in targets {
@@ -284,7 +299,7 @@ impl Summaries {
 
     #[inline]
     pub(crate) fn resolve(&self, targets: &[Held]) -> Option<SmallVec<[&Summary; 2]>> {
-        let summary = |callee| Some(&self.symbols.get(callee)?.summary);
+        let summary = |callee| self.of(callee);
         match *targets {
             [Held::Itself(callee)] => summary(callee).map(only),
             _ => self.callees(targets)?.into_iter().map(summary).collect(),
@@ -300,7 +315,7 @@ impl Summaries {
         callee: Callee,
     ) -> Option<SmallVec<[&Summary; 2]>> {
         match callee {
-            Callee::Direct(symbol) => Some(only(&self.symbols.get(symbol)?.summary)),
+            Callee::Direct(symbol) => self.of(symbol).map(only),
             Callee::Indirect(pointer) => {
                 self.resolve(&indirect_targets(function, addresses, pointer)?)
             }

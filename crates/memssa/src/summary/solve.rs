@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::draft::Draft;
-use super::facts::{Facts, Note, Owner};
+use super::facts::{Facts, Note, Owner, Record};
 use super::{Globals, Held, Known, Summaries, Summary, Touch};
 use crate::effects::Spaces;
 use crate::entity::{Memo, Table};
@@ -44,6 +44,12 @@ impl Default for SymbolInfo {
     }
 }
 
+impl SymbolInfo {
+    fn record(&self) -> Option<&Record> {
+        self.facts.as_ref().map(|facts| &*facts.0)
+    }
+}
+
 /// A global that can hold more symbols counts as holding any: each call through it costs as many.
 const MAX_HELD: usize = 64;
 /// Spans that still grow after this many rounds of a recursion cover the whole object.
@@ -56,12 +62,19 @@ impl Summaries {
         let symbols = symbols.into_iter();
         solver.infos.reserve(symbols.size_hint().0);
         solver.summaries.symbols.reserve(symbols.size_hint().0);
+        let [unknown, self_contained] = [Touch::ALL, Touch::NONE].map(|outside| {
+            solver.summaries.functions.push(Summary { outside, ..Summary::default() })
+        });
         for info in symbols {
             let summaries = &mut solver.summaries;
             summaries.spaces = Some(summaries.spaces.map_or(info.spaces, |all| all | info.spaces));
-            let outside = if info.self_contained { Touch::NONE } else { Touch::ALL };
+            let summary = match info.facts.is_some() && !info.replaceable {
+                true => summaries.functions.push(Summary::default()),
+                false if info.self_contained => self_contained,
+                false => unknown,
+            };
             summaries.symbols.push(Known {
-                summary: Summary { outside, ..Summary::default() },
+                summary,
                 is_exposed: info.exposed || info.facts.is_some() && info.replaceable,
                 owns: info.initial_pointers.as_ref().is_some_and(Vec::is_empty),
                 holds: info.initial_pointers.clone(),
@@ -109,12 +122,15 @@ impl Solver {
     /// Finds the globals whose address never escapes, and what they hold.
     fn follow_globals(&mut self) {
         let symbols = &mut self.summaries.symbols;
-        let bodies = self.infos.keys().filter_map(|symbol| self.infos[symbol].facts.as_ref());
+        let bodies = self.infos.keys().filter_map(|symbol| self.infos[symbol].record());
         let mut leaks_all = false;
         for facts in bodies {
             leaks_all |= facts.leaks_all;
             let mut apply = |symbol, note| {
-                let known: &mut Known = symbols.entry(symbol);
+                // A symbol that the host has not listed counts as exposed in any case.
+                let Some(known) = symbols.as_mut_slice().get_mut(Symbol::index(symbol)) else {
+                    return;
+                };
                 match note {
                     Note::Exposes => known.is_exposed = true,
                     Note::Shares => known.owns = false,
@@ -146,7 +162,7 @@ impl Solver {
         }
         for symbol in symbols.keys() {
             let known = &mut symbols[symbol];
-            known.is_exposed |= leaks_all || self.infos.get(symbol).is_none();
+            known.is_exposed |= leaks_all;
             if known.is_exposed {
                 (known.owns, known.holds) = (false, None);
             }
@@ -159,7 +175,7 @@ impl Solver {
     }
 
     fn each_callee(&self, function: Symbol, mut each: impl FnMut(Symbol)) {
-        let Some(facts) = &self.infos[function].facts else { return };
+        let Some(facts) = self.infos[function].record() else { return };
         let called = facts.calls.iter().filter_map(|call| call.targets.as_ref());
         let has_summary = |&callee: &Symbol| {
             self.infos.get(callee).is_some_and(|info| info.facts.is_some() && !info.replaceable)
@@ -183,7 +199,7 @@ impl Solver {
     /// The summary of `function`, given the present ones of its callees.
     fn summarise(&mut self, function: Symbol) -> Summary {
         let info = &self.infos[function];
-        match info.facts.as_ref().filter(|facts| !facts.leaks_all) {
+        match info.record().filter(|facts| !facts.leaks_all) {
             Some(facts) => {
                 self.draft.summarise(&mut self.summaries, facts, info.pointer_parameters)
             }
@@ -208,7 +224,7 @@ impl Explore<Symbol> for Solver {
             let summary = self.summarise(function);
             self.bodies[function] = summary.globals;
             if !self.infos[function].replaceable {
-                self.summaries.symbols[function].summary = summary;
+                *self.summaries.of_mut(function) = summary;
             }
             return;
         }
@@ -216,7 +232,7 @@ impl Explore<Symbol> for Solver {
         for (position, &function) in functions.iter().enumerate() {
             self.members.set(function, position as u32);
             if !self.infos[function].replaceable {
-                self.summaries.symbols[function].summary = Summary::NOTHING;
+                *self.summaries.of_mut(function) = Summary::NOTHING;
             }
         }
         let mut calls: Vec<(u32, u32)> = Vec::new();
@@ -238,7 +254,7 @@ impl Explore<Symbol> for Solver {
             is_due[position as usize] = false;
             let mut summary = self.summarise(function);
             self.bodies[function] = summary.globals;
-            let old = &mut self.summaries.symbols[function].summary;
+            let old = self.summaries.of_mut(function);
             if !self.infos[function].replaceable {
                 rounds[position as usize] += u32::from(summary.spans != old.spans);
                 summary.outgrow(old, rounds[position as usize] > PATIENCE);

@@ -1,6 +1,6 @@
 //! From a host's description of a function to its facts.
 
-use super::facts::{CallSite, Facts, Note, Owner, Targets, Use};
+use super::facts::{CallSite, Facts, Note, Owner, Record, Targets, Use};
 use super::returning::Returning;
 use super::spans::{merge_spans, push_span};
 use super::{Held, Touch, declared_spaces, described_arguments, indirect_targets};
@@ -28,7 +28,7 @@ pub struct Summariser {
     leaked: Memo<Base, ()>,
     last_calls: Memo<Symbol, u32>,
     returning: Returning,
-    facts: Facts,
+    facts: Record,
 }
 
 impl Summariser {
@@ -63,7 +63,7 @@ impl Summariser {
         self.facts.notes.dedup();
         merge_spans(&mut self.facts.spans);
         // A copy has no spare capacity, and leaves the buffers for the next function.
-        let facts = self.facts.clone();
+        let facts = Facts(self.facts.clone().into());
         self.facts.clear();
         facts
     }
@@ -242,7 +242,7 @@ impl Summariser {
     /// Leaves out a call that is just like the last one of its callee.
     #[inline]
     fn note_call(&mut self, callee: Callee, site: CallSite) {
-        let Facts { calls, arguments, .. } = &mut self.facts;
+        let Record { calls, arguments, .. } = &mut self.facts;
         if let Callee::Direct(symbol) = callee {
             if let Some(last) = self.last_calls.get(symbol).map(|last| &calls[last as usize])
                 && (last.declared, last.writes) == (site.declared, site.writes)

@@ -4,27 +4,26 @@
 //! found by class and type tag. Either way the sets may hold writes that do not alias, since each
 //! find is tested, but between them they hold every write that does.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::extents::{Extents, OnLine};
 use super::members::{Bucket, Members};
 use crate::alias::base::Base;
 use crate::alias::captures::Power;
 use crate::alias::spread::Bytes;
 use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
 use crate::effects::Spaces;
+use crate::entity::Table;
 use crate::graph::Position;
 use crate::host::{Host, Tag};
 use crate::summary::Held;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
-    /// On this root, within known bounds.
-    Bounded(Base),
-    Unbounded(Base),
     /// By a call whose summary lists few globals, this among them.
     Listed(Held),
     /// Through the address of this global.
@@ -77,8 +76,6 @@ pub(super) type Streams = SmallVec<[Stream; 8]>;
 const START: Position = (0, 0);
 const NEVER: Position = (u32::MAX, 0);
 
-/// With more distinct extents in its way, a question searches all of the object's writes at once.
-const MAX_EXTENTS: usize = 32;
 /// A variable offset that ranges wider than this counts as unbounded.
 const MAX_SWEEP: i64 = 1 << 12;
 /// Deeper tags are filed under their ancestor at this depth.
@@ -86,23 +83,27 @@ const MAX_TAG_DEPTH: usize = 8;
 /// Longer lists of globals are not filed one by one.
 const MAX_LISTED: usize = 4;
 
+/// The writes on one base.
+#[derive(Clone, Copy, Debug, Default)]
+struct OnBase {
+    /// Those that have it as a root and lie within known bounds, and the others that do.
+    bounded: Option<Bucket>,
+    unbounded: Option<Bucket>,
+    /// Those on the base's own line.
+    line: OnLine,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buckets {
     pub members: Members,
     by_key: HashMap<Key, Bucket>,
-    /// By their [`start_key`] and their end.
-    extents: BTreeMap<(u128, i64), Bucket>,
-    /// The number of each line, and the logarithms of the lengths on it, one bit each.
-    lines: HashMap<Line, (u32, u64)>,
+    by_base: Table<Base, OnBase>,
+    /// The lines that have variables.
+    by_line: HashMap<Line, OnLine>,
+    extents: Extents,
     classes: BTreeSet<(Class, Spaces)>,
     /// Tags of other trees than this one's are filed as none.
     tag_root: Option<Tag>,
-}
-
-/// Sorts extents by the number of their line, then by the logarithm of their length, then by start.
-#[inline]
-fn start_key(line: u32, magnitude: u32, start: i64) -> u128 {
-    u128::from(line) << 96 | u128::from(magnitude) << 64 | u128::from(start.abs_diff(i64::MIN))
 }
 
 /// Each root of `extent`, with the bytes counted from it if they are narrowly bounded.
@@ -162,11 +163,9 @@ impl Buckets {
                         continue;
                     };
                     for (root, hull) in roots {
-                        out.push(self.bucket(if hull.is_some() {
-                            Key::Bounded(root)
-                        } else {
-                            Key::Unbounded(root)
-                        }));
+                        let OnBase { bounded, unbounded, .. } = self.by_base.entry(root);
+                        let bucket = if hull.is_some() { bounded } else { unbounded };
+                        out.push(*bucket.get_or_insert_with(|| self.members.new_bucket()));
                         out.extend(hull.map(|hull| self.extent((root, None), hull)));
                         if let Root::Global(symbol, _) = aliases.root(root) {
                             out.push(self.bucket(Key::Named(Held::Itself(symbol))));
@@ -211,37 +210,31 @@ impl Buckets {
     }
 
     fn extent(&mut self, line: Line, bytes: Bytes) -> Bucket {
-        let magnitude = (bytes.end - bytes.start).max(1).ilog2();
-        let next = self.lines.len() as u32;
-        let (line, magnitudes) = self.lines.entry(line).or_insert((next, 0));
-        *magnitudes |= 1 << magnitude;
-        let key = (start_key(*line, magnitude, bytes.start), bytes.end);
-        *self.extents.entry(key).or_insert_with(|| self.members.new_bucket())
+        let line = match line {
+            (base, None) => &mut self.by_base.entry(base).line,
+            line => self.by_line.entry(line).or_default(),
+        };
+        self.extents.bucket(line, bytes, || self.members.new_bucket())
+    }
+
+    fn on_base(&self, base: Base) -> OnBase {
+        self.by_base.get(base).copied().unwrap_or_default()
     }
 
     /// Adds the buckets of the extents on `line` that meet `bytes`, unless they are too many.
     fn meeting(&self, line: Line, bytes: Bytes, streams: &mut Streams) -> bool {
-        let (start, mut looked_at) = (streams.len(), 0);
-        let (line, mut magnitudes) = self.lines.get(&line).copied().unwrap_or_default();
-        while magnitudes != 0 {
-            let magnitude = magnitudes.trailing_zeros();
-            magnitudes &= magnitudes - 1;
-            let starting = |start| (start_key(line, magnitude, start), i64::MIN);
-            let earliest = starting(bytes.start.saturating_sub(2 << magnitude.min(61)));
-            let near =
-                self.extents.range(earliest..).take_while(|(key, _)| **key < starting(bytes.end));
-            for (&(_, end), &bucket) in near {
-                looked_at += 1;
-                if looked_at > MAX_EXTENTS {
-                    streams.truncate(start);
-                    return false;
-                }
-                if end > bytes.start {
-                    streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
-                }
-            }
+        let line = match line {
+            (base, None) => self.on_base(base).line,
+            line => self.by_line.get(&line).copied().unwrap_or_default(),
+        };
+        let start = streams.len();
+        let are_few = self.extents.meeting(line, bytes, |bucket| {
+            streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
+        });
+        if !are_few {
+            streams.truncate(start);
         }
-        true
+        are_few
     }
 
     /// The streams that hold every write that may alias `probe`.
@@ -377,10 +370,10 @@ impl Buckets {
                 || hull.is_some_and(|hull| {
                     is_itself(root) && self.meeting((root, None), hull, streams)
                 });
-            if !is_done {
-                streams.extend(self.stream(Key::Bounded(root), covered, START));
+            let OnBase { bounded, unbounded, .. } = self.on_base(root);
+            for bucket in [bounded.filter(|_| !is_done), unbounded].into_iter().flatten() {
+                streams.push(Stream { bucket, covered, first: START });
             }
-            streams.extend(self.stream(Key::Unbounded(root), covered, START));
         }
     }
 

@@ -11,6 +11,7 @@
 
 mod buckets;
 mod cache;
+mod extents;
 mod index;
 mod members;
 mod objects;

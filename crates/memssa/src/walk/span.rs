@@ -4,10 +4,11 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::CachingWalker;
-use crate::alias::address::{Address, Sum};
+use crate::alias::address::Address;
 use crate::alias::base::Base;
 use crate::alias::captures::{Moment, Power};
 use crate::alias::spread::{Bytes, Spread};
+use crate::alias::sums::Sum;
 use crate::alias::{Crossing, Extent, Item, Place, Probe};
 use crate::effects::{Location, Mode, Spaces};
 use crate::graph::Access;
