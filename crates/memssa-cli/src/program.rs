@@ -54,7 +54,9 @@ impl<'m, 'a> Program<'m, 'a> {
         options: &Options,
         phases: &mut Phases,
     ) -> Result<Self> {
-        let workers = Workers::new(options.jobs);
+        // Starting threads would take longer than all the work on a text this short.
+        let is_short = module.text().len() < 1 << 15;
+        let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
         let definitions: Vec<_> = module.definitions().collect();
         let selection = select(input, module, &definitions, options.function.as_deref())?;
         phases.finish(Phase::Read);
