@@ -241,8 +241,8 @@ impl Captures {
             Some((capturer, access)) => graph.dominates(capturer, access),
             None => flow.dominators.dominates(capture.block, block),
         };
-        if let Some(found) = captures.clone().take(4).find(|capture| dominates(capture)) {
-            return Some(found.inst);
+        if dominates(first) {
+            return Some(first.inst);
         }
         let regions = flow.regions();
         if self.first(cx, root)

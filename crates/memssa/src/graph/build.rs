@@ -1,6 +1,7 @@
 //! Building the graph, with LLVM's numbers and operand order.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
 
 use super::links::ORDER_GAP;
 use super::{Access, Graph, Kind, List, Node, Operand, Slot};
@@ -22,8 +23,8 @@ pub enum Placement {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Builder {
     frontier: Frontier,
-    /// The state of memory at the end of each block.
-    states: Table<Block, Access>,
+    /// The state of memory at the start and at the end of each block.
+    states: Table<Block, [Access; 2]>,
 }
 
 impl Builder {
@@ -39,11 +40,12 @@ impl Builder {
         for block in host.blocks() {
             Self::list(graph, host, block);
         }
+        let listed = graph.operands.len();
         for block in self.phi_blocks(graph) {
             let phi = graph.create_phi(block);
             graph.reserve_operands(phi, graph.flow.graph.predecessors(block).len());
         }
-        self.rename(graph, host);
+        self.rename(graph, host, listed);
     }
 
     /// Makes the defs and uses of `block`. Each has one operand, which `rename` links.
@@ -55,14 +57,11 @@ impl Builder {
             #[inline(always)]
             |inst, role| {
                 let (access, slot) = (Access::new(graph.nodes.len()), graph.operands.len());
-                let (kind, number) = match role {
-                    Role::Use => (Kind::Use(inst), 0),
-                    Role::Def => {
-                        graph.numbered += 1;
-                        list.last_def = Some(access);
-                        (Kind::Def(inst), graph.numbered)
-                    }
-                };
+                let is_def = role == Role::Def;
+                graph.numbered += u32::from(is_def);
+                list.last_def = select_unpredictable(is_def, Some(access), list.last_def);
+                let kind = select_unpredictable(is_def, Kind::Def(inst), Kind::Use(inst));
+                let number = select_unpredictable(is_def, graph.numbered, 0);
                 order += ORDER_GAP;
                 graph.nodes.push(Node {
                     kind,
@@ -114,34 +113,37 @@ impl Builder {
         blocks
     }
 
-    fn rename(&mut self, graph: &mut Graph, host: &impl Host) {
-        self.states.reset(graph.flow.graph.bound(), Access::LIVE_ON_ENTRY);
-        for position in 0..graph.flow.dominators.preorder().len() {
-            let block = graph.flow.dominators.preorder()[position];
-            let above = graph.flow.dominators.parent(block);
-            let mut state = above.map_or(Access::LIVE_ON_ENTRY, |above| self.states[above]);
-            let mut cursor = graph.lists[block].first;
-            while let Some(access) = cursor {
-                let Node { kind, next, operands, .. } = graph.nodes[access];
-                if kind != Kind::Phi {
-                    graph.link(Slot::new(operands.start as usize), state);
-                }
-                if !matches!(kind, Kind::Use(_)) {
-                    state = access;
-                }
-                cursor = next;
-            }
-            self.states[block] = state;
-            Self::feed_successors(graph, block, state);
+    /// Links the operands. Its loops are flat, since a branch for each block is hard to predict.
+    fn rename(&mut self, graph: &mut Graph, host: &impl Host, listed: usize) {
+        self.states.reset(graph.flow.graph.bound(), [Access::LIVE_ON_ENTRY; 2]);
+        let preorder = graph.flow.dominators.preorder();
+        for &block in preorder {
+            let above = graph.flow.dominators.parent(block).unwrap_or(block);
+            let start = graph.lists[block].phi.unwrap_or(self.states[above][1]);
+            self.states[block] = [start, graph.lists[block].last_def.unwrap_or(start)];
+        }
+        let is_all_reachable = preorder.len() == graph.flow.graph.blocks().count();
+
+        let (mut state, mut last_block) = (Access::LIVE_ON_ENTRY, None);
+        for slot in (0..listed).map(Slot::new) {
+            let Operand { user, from: block, .. } = graph.operands[slot];
+            let start = self.states[block][0];
+            state = select_unpredictable(last_block.replace(block) == Some(block), state, start);
+            graph.link(slot, state);
+            let goes_on = graph.is_def(user)
+                & (is_all_reachable || graph.flow.dominators.is_reachable(block));
+            state = select_unpredictable(goes_on, user, state);
         }
 
-        for block in host.blocks() {
-            if !graph.flow.dominators.is_reachable(block) {
-                for access in graph.accesses(block).collect::<Vec<_>>() {
-                    let slot = Slot::new(graph.nodes[access].operands.start as usize);
-                    graph.link(slot, Access::LIVE_ON_ENTRY);
+        for position in 0..graph.flow.dominators.preorder().len() {
+            let block = graph.flow.dominators.preorder()[position];
+            Self::feed_successors(graph, block, self.states[block][1]);
+        }
+        if !is_all_reachable {
+            for block in host.blocks() {
+                if !graph.flow.dominators.is_reachable(block) {
+                    Self::feed_successors(graph, block, Access::LIVE_ON_ENTRY);
                 }
-                Self::feed_successors(graph, block, Access::LIVE_ON_ENTRY);
             }
         }
     }

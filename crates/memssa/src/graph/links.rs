@@ -70,9 +70,8 @@ impl Graph {
     #[inline]
     pub(crate) fn link(&mut self, slot: Slot, def: Access) {
         let next = self.nodes[def].first_user.replace(slot);
-        if let Some(next) = next {
-            self.operands[next].previous = Some(slot);
-        }
+        // Without a next one, this goes to the slot itself and is overwritten, which saves a branch.
+        self.operands[next.unwrap_or(slot)].previous = Some(slot);
         let operand = &mut self.operands[slot];
         (operand.def, operand.previous, operand.next) = (def, None, next);
     }

@@ -232,7 +232,8 @@ fn clobbers<H: Host>(
 ) -> bool {
     let Some(footprint) = aliases.known_footprint(def) else { return true };
     let other = (Moment::After(def), footprint);
-    probes.iter().any(|probe| {
+    // A call's last probes are its widest.
+    probes.iter().rev().any(|probe| {
         aliases.conflict(cx, probe, other, crossing, |item| item.mode.writes()).is_some()
     })
 }
