@@ -38,12 +38,14 @@ fn main() -> Result<()> {
         measure.compile(&mut context, isa, copy)?;
     }
     // A function is not repeated at once, which would teach the processor its branches.
-    for _ in 0..runs {
+    for run in 0..runs {
         for (index, function) in functions.iter().enumerate() {
             let (mut copy, start) = (function.clone(), Instant::now());
             optimizer.optimize(&mut copy);
             ours[index].note(start);
-            cranelift_codegen::verify_function(&copy, isa)?;
+            if run == 0 {
+                cranelift_codegen::verify_function(&copy, isa)?;
+            }
             helped[index].compile(&mut context, isa, copy)?;
         }
         for (function, measure) in functions.iter().zip(&mut alone) {

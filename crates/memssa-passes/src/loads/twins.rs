@@ -67,8 +67,12 @@ impl<E: Editor> Search<'_, E> {
             if found.is_none()
                 && refused.replace((twin.top, is_cheap)) != Some((twin.top, is_cheap))
             {
-                let is_safe =
-                    is_cheap && self.has_witness(twin.top, span, guard) || self.is_certain(twin);
+                // A certain load saves only code. In a loop, where registers are dearest, that is
+                // worth one only for bytes that are accessed again and again.
+                let is_safe = is_cheap && self.has_witness(twin.top, span, guard)
+                    || (cycles.innermost(twin.top).is_none()
+                        || self.has_witness(twin.top, span, Spaces::NONE))
+                        && self.is_certain(twin);
                 found = is_safe.then_some(twin);
             }
         }
