@@ -4,7 +4,7 @@
 use libfuzzer_sys::fuzz_target;
 use memssa::{Answers, Level, MemorySsa, Summariser};
 use memssa_ir::{Error, Function, Module};
-use memssa_llvm::{Context, Listing, Rules};
+use memssa_llvm::{Context, Listing, Rules, check_dominance};
 use memssa_passes::optimize_with;
 use memssa_scop::{Analysis, Options};
 use memssa_why::{Candidate, Group, Study};
@@ -83,8 +83,10 @@ fn optimise(module: &Module<'_>, functions: Vec<Function>) -> Vec<u8> {
     let mut bodies = Vec::new();
     for function in functions {
         let mut host = context.owning_host(function);
-        if !host.is_frozen() {
-            let mut ssa = MemorySsa::new(&host);
+        let mut ssa = MemorySsa::new(&host);
+        // As in `memssa opt`, which refuses the module otherwise.
+        let is_ssa = check_dominance(host.function(), ssa.graph().flow().dominators()).is_ok();
+        if is_ssa && !host.is_frozen() {
             optimize_with(&mut host, &mut ssa, |_, _, host, ssa| ssa.verify(host, Level::Thorough))
                 .expect("each pass keeps Memory SSA true");
         }

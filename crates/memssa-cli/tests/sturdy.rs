@@ -305,6 +305,18 @@ fn an_intrinsic_with_a_number_for_a_pointer_touches_everything() {
 }
 
 #[test]
+fn opt_refuses_a_use_that_its_definition_does_not_dominate() {
+    let through_a_phi =
+        "br label %b\nb:\n%y = phi ptr [ %z, %0 ]\n%z = getelementptr i8, ptr %y, i64 1";
+    let past_an_arm = "br i1 true, label %a, label %b\na:\n%z = load ptr, ptr %p\nbr label %b\n\
+                       b:\nstore i8 2, ptr %z";
+    for lines in [through_a_phi, past_an_arm] {
+        let output = feed(&mut memssa(&["opt", "-"]), around(lines, "").as_bytes());
+        assert_refused(&output, "can run before one of its operands is defined");
+    }
+}
+
+#[test]
 fn the_way_a_module_is_saved_changes_no_answer() {
     let clean = std::fs::read_to_string(repository("examples/counter.ll")).unwrap();
     let answers = |text: &[u8]| {

@@ -22,8 +22,9 @@ pub struct Location {
 }
 
 impl Error {
+    /// A fault in the text that `span` covers.
     #[cold]
-    pub(crate) fn new(span: Span, message: impl Into<String>) -> Self {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self(Box::new((message.into(), span)))
     }
 

@@ -33,6 +33,7 @@ mod choices;
 mod context;
 mod declaration;
 mod digest;
+mod dominance;
 mod editor;
 mod effects;
 mod escapes;
@@ -50,6 +51,7 @@ mod symbols;
 mod tags;
 
 pub use context::Context;
+pub use dominance::check_dominance;
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_global, ir_inst, symbol_id};
 pub use intrinsic::Intrinsic;
 pub use listing::Listing;

@@ -59,6 +59,9 @@ pub fn run(args: &Args) -> Result<()> {
             if host.is_frozen() {
                 return Ok((None, Reports::default()));
             }
+            ssa.rebuild(&host);
+            memssa_llvm::check_dominance(host.function(), ssa.graph().flow().dominators())
+                .map_err(|error| input.error(&error))?;
             let reports = optimize(args, &mut host, ssa)
                 .with_context(|| format!("{}: cannot optimise @{name}", input.name()))?;
             Ok((host.function().body_text(&module), reports))
@@ -80,7 +83,10 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
     let clif = Clif::read(input, &args.options)?;
-    let (text, all) = clif.rewritten(|host, ssa| optimize(args, host, ssa))?;
+    let (text, all) = clif.rewritten(|host, ssa| {
+        ssa.rebuild(host);
+        optimize(args, host, ssa)
+    })?;
     destination::write(&args.output, |out| out.write_all(text.as_bytes()))?;
     let mut totals = Reports::default();
     all.into_iter().for_each(|reports| add(&mut totals, reports));
@@ -102,7 +108,6 @@ fn tell(args: &Args, totals: Reports) {
 
 fn optimize<E: Editor>(args: &Args, host: &mut E, ssa: &mut MemorySsa) -> Result<Reports> {
     let mut reports = Reports::default();
-    ssa.rebuild(host);
     let mut after = |pass: Pass, report, host: &E, ssa: &MemorySsa| {
         reports[pass as usize] += report;
         let verdict = if args.verify_each { ssa.verify(host, Level::Thorough) } else { Ok(()) };
