@@ -71,7 +71,7 @@ pub struct FunctionHost<'c, 'a> {
     /// What summarising has left, until an edit outdates it.
     digest: Option<&'c Digest>,
     global_count: usize,
-    /// No summaries speak for the globals.
+    /// Summaries are still to be made, which must hear of globals.
     reports_globals: bool,
 }
 
@@ -119,7 +119,8 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             digest: digest.filter(|_| !function.is_edited()).map(Box::as_ref),
             function,
             global_count: module.globals().len(),
-            reports_globals: context.summaries().is_none(),
+            reports_globals: context.summaries().is_none()
+                && context.rules().contains(Rules::SUMMARIES),
         }
     }
 

@@ -24,9 +24,11 @@ impl Context<'_, '_> {
     /// of the bodies on several threads.
     ///
     /// # Panics
-    /// Unless there are facts for each body. They must be in the order of the text.
+    /// Unless the rules include summaries and there are facts for each body. They must be in the
+    /// order of the text.
     pub fn solve(&mut self, facts: Vec<Facts>) {
         let module = self.module();
+        assert!(self.rules().contains(Rules::SUMMARIES), "the rules must ask for summaries");
         assert_eq!(facts.len(), module.definitions().count(), "each body must be summarised");
         let mut facts = facts.into_iter();
         let is_mentioned = mentioned(module);
