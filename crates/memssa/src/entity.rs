@@ -61,6 +61,11 @@ pub(crate) use entity;
 /// A table that must grow takes this many entries beyond the key at hand.
 const SPARE: usize = 64;
 
+/// A capacity for `len` items that spares the first edits a copy of them all. The rest stays untouched.
+pub(crate) fn with_headroom(len: usize) -> usize {
+    len + len / 2
+}
+
 /// A vector indexed by handles.
 #[derive(Clone, Debug)]
 pub(crate) struct Table<K, V> {

@@ -10,7 +10,7 @@ use super::footprint::Signature;
 use super::spread::{Bytes, FAR};
 use super::{Aliases, Context, Extent, Footprint, Item, Place, Root};
 use crate::effects::{Call, Effect, Effects, Location, Mode, Size, Spaces, Target};
-use crate::entity::Run;
+use crate::entity::{Run, with_headroom};
 use crate::graph::{Access, Kind};
 use crate::host::{Host, Value};
 use crate::summary::{Part, Summaries, Touch, described_arguments};
@@ -43,8 +43,9 @@ impl Aliases {
         let start = self.items.len();
         if start == 0 {
             // Growing step by step would touch twice the memory in a huge function.
-            self.footprints.reserve(cx.graph.nodes.len());
-            self.items.reserve(cx.graph.nodes.len());
+            let room = with_headroom(cx.graph.nodes.len());
+            self.footprints.reserve(room);
+            self.items.reserve(room);
         }
         // Plain loads and stores are most of the work.
         if let [effect] = &effects.list[..]

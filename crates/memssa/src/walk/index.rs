@@ -11,7 +11,7 @@ use super::members::Bucket;
 use super::sieve::{Refutations, Search};
 use crate::alias::address::Address;
 use crate::alias::{Aliases, Context, Crossing, Place, Probe};
-use crate::entity::{Run, Table};
+use crate::entity::{Run, Table, with_headroom};
 use crate::graph::{Access, Graph, Kind, Position};
 use crate::host::{Block, Host};
 
@@ -35,6 +35,7 @@ impl Index {
                 graph.flow.regions().blocks().iter().flat_map(|&block| graph.accesses(block));
             accesses.filter(|&access| matches!(graph.kind(access), Kind::Def(_)))
         };
+        index.filed.reserve(with_headroom(graph.nodes.len()));
         index.filed.reset(graph.nodes.len(), Run::default());
         for def in defs() {
             index.file(cx, aliases, def);

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::entity::{Table, entity};
+use crate::entity::{Table, entity, with_headroom};
 use crate::graph::{Access, Position};
 
 entity! {
@@ -116,6 +116,7 @@ impl Members {
         for leaf in self.sets.as_mut_slice().iter_mut().map(leaf) {
             (leaf.start, next) = (next, next + leaf.room);
         }
+        self.pool.reserve(with_headroom(filings.len()));
         self.pool.resize(filings.len(), Member::FILLER);
         for (position, def, buckets) in defs {
             for &bucket in buckets {
