@@ -13,8 +13,7 @@ pub fn check_dominance(function: &Function, dominators: &Dominators) -> Result<(
         value.as_inst().map(|def| function[def].block()).is_none_or(|home| {
             home == at
                 || !dominators.is_reachable(block_id(at))
-                || dominators.is_reachable(block_id(home))
-                    && dominators.dominates(block_id(home), block_id(at))
+                || dominators.dominates(block_id(home), block_id(at))
         })
     };
     let fault = function.all_insts().find(|&inst| match function[inst].opcode() {

@@ -85,7 +85,6 @@ impl FunctionHost<'_, '_> {
             return;
         }
         let operands = function.operands(inst);
-
         let leaked = match data.opcode() {
             Opcode::VaArg => return,
             Opcode::Store if !data.is_volatile() => {
