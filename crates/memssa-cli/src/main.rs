@@ -1,5 +1,6 @@
 //! The `memssa` command: files, threads and the terminal.
 
+mod bitcode;
 mod clif;
 mod commands;
 mod destination;
@@ -12,6 +13,7 @@ mod output;
 mod phases;
 mod program;
 mod progress;
+mod snapshot;
 mod sources;
 mod workers;
 

@@ -8,6 +8,8 @@ use std::{env, fs, io};
 use md5::Digest;
 use memssa_why::{Checksum, Frame, SourceFile};
 
+use crate::snapshot;
+
 #[derive(Clone, clap::Args)]
 #[group(id = "sources")]
 pub struct Options {
@@ -112,9 +114,10 @@ impl Sources {
 
 fn read(path: &Path, checksum: Option<&Checksum>) -> State {
     // An input can name any path, and a device or a pipe might never end.
-    let is_file = fs::metadata(path).map(|it| it.is_file());
-    let bytes = is_file
-        .and_then(|it| if it { fs::read(path) } else { Err(io::Error::other("not a file")) });
+    let bytes = fs::metadata(path).and_then(|it| match it.is_file() {
+        true => snapshot::read(&fs::File::open(path)?),
+        false => Err(io::Error::other("not a file")),
+    });
     let bytes = match bytes {
         Ok(bytes) => bytes,
         Err(error) => return State::Missing(error),

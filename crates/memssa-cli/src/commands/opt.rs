@@ -3,21 +3,23 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use memssa::{Level, MemorySsa};
 use memssa_llvm::Rules;
 use memssa_passes::{Editor, Pass, Report, optimize_with};
 
 use crate::clif::Clif;
-use crate::destination;
 use crate::input::Input;
 use crate::program::{Options, Program};
+use crate::{bitcode, destination};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// LLVM IR, as text or bitcode, or Cranelift IR; `-` is standard input
     file: PathBuf,
     /// Where the result goes. It is replaced only once the result is complete, and may be FILE
+    ///
+    /// A name that ends in .bc gets bitcode, through llvm-as. So does one in .o if FILE is bitcode.
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
     /// The passes to run, in order and between commas: loads, dse, licm, hoist
@@ -43,6 +45,9 @@ pub fn run(args: &Args) -> Result<()> {
         return run_on_clif(args, &input);
     }
     let module = input.module()?;
+    let failure = || format!("cannot write {} as bitcode", args.output.display());
+    let assembler = wants_bitcode(args, &input).then(bitcode::assembler);
+    let assembler = assembler.transpose().with_context(failure)?;
     let mut program = Program::read(&input, &module, &options)?;
     program.summarise();
 
@@ -73,7 +78,14 @@ pub fn run(args: &Args) -> Result<()> {
             Ok(())
         },
     )?;
-    destination::write(&args.output, |out| module.write(out, &bodies))?;
+    if let Some(assembler) = assembler {
+        let mut text = Vec::new();
+        module.write(&mut text, &bodies)?;
+        let bitcode = assembler.convert(&text).with_context(failure)?;
+        destination::write(&args.output, |out| out.write_all(&bitcode))?;
+    } else {
+        destination::write(&args.output, |out| module.write(out, &bodies))?;
+    }
     tell(args, totals);
     // The process ends here, and freeing would only delay that.
     std::mem::forget(program);
@@ -81,7 +93,13 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// With `-flto`, compilers give bitcode the name of an object file.
+fn wants_bitcode(args: &Args, input: &Input) -> bool {
+    args.output.extension().is_some_and(|it| it == "bc" || it == "o" && input.is_bitcode())
+}
+
 fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
+    ensure!(!wants_bitcode(args, input), "{} is Cranelift IR, which has no bitcode", input.name());
     let clif = Clif::read(input, &args.options)?;
     let (text, all) = clif.rewritten(|host, ssa| {
         ssa.rebuild(host);

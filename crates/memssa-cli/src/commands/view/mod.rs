@@ -6,9 +6,8 @@
 mod excerpts;
 mod sheet;
 
-use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use base64::Engine;
@@ -16,6 +15,7 @@ use flate2::Compression;
 use flate2::write::DeflateEncoder;
 use memssa_llvm::{Answers, Listing};
 use memssa_why::Study;
+use same_file::Handle;
 use serde::Serialize;
 
 use self::sheet::{Entry, Sheet};
@@ -62,8 +62,7 @@ struct Index {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (from, to) = (fs::canonicalize(&args.file).ok(), fs::canonicalize(&args.output).ok());
-    ensure!(from.is_none() || from != to, "{} is the input", args.output.display());
+    ensure!(!overwrites_input(args), "{} is the input", args.output.display());
     let input = Input::open(&args.file)?;
     let module = input.module()?;
     let mut program = Program::read(&input, &module, &args.options)?;
@@ -105,6 +104,13 @@ pub fn run(args: &Args) -> Result<()> {
     index.problems.iter().for_each(|problem| warn(problem));
     index.read.iter().for_each(|file| inform(&format!("the page holds lines of {file}")));
     Ok(())
+}
+
+fn overwrites_input(args: &Args) -> bool {
+    // Opening a pipe to compare it could block.
+    let file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if args.file == Path::new("-") { Handle::stdin().ok() } else { file(&args.file) };
+    input.is_some() && input == file(&args.output)
 }
 
 fn packed(data: &impl Serialize) -> Result<String> {
