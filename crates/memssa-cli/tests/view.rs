@@ -47,6 +47,49 @@ fn a_page_holds_only_the_lines_of_its_functions() {
     }
 }
 
+/// Checks the page of a function that starts on the first line of `source` and has instructions on
+/// the lines marked `code`. It must hold those and the lines marked `own`, and no `secret`.
+#[track_caller]
+fn check_lines(source: &str) {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("source"), source).unwrap();
+    let code = source.lines().zip(1..).filter(|(line, _)| line.contains("code"));
+    let fence = |(_, line)| format!("fence seq_cst, !dbg !DILocation(line: {line}, scope: !1)\n");
+    let module = format!(
+        "define void @f() !dbg !1 {{ {} ret void }}
+        !0 = !DIFile(filename: \"source\", directory: \"{}\")
+        !1 = distinct !DISubprogram(name: \"f\", file: !0, line: 1)",
+        code.map(fence).collect::<String>(),
+        folder.path().display(),
+    );
+    let page = folder.path().join("page.html");
+    succeed(memssa(&["view", "-", "-o"]).arg(&page), module.as_bytes());
+    let data = unpacked(&page);
+    assert!(!data.contains("secret"), "{data}");
+    for line in source.lines().filter(|line| line.contains("code") || line.contains("own")) {
+        assert!(data.contains(&json!(line).to_string()), "no `{line}` in {data}");
+    }
+}
+
+#[test]
+fn a_page_holds_no_function_that_stands_between_the_lines_of_another() {
+    check_lines("C(int n) { code; }\nbool secret() {\nsecret;\n}\nint secret;\nint a = code;");
+    check_lines("C()\n: own(1) {\nown;\ncode;\n}\nGETTER(secret)\nint a = code;");
+    check_lines("struct C {\nint secret()\n{\nsecret;\n}\nint a = code;\n};");
+    check_lines("void f() {\nown;\ncode([] {\nsecret;\n}, code);\nown;\n} // code");
+    check_lines(
+        "fn f<'a>() {\nown;\nfn secret() {\n'}'; \"\\\"}\"; /* } */ // }\nsecret\n}\ncode\n}",
+    );
+    check_lines("subroutine f(a)\nsecret\ncode");
+}
+
+#[test]
+fn a_page_holds_the_lines_of_a_function_that_have_no_instructions() {
+    check_lines(
+        "int f(int a,\nint own)\n{\nif (own) {\ncode;\n} else { // own\nown;\ncode;\n}\n} // code",
+    );
+}
+
 #[test]
 fn a_page_never_replaces_its_input() {
     let folder = TempDir::new().unwrap();

@@ -7,10 +7,8 @@ use memssa_ir::{Function, Inst, MetadataKind};
 use memssa_why::{Explainer, Frame, Place};
 use serde::Serialize;
 
+use super::extent;
 use crate::sources::Sources;
-
-/// Lines without instructions are taken to be part of the function if there are no more in a row.
-const MAX_GAP: u32 = 100;
 
 /// Some of the lines of one function in the source.
 #[derive(Serialize)]
@@ -47,10 +45,7 @@ pub fn of(function: &Function, explainer: &Explainer<'_, '_>, sources: &Sources)
     let excerpt = |(frame, mut numbers): (Frame, BTreeSet<u32>)| {
         let source = sources.get(&frame.file)?;
         if frame.function_line != 0 {
-            numbers.insert(frame.function_line);
-            let own: Vec<_> = numbers.range(frame.function_line..).copied().collect();
-            let gaps = own.windows(2).filter(|pair| pair[1] - pair[0] <= MAX_GAP);
-            numbers.extend(gaps.flat_map(|pair| pair[0]..pair[1]));
+            numbers = extent::lines(&source, frame.function_line, &numbers);
         }
         let lines = numbers.into_iter().filter_map(|it| Some((it, source.line(it)?))).collect();
         Some(Excerpt {

@@ -4,6 +4,7 @@
 //! one that it shows, and nothing from the input is ever parsed as markup.
 
 mod excerpts;
+mod extent;
 mod sheet;
 
 use std::io::Write;
