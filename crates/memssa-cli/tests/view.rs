@@ -80,11 +80,13 @@ fn a_page_holds_no_function_that_stands_between_the_lines_of_another() {
     check_lines(
         "fn f<'a>() {\nown;\nfn secret() {\n'}'; \"\\\"}\"; /* } */ // }\nsecret\n}\ncode\n}",
     );
+    check_lines("void f() {\nif (g([] {\nsecret;\n})) h = [] {\nif (secret) {\n}\n};\ncode;\n}");
     check_lines("subroutine f(a)\nsecret\ncode");
 }
 
 #[test]
 fn a_page_holds_the_lines_of_a_function_that_have_no_instructions() {
+    check_lines("void f() {\nif (code) {\nown;\n}\nfor (;;) { own; }\ncode;\n}");
     check_lines(
         "int f(int a,\nint own)\n{\nif (own) {\ncode;\n} else { // own\nown;\ncode;\n}\n} // code",
     );

@@ -3,11 +3,15 @@
 //! Debug information does not say where a function ends, and omits those that were not compiled.
 //! Another function can stand between two lines of this one: a lambda, or a method between a
 //! constructor and a member's initialiser. So a line counts only if each pair of braces around it,
-//! from the function's first line on, also holds a line with instructions.
+//! from the function's first line on, also holds a line with instructions or belongs to a branch
+//! or a loop.
 
 use std::collections::BTreeSet;
 
 use crate::sources::Source;
+
+const CONTROL_WORDS: [&str; 9] =
+    ["case", "do", "else", "for", "if", "loop", "match", "switch", "while"];
 
 /// The lines of the function that starts on line `first` and has instructions on `known`.
 pub fn lines(source: &Source, first: u32, known: &BTreeSet<u32>) -> BTreeSet<u32> {
@@ -19,7 +23,7 @@ pub fn lines(source: &Source, first: u32, known: &BTreeSet<u32>) -> BTreeSet<u32
         let end = block.close.map_or(last, |close| close - u32::from(block.depth > 0));
         let range = block.open..=block.close.unwrap_or(last);
         if known.range(block.open + 1..).next().is_none_or(|&line| line > end) {
-            foreign.push(range);
+            foreign.extend((!block.is_control).then_some(range));
         } else if block.follows_parameters {
             own.push(if index == 0 { first..=*range.end() } else { range });
         }
@@ -38,30 +42,55 @@ struct Block {
     depth: usize,
     /// False in a class, on whose first line its implicit members are said to start.
     follows_parameters: bool,
+    is_control: bool,
 }
 
 /// The blocks of `text`, which starts on `line`, in the order in which they open.
 fn blocks(mut text: &str, mut line: u32) -> Vec<Block> {
     let (mut blocks, mut open) = (Vec::<Block>::new(), Vec::<usize>::new());
-    let mut has_parameters = false;
+    let (mut follows_parameters, mut parentheses) = (false, 0_usize);
+    // The statement so far, without comments, literals and what is in parentheses.
+    let mut statement = String::new();
     while !text.is_empty() {
         let token;
         (token, text) = text.split_at(token_len(text));
+        line += token.matches('\n').count() as u32;
         match token {
-            "(" if open.is_empty() => has_parameters = true,
+            "(" => {
+                follows_parameters |= open.is_empty();
+                parentheses += 1;
+            }
+            ")" => parentheses = parentheses.saturating_sub(1),
             "{" => {
-                let (depth, follows_parameters) = (open.len(), has_parameters);
+                let (depth, is_control) = (open.len(), parentheses == 0 && is_control(&statement));
                 open.push(blocks.len());
-                blocks.push(Block { open: line, close: None, depth, follows_parameters });
+                blocks.push(Block {
+                    open: line,
+                    close: None,
+                    depth,
+                    follows_parameters,
+                    is_control,
+                });
             }
             "}" => match open.pop() {
                 Some(index) => blocks[index].close = Some(line),
                 None => break,
             },
-            _ => line += token.matches('\n').count() as u32,
+            _ => {}
+        }
+        match token {
+            "{" | "}" | ";" if parentheses == 0 => statement.clear(),
+            _ if parentheses == 0 && token.len() == 1 => statement += token,
+            _ => {}
         }
     }
     blocks
+}
+
+/// Whether a brace after `statement` opens a branch or a loop, and not a lambda inside one.
+fn is_control(statement: &str) -> bool {
+    let word = statement.trim_start().split(|it: char| !it.is_alphanumeric() && it != '_').next();
+    word.is_some_and(|word| CONTROL_WORDS.contains(&word)) && !statement.contains(['[', '|', '^'])
 }
 
 /// The length of the comment, literal or other character at the start of `text`.
