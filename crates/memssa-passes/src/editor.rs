@@ -7,7 +7,8 @@
 use memssa::{Block, Host, Inst, Location, Spaces, Value};
 
 /// How a value lies in memory: its type, with any byte order, extension or truncation. A load
-/// gives the very value that an access of the same format last moved at its address.
+/// gives the very value that an access of the same format last moved at its address. Only accesses
+/// of one format are merged, so include any flag that a merged access could neither keep nor drop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Format(pub u64);
 

@@ -165,6 +165,15 @@ pub(crate) fn is_still_there<E: Editor>(
     clobber == Access::LIVE_ON_ENTRY || walker.object(span).is_some_and(|it| lasts(it.1.origin))
 }
 
+/// Whether the terminator of `block` only branches. What moves to the end of a block goes before
+/// the terminator, and so would pass one that is a call, even if that has a single successor.
+pub(crate) fn ends_plainly(host: &impl Editor, graph: &Graph, block: Block) -> bool {
+    let is_plain = |last| graph.access(last).is_none() && host.control(last) == Control::Continues;
+    // A load or store comes last only in an IR without terminators.
+    let is_transfer = |last| matches!(host.action(last), Action::Load(_) | Action::Store(_));
+    host.last_instruction(block).is_none_or(|last| is_plain(last) || is_transfer(last))
+}
+
 /// Makes `value` available at the end of `block` by moving arithmetic, if that can be done.
 pub(crate) fn fetch<E: Editor>(rewriter: &mut Rewriter<E>, value: Value, block: Block) -> bool {
     let is_missing = |rewriter: &Rewriter<E>, value| {

@@ -22,7 +22,7 @@ use smallvec::{SmallVec, smallvec};
 use self::joins::Witness;
 use crate::content::part;
 use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
-use crate::motion::{Heights, are_equal, raise};
+use crate::motion::{Heights, are_equal, ends_plainly, raise};
 use crate::order::Order;
 use crate::rewriter::Rewriter;
 
@@ -163,10 +163,7 @@ impl<E: Editor> Planner<'_, E> {
         }
         arms.sort_unstable();
         arms.dedup();
-        let is_plain =
-            |last| graph.access(last).is_none() && self.host.control(last) == Control::Continues;
-        (!arms.is_empty() && self.host.instructions(block).last().is_none_or(is_plain))
-            .then_some((arms, join))
+        (!arms.is_empty() && ends_plainly(self.host, graph, block)).then_some((arms, join))
     }
 
     /// What all successors of `block` offer.

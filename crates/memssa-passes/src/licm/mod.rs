@@ -11,10 +11,10 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 use memssa::flow::{Cycle, Flow};
-use memssa::{Block, CachingWalker, Inst, Kind};
+use memssa::{Block, CachingWalker, Graph, Inst, Kind};
 
 use crate::editor::{Action, Control, Editor, Motion};
-use crate::motion::{Certainty, Heights, is_still_there, raise};
+use crate::motion::{Certainty, Heights, ends_plainly, is_still_there, raise};
 use crate::order::Order;
 use crate::rewriter::Rewriter;
 
@@ -36,18 +36,20 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 /// The way into a loop.
 #[derive(Clone)]
 enum Entrance {
-    /// A block that leads only to the header, and is the only one outside that does.
+    /// A block that only jumps to the header, and is the only one outside that leads there.
     Preheader(Block),
     /// The blocks outside that lead to the header.
     Edges(Vec<Block>),
 }
 
-fn entrance(flow: &Flow, cycle: Cycle) -> Entrance {
-    let (graph, cycles) = (flow.graph(), flow.cycles());
-    let predecessors = graph.predecessors(cycles.entries(cycle)[0]).iter().copied();
+fn entrance(host: &impl Editor, graph: &Graph, cycle: Cycle) -> Entrance {
+    let (edges, cycles) = (graph.flow().graph(), graph.flow().cycles());
+    let predecessors = edges.predecessors(cycles.entries(cycle)[0]).iter().copied();
     let outside: Vec<_> = predecessors.filter(|&from| !cycles.contains(cycle, from)).collect();
     match outside[..] {
-        [only] if graph.successors(only).len() == 1 => Entrance::Preheader(only),
+        [only] if edges.successors(only).len() == 1 && ends_plainly(host, graph, only) => {
+            Entrance::Preheader(only)
+        }
         _ => Entrance::Edges(outside),
     }
 }
@@ -80,12 +82,12 @@ fn hoist_reads<E: Editor>(rewriter: &mut Rewriter<E>) {
         return;
     }
     // Cycles do not survive a new block, so all are looked at before the first edit.
-    let flow = rewriter.ssa.graph().flow();
+    let graph = rewriter.ssa.graph();
     let mut entrances = HashMap::new();
     for &(_, cycle, _) in &moves {
-        entrances
-            .entry(cycle)
-            .or_insert_with(|| (flow.cycles().entries(cycle)[0], Some(entrance(flow, cycle))));
+        entrances.entry(cycle).or_insert_with(|| {
+            (graph.flow().cycles().entries(cycle)[0], Some(entrance(host, graph, cycle)))
+        });
     }
     rewriter.forget();
     for (inst, cycle, motion) in moves {

@@ -129,8 +129,9 @@ impl Promotion {
         let model = self.members[0];
         let is_shared = self.is_address_certain
             || self.members[1..].iter().all(|&other| rewriter.host.share_address(model, other));
-        let address = transfer(rewriter.host, model).location.pointer;
-        if !is_shared || !fetch(rewriter, address, self.preheader) {
+        let address: Vec<_> =
+            address_operands(rewriter.host, model, &transfer(rewriter.host, model)).collect();
+        if !is_shared || !address.into_iter().all(|it| fetch(rewriter, it, self.preheader)) {
             return;
         }
         let mut first = model;
@@ -162,6 +163,20 @@ impl Promotion {
             }
         }
     }
+}
+
+/// The values that another access needs to use the address of `inst`. The pointer of its location
+/// is not enough, since a host may describe the address in other terms than it is computed in.
+pub(super) fn address_operands<E: Editor>(
+    host: &E,
+    inst: Inst,
+    transfer: &Transfer,
+) -> impl Iterator<Item = Value> {
+    // A store may write its own address, so its value is skipped only once.
+    let mut stored = Some(transfer.value);
+    let operands =
+        host.operands(inst).filter(move |it| stored.take_if(|value| value == it).is_none());
+    operands.chain([transfer.location.pointer])
 }
 
 /// Whether every way from the start of the loop to `exits` passes a store among `members`.

@@ -9,7 +9,7 @@ use memssa::flow::Cycle;
 use memssa::{Block, CachingWalker, Inst};
 
 use super::body::{Body, Member};
-use super::promote::Promotion;
+use super::promote::{Promotion, address_operands};
 use super::{Entrance, depth, entrance, outermost_loop};
 use crate::editor::{Action, Control, Editor, Motion};
 use crate::motion::{Certainty, Heights, raise};
@@ -134,7 +134,8 @@ impl<E: Editor> Planner<'_, '_, E> {
             && self.is_unseen(body, store);
 
         let is_fixed = |member: &Member| {
-            self.heights.of_value(host, graph, member.transfer.location.pointer) <= above
+            address_operands(host, member.inst, &member.transfer)
+                .all(|operand| self.heights.of_value(host, graph, operand) <= above)
         };
         let promotion = match can_rise {
             true => None,
@@ -149,7 +150,7 @@ impl<E: Editor> Planner<'_, '_, E> {
                 is_ready = false;
             }
         }
-        match (entrance(flow, body.cycle), promotion) {
+        match (entrance(host, graph, body.cycle), promotion) {
             (Entrance::Edges(outside), _) => self.ask_for_split(body, &outside, body.header),
             (Entrance::Preheader(block), None) => self.edits.hoists.push((store.inst, block)),
             (Entrance::Preheader(block), Some(promotion)) => {
