@@ -55,7 +55,8 @@ impl Transfer {
         };
         let resizing = (ty != memory).then_some(opcode);
         let order = flags.explicit_endianness().or(native);
-        let form = Form { value: ty, memory, bytes: memory.bytes() as u16, resizing, order };
+        let (bytes, region) = (memory.bytes() as u16, flags.alias_region());
+        let form = Form { value: ty, memory, bytes, resizing, order, region };
         let pointer = Name::Real(address);
         Some(Self { opcode, address, offset, pointer, bytes_on: 0, flags, value, form })
     }
@@ -93,7 +94,7 @@ impl Transfer {
     /// An access that names no alias region may lie in any. Past 30, regions share spaces.
     #[inline]
     pub fn spaces(&self) -> Spaces {
-        self.flags.alias_region().map_or(MEMORY, |region| Spaces(1 << (region.as_u32() % 30)))
+        self.form.region.map_or(MEMORY, |region| Spaces(1 << (region.as_u32() % 30)))
     }
 }
 
@@ -102,8 +103,14 @@ const MEMORY: Spaces = Spaces((1 << 30) - 1);
 /// Which pages can be read. A call may change that, and so may another thread.
 pub(crate) const MAPPINGS: Spaces = Spaces(1 << 30);
 
-/// The flags of one access that does the work of two in the same byte order. It promises no
-/// alignment and no constancy, which may have rested on where they stood.
+pub(crate) fn set_flags(function: &mut Function, inst: ir::Inst, flags: MemFlagsData) {
+    let flags = function.dfg.mem_flags.insert_unchecked(flags);
+    *function.dfg.insts[inst].memflags_mut().expect("an access has flags") = flags;
+}
+
+/// The flags of one access that does the work of two in the same format. It promises no alignment
+/// and no constancy, which may have rested on where they stood. Their regions differ only if one is
+/// a store that has [lost its own](crate::regions).
 pub(crate) fn shared_flags(ours: MemFlagsData, theirs: MemFlagsData) -> MemFlagsData {
     let region = ours.alias_region().filter(|&region| theirs.alias_region() == Some(region));
     let flags = MemFlagsData::new().with_alias_region(region);

@@ -1,7 +1,8 @@
 //! How addresses and indices are made.
 //!
-//! Cranelift's addresses are plain integers, so in `iadd a, b` either side may be the pointer. A sum
-//! is taken apart only if one side is plainly an index. Otherwise both escape.
+//! Cranelift's addresses are plain integers, so in `iadd a, b` either side may be the pointer, or
+//! neither. The library takes the result to lie in the object of the base, so a sum is taken apart
+//! only where that is [certain](crate::slots). Otherwise both sides escape.
 
 use core::borrow::Borrow;
 
@@ -37,17 +38,15 @@ impl<F: Borrow<Function>> FunctionHost<F> {
             return self.is_phi(value).then_some(Pointer::Phi);
         };
         let moved = |base, bytes| Pointer::Offset(Offset { bits, ..Offset::new(base, bytes) });
-        let plus = |base, index, scale| indexed(self.value(base), self.value(index), scale, bits);
         Some(match *data {
-            InstructionData::Binary { opcode, args: [left, right] } => match opcode {
-                Opcode::Iadd if let Some(bytes) = self.constant(right) => {
-                    moved(self.value(left), bytes)
+            InstructionData::Binary { opcode: opcode @ (Opcode::Iadd | Opcode::Isub), args } => {
+                let sign = if opcode == Opcode::Iadd { 1 } else { -1 };
+                let [base, index] = self.base_and_index(value, args, sign)?;
+                match self.constant(index) {
+                    Some(bytes) => moved(self.value(base), bytes.wrapping_mul(sign)),
+                    None => indexed(self.value(base), self.value(index), sign, bits),
                 }
-                Opcode::Iadd if self.is_index(right) => plus(left, right, 1),
-                Opcode::Iadd if self.is_index(left) => plus(right, left, 1),
-                Opcode::Isub if self.is_index(right) => plus(left, right, -1),
-                _ => return None,
-            },
+            }
             InstructionData::Ternary { opcode: Opcode::Select, args } => {
                 let [condition, first, second] = args.map(|arg| self.value(arg));
                 Pointer::Select { condition, arms: [first, second] }
@@ -64,6 +63,28 @@ impl<F: Borrow<Function>> FunctionHost<F> {
                 moved(Name::field(self.scan.fields.iter().position(|&it| it == field)?).id(), 0)
             }
         })
+    }
+
+    /// The operands of `sum`, which is `left + sign * right`, if it stays in the object of one.
+    ///
+    /// Where a slot is involved, a pending replacement must not change the choice. The walker could
+    /// otherwise hold the sum for opaque, and then learn that the slot does not escape there.
+    fn base_and_index(
+        &self,
+        sum: ir::Value,
+        [left, right]: [ir::Value; 2],
+        sign: i64,
+    ) -> Option<[ir::Value; 2]> {
+        let (function, slots) = (self.function(), &self.scan.slots);
+        let mut choices =
+            [[left, right], [right, left]].into_iter().take(1 + usize::from(sign > 0));
+        if let Some(base) = slots.private_base(function, sum) {
+            return choices.find(|choice| choice[0] == base);
+        }
+        let is_literal =
+            |it| matches!(definition(function, it), Some(InstructionData::UnaryImm { .. }));
+        let literal = choices.clone().find(|choice| is_literal(choice[1]));
+        literal.or_else(|| choices.find(|choice| !slots.is_any_exposed && self.is_index(choice[1])))
     }
 
     #[inline]
@@ -119,6 +140,7 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         Some(imm.sign_extend_from_width(self.width(value)?).bits())
     }
 
+    /// Whether `value` looks like an index. A wrong guess costs only precision.
     fn is_index(&self, value: ir::Value) -> bool {
         let describe = |value| self.describe_integer(value, self.width(value)?);
         let unbumped = match self.ir_value(self.value(value)).and_then(describe) {

@@ -1,7 +1,9 @@
 //! Makes the result of a load from a value that lies in the same bytes in another form.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, Opcode, Type, types};
+use cranelift_codegen::ir::{
+    self, AliasRegion, Endianness, InstBuilder, MemFlagsData, Opcode, Type, types,
+};
 use memssa_passes::Format;
 
 /// How a value lies in memory.
@@ -14,6 +16,9 @@ pub(crate) struct Form {
     pub resizing: Option<Opcode>,
     /// `None` is that of an unknown target.
     pub order: Option<Endianness>,
+    /// One access cannot stand for two of different regions. With either region or with none,
+    /// Cranelift would overlook some of the stores that it reads.
+    pub region: Option<AliasRegion>,
 }
 
 impl Form {
@@ -27,19 +32,24 @@ impl Form {
             None if value.bytes() == bytes.into() => value,
             None => types::INVALID,
         };
-        Self { value, memory, bytes, resizing: None, order }
+        let region = ((bits >> 42) as u32).checked_sub(1).map(AliasRegion::from_u32);
+        Self { value, memory, bytes, resizing: None, order, region }
     }
 
     #[inline]
     pub fn format(self) -> Format {
         let order = self.order.map_or(0, |order| 1 + u64::from(order == Endianness::Big));
-        let resizing = self.resizing.map_or(0, |opcode| opcode as u64);
-        Format(
-            order | u64::from(self.bytes) << 2 | (self.value.index() as u64) << 18 | resizing << 34,
-        )
+        let resizing = self.resizing.map_or(0, |opcode| opcode as u8);
+        let region = self.region.map_or(0, |region| 1 + u64::from(region.as_u32()));
+        let shape = order | u64::from(self.bytes) << 2 | (self.value.index() as u64) << 18;
+        Format(shape | u64::from(resizing) << 34 | region << 42)
     }
 
     pub fn is_convertible(self, offset: u64, wanted: Self) -> bool {
+        // Of two such accesses one is speculative, and may not have seen the last store.
+        if self.region.zip(wanted.region).is_some_and(|(ours, theirs)| ours != theirs) {
+            return false;
+        }
         let is_scalar = |ty: Type| ty.is_int() || ty == types::F32 || ty == types::F64;
         let is_register = |form: Self| form.memory.is_vector() && form.memory.bits() == 128;
         let is_whole = offset == 0 && self.bytes == wanted.bytes;

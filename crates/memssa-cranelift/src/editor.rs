@@ -6,10 +6,11 @@ use cranelift_codegen::ir::{self, Endianness, Function, InstBuilder, Instruction
 use memssa::{Block, Inst, Spaces, Value};
 use memssa_passes::{Action, Content, Control, Editor, Effort, Motion, Operation, Position, Trap};
 
-use crate::access::{MAPPINGS, Transfer, shared_flags};
+use crate::access::{MAPPINGS, Transfer, set_flags, shared_flags};
 use crate::convert::Form;
 use crate::edges::unshare_tables;
 use crate::host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
+use crate::regions::drop_unsafe_regions;
 use crate::scan::{Scan, is_pure};
 use crate::values::Name;
 
@@ -20,6 +21,9 @@ const MAX_PARAMETERS: usize = 12;
 
 impl<'f> FunctionHost<&'f mut Function> {
     /// A host for the passes. `native` is the byte order of accesses that name none, if it is known.
+    ///
+    /// A store loses its alias region here if an access without one can follow it, because
+    /// Cranelift's optimiser would not connect the two.
     pub fn for_editing(function: &'f mut Function, native: Option<Endianness>) -> Self {
         let mut scan = Scan::default();
         scan.native = native;
@@ -29,6 +33,7 @@ impl<'f> FunctionHost<&'f mut Function> {
     pub(crate) fn reusing(function: &'f mut Function, mut scan: Scan) -> Self {
         unshare_tables(function);
         scan.run(function, true);
+        drop_unsafe_regions(function, &mut scan);
         let replaced = SecondaryMap::with_capacity(function.dfg.num_values());
         Self { function, scan, replaced, mappings: MAPPINGS }
     }
@@ -37,10 +42,13 @@ impl<'f> FunctionHost<&'f mut Function> {
         self.ir_value(value).expect("the passes move only values that instructions have")
     }
 
-    /// A load or store that is not atomic.
+    /// A load or store that the passes may edit.
     #[inline]
     fn plain(&self, inst: Inst) -> Option<&Transfer> {
-        self.scan.transfer(ir_inst(inst)).filter(|it| !it.is_atomic() && it.form.bytes > 0)
+        let is_anchor =
+            |it: &Transfer| self.scan.anchors.contains(it.value) && it.opcode.can_load();
+        let transfer = self.scan.transfer(ir_inst(inst));
+        transfer.filter(|it| !it.is_atomic() && it.form.bytes > 0 && !is_anchor(it))
     }
 
     /// What `inst` computes, a constant right operand included, if it has no other effect.
@@ -236,7 +244,12 @@ impl Editor for FunctionHost<&mut Function> {
         (transfer.flags.notrap() && transfer.flags.can_move()) || transfer.is_in_slot(self.function)
     }
 
-    fn move_to(&mut self, inst: Inst, block: Block, _: Motion) -> bool {
+    fn move_to(&mut self, inst: Inst, block: Block, motion: Motion) -> bool {
+        // `aligned` and `readonly` may have rested on a condition that no longer guards it.
+        let is_movable = |it: &Transfer| it.flags.notrap() && it.flags.can_move();
+        if motion == Motion::Speculative && self.plain(inst).is_some_and(|it| !is_movable(it)) {
+            self.share_access(inst, inst);
+        }
         let terminator = self.terminator(block);
         self.unlist(ir_inst(inst));
         self.function.layout.remove_inst(ir_inst(inst));
@@ -247,14 +260,15 @@ impl Editor for FunctionHost<&mut Function> {
 
     fn share_access(&mut self, kept: Inst, gone: Inst) {
         let (Some(ours), Some(theirs)) = (self.plain(kept), self.plain(gone)) else { return };
-        let (flags, dfg) = (shared_flags(ours.flags, theirs.flags), &mut self.function.dfg);
-        let flags = dfg.mem_flags.insert_unchecked(flags);
-        *dfg.insts[ir_inst(kept)].memflags_mut().expect("an access has flags") = flags;
+        let flags = shared_flags(ours.flags, theirs.flags);
+        set_flags(self.function, ir_inst(kept), flags);
         self.scan.note(self.function, ir_inst(kept));
     }
 
-    fn insert_load(&mut self, like: &[Inst], block: Block, _: Motion) -> Option<Inst> {
+    fn insert_load(&mut self, like: &[Inst], block: Block, motion: Motion) -> Option<Inst> {
         let Transfer { form, flags, address, offset, .. } = self.common(like)?;
+        // If none of `like` runs, the bytes may be another region's, and the exits would write them.
+        (motion == Motion::Certain || form.region.is_none()).then_some(())?;
         let mut at = self.cursor(Position::End(block), like[0]);
         let loaded = at.ins().load(form.memory, flags, address, offset);
         let load = at.func.dfg.value_def(loaded).inst()?;

@@ -19,9 +19,6 @@
 //! ```
 //!
 //! To ask which store a load sees, or to choose the passes, use a [`FunctionHost`].
-//!
-//! Beyond what Cranelift's flags promise, one thing is assumed: adding a constant, an extended
-//! integer or a scaled index to an address never leads into a stack slot that the address is not in.
 
 mod access;
 mod addresses;
@@ -29,7 +26,9 @@ mod convert;
 mod edges;
 mod editor;
 mod host;
+mod regions;
 mod scan;
+mod slots;
 mod values;
 
 use cranelift_codegen::ir::{Endianness, Function};

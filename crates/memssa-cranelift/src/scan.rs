@@ -2,10 +2,13 @@
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::InstructionData::{Binary, IntCompare, Load, Unary, UnaryImm};
-use cranelift_codegen::ir::{self, BlockCall, DebugTag, Function, Opcode, StackSlot, types};
+use cranelift_codegen::ir::{
+    self, BlockCall, DebugTag, Function, Opcode, StackSlot, ValueDef, types,
+};
 use smallvec::SmallVec;
 
 use crate::access::Transfer;
+use crate::slots::Slots;
 use crate::values::{Field, Name, definition, field, is_parameter};
 
 /// Further fields are plain loads.
@@ -32,6 +35,9 @@ pub(crate) struct Scan {
     pub unlike_phis: EntitySet<ir::Value>,
     /// Slots that a garbage collector or a debugger finds without being given their address.
     pub watched: EntitySet<StackSlot>,
+    pub slots: Slots,
+    /// The values that the address of a `can_move` load is computed from.
+    pub anchors: EntitySet<ir::Value>,
 }
 
 impl Scan {
@@ -41,6 +47,8 @@ impl Scan {
         self.clear();
         let (dfg, layout) = (&function.dfg, &function.layout);
         self.positions.resize(dfg.num_insts());
+        self.slots.find(function);
+        let mut anchors = Vec::new();
         // Any instruction may let a slot escape.
         let is_listed = is_for_passes && function.sized_stack_slots.is_empty();
         // Going backward meets an address before the arithmetic that makes it.
@@ -50,9 +58,11 @@ impl Scan {
                 let is_arithmetic = match dfg.insts[inst] {
                     UnaryImm { .. } | IntCompare { .. } => true,
                     Unary { opcode, .. } | Binary { opcode, .. } => is_pure(opcode),
-                    Load { opcode: Opcode::Load, flags, .. } if is_for_passes => {
+                    Load { opcode, flags, arg, .. } if is_for_passes => {
                         let flags = dfg.mem_flags[flags];
-                        flags.readonly() && flags.notrap() && flags.can_move()
+                        let can_move = flags.notrap() && flags.can_move();
+                        anchors.extend((can_move && !is_parameter(function, arg)).then_some(arg));
+                        opcode == Opcode::Load && flags.readonly() && can_move
                     }
                     _ => false,
                 };
@@ -70,6 +80,38 @@ impl Scan {
         }
         let parameters = layout.entry_block().map_or(&[][..], |entry| dfg.block_params(entry));
         self.unlike_phis.extend(parameters.iter().copied());
+        self.note_anchors(function, anchors);
+    }
+
+    /// A `can_move` load may go wherever its address is available, so the loads that give the
+    /// address must be neither moved nor replaced:
+    ///
+    /// ```text
+    /// v2 = load.i64 notrap v1                     ; null unless this block is reached
+    /// v3 = load.i64 notrap readonly can_move v2
+    /// ```
+    fn note_anchors(&mut self, function: &Function, mut pending: Vec<ir::Value>) {
+        let dfg = &function.dfg;
+        while let Some(value) = pending.pop().map(|it| dfg.resolve_aliases(it)) {
+            if !self.anchors.insert(value) {
+                continue;
+            }
+            match dfg.value_def(value) {
+                ValueDef::Result(inst, _)
+                    if self.transfer(inst).is_none() && !dfg.insts[inst].opcode().is_call() =>
+                {
+                    pending.extend(dfg.inst_args(inst));
+                }
+                // Cranelift removes a parameter that always gets one value.
+                ValueDef::Param(block, number) => {
+                    pending.extend(self.edges[block].iter().filter_map(|&(from, position)| {
+                        let call = destinations(function, from)[position as usize];
+                        call.args(&dfg.value_lists).nth(number)?.as_value()
+                    }));
+                }
+                _ => {}
+            }
+        }
     }
 
     fn clear(&mut self) {
@@ -82,11 +124,22 @@ impl Scan {
         self.edges.clear();
         self.unlike_phis.clear();
         self.watched.clear();
+        self.anchors.clear();
     }
 
     #[inline]
     pub fn transfer(&self, inst: ir::Inst) -> Option<&Transfer> {
         self.transfers.get((self.positions[inst] as usize).wrapping_sub(1))
+    }
+
+    pub fn transfer_mut(&mut self, inst: ir::Inst) -> Option<&mut Transfer> {
+        self.transfers.get_mut((self.positions[inst] as usize).wrapping_sub(1))
+    }
+
+    /// Whether there is a store with an alias region, and an access without one.
+    pub fn mixes_regions(&self) -> bool {
+        self.transfers.iter().any(|it| it.form.region.is_none())
+            && self.transfers.iter().any(|it| it.form.region.is_some() && it.opcode.can_store())
     }
 
     /// Whether many accesses may trap, and few others are there.
@@ -139,6 +192,7 @@ impl Scan {
         }
         if let Some((base, &Unary { opcode: Opcode::Uextend, arg })) = parts
             && function.dfg.value_type(arg) == types::I32
+            && !self.slots.is_any_exposed
             && self.note_field(function, base) == Some(0)
         {
             self.feeds_address.extend(function.dfg.value_def(arg).inst());
