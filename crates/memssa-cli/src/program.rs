@@ -55,7 +55,7 @@ impl<'m, 'a> Program<'m, 'a> {
         phases: &mut Phases,
     ) -> Result<Self> {
         // Starting threads would take longer than all the work on a text this short.
-        let is_short = module.text().len() < 1 << 15;
+        let is_short = module.size() < 1 << 15;
         let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
         let definitions: Vec<_> = module.definitions().collect();
         let selection = select(input, module, &definitions, options.function.as_deref())?;
@@ -68,7 +68,7 @@ impl<'m, 'a> Program<'m, 'a> {
         // Each body gives up its facts while it is still in the processor's cache.
         workers.for_each_sized(
             &definitions,
-            |&global| module[global].span.range().len(),
+            |&global| module.size_of(global),
             || (module.reader(), Summariser::default()),
             |(reader, summariser), &global| {
                 let mut own = Phases::start();

@@ -114,14 +114,35 @@ impl<'a> Module<'a> {
     }
 
     /// Calls `found` with each global that `value` is or contains, perhaps more than once.
-    pub fn for_each_global_in(&self, value: Value, mut found: impl FnMut(Global)) {
+    pub fn for_each_global_in(&self, value: Value, found: impl FnMut(Global)) {
+        self.parts(value).filter_map(Value::as_global).for_each(found);
+    }
+
+    /// `value` and all that it is made of.
+    fn parts(&self, value: Value) -> impl Iterator<Item = Value> {
         let mut stack = smallvec::SmallVec::<[Value; 8]>::from_elem(value, 1);
-        while let Some(value) = stack.pop() {
-            match value.as_global() {
-                Some(global) => found(global),
-                None => stack.extend_from_slice(self.constant_operands(value)),
-            }
+        std::iter::from_fn(move || {
+            let part = stack.pop()?;
+            stack.extend_from_slice(self.constant_operands(part));
+            Some(part)
+        })
+    }
+
+    /// Whether the initialiser of `global` may hold a pointer other than null or a global's address.
+    pub fn may_compute_pointers(&self, global: Global) -> bool {
+        let Some(text) = self[global].definition.map(|span| self.slice(span)) else { return false };
+        // Such a pointer is spelled with parentheses, so most initialisers need no decoding.
+        if !text.is_empty() && memchr::memchr(b'(', text).is_none() {
+            return false;
         }
+        let Some(whole) = self.initializer(global) else { return true };
+        self.parts(whole).any(|part| match self.constant(part) {
+            Some(Constant::Expr { .. }) => true,
+            Some(Constant::Other(_)) => {
+                self.constant_type(part).is_some_and(|ty| self.types.is_pointer(ty))
+            }
+            _ => false,
+        })
     }
 
     /// The constant of integer type `ty` with the low bits of `value`.

@@ -96,4 +96,4 @@ pub use text::{Escaped, Name, Span};
 pub use types::{Layout, Type, TypeKind, Types};
 pub use uses::Use;
 pub use value::{Arg, Block, Global, Inst, Value, ValueKind};
-pub use write::BodyText;
+pub use write::{BodyText, Printer};

@@ -86,6 +86,16 @@ impl<'a> Module<'a> {
         &self.text[span.range()]
     }
 
+    /// About how many bytes the module takes as text, as a measure of the work on it.
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
+
+    /// The same for one function.
+    pub fn size_of(&self, function: Global) -> usize {
+        self[function].span.range().len()
+    }
+
     /// The types.
     #[inline]
     pub fn types(&self) -> &Types {

@@ -42,7 +42,7 @@ impl Listing {
 
     /// Appends the listing of the function last analysed, which must be as it was read.
     pub fn write(&self, host: &FunctionHost<'_, '_>, out: &mut Vec<u8>) {
-        out.reserve(host.module()[host.function().global()].span.range().len() * 3 / 2 + 64);
+        out.reserve(host.module().size_of(host.function().global()) * 3 / 2 + 64);
         let Ok(()) = self.write_lines(host, out, |_| Ok::<_, Infallible>(()));
     }
 
@@ -68,92 +68,24 @@ impl Listing {
         mut after_access: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (module, function, graph) = (host.module(), host.function(), self.0.ssa.graph());
-        let global = &module[function.global()];
-        let text = &module.text()[..global.span.end as usize];
         out.extend_from_slice(self.0.heading().as_bytes());
-        write_text(out, global.name.bytes());
+        write_text(out, module[function.global()].name.bytes());
         out.push(b'\n');
-        let mut source = Source::new(text, global.span.start as usize);
+        let mut printer = function.printer(module);
         let label = |block, out: &mut Vec<u8>| write_label(module, function, ir_block(block), out);
         for block in function.blocks() {
             for access in graph.accesses(block_id(block)) {
-                let place = match graph.kind(access) {
+                match graph.kind(access) {
                     Kind::Use(inst) if !host.is_listed_use(ir_inst(inst)) => continue,
-                    Kind::Def(inst) | Kind::Use(inst) => {
-                        function[ir_inst(inst)].span().start as usize
-                    }
-                    _ => source.next_token(function.label_span(block).end as usize),
-                };
-                source.copy_to_line_of(place, out);
+                    Kind::Def(inst) | Kind::Use(inst) => printer.reach(ir_inst(inst), out),
+                    _ => printer.enter(block, out),
+                }
                 self.0.write(access, label, out);
                 after_access(out)?;
             }
         }
-        source.copy_to(text.len(), out);
-        out.push(b'\n');
+        printer.finish(out);
         Ok(())
-    }
-}
-
-/// Copies text, without its whole-line comments and carriage returns.
-struct Source<'t> {
-    text: &'t [u8],
-    copied: usize,
-    /// The next `;` or carriage return.
-    special: usize,
-}
-
-impl<'t> Source<'t> {
-    fn new(text: &'t [u8], start: usize) -> Self {
-        let mut source = Self { text, copied: start, special: start };
-        source.special = source.find(start, b';', b'\r');
-        source
-    }
-
-    fn find(&self, from: usize, first: u8, second: u8) -> usize {
-        memchr::memchr2(first, second, &self.text[from..]).map_or(self.text.len(), |at| from + at)
-    }
-
-    /// The start of the blanks before `place`, and whether a line starts there.
-    fn indentation(&self, place: usize) -> (usize, bool) {
-        let before = self.text[..place].iter().rposition(|byte| !matches!(byte, b' ' | b'\t'));
-        before.map_or((0, true), |at| (at + 1, self.text[at] == b'\n'))
-    }
-
-    fn next_token(&self, mut place: usize) -> usize {
-        loop {
-            match self.text.get(place) {
-                Some(b';') => place = self.find(place, b'\n', b'\r'),
-                Some(byte) if byte.is_ascii_whitespace() => place += 1,
-                _ => return place,
-            }
-        }
-    }
-
-    fn copy_to(&mut self, end: usize, out: &mut Vec<u8>) {
-        while self.special < end {
-            let place = self.special;
-            let dropped = match (self.text[place], self.indentation(place)) {
-                (b';', (start, true)) => start..self.find(place, b'\n', b'\n') + 1,
-                (b'\r', _) if self.text.get(place + 1) == Some(&b'\n') => place..place + 1,
-                _ => place + 1..place + 1,
-            };
-            if !dropped.is_empty() && dropped.start >= self.copied && dropped.end <= end {
-                out.extend_from_slice(&self.text[self.copied..dropped.start]);
-                self.copied = dropped.end;
-            }
-            self.special = self.find(self.copied.max(place + 1), b';', b'\r');
-        }
-        out.extend_from_slice(&self.text[self.copied..end.max(self.copied)]);
-        self.copied = end.max(self.copied);
-    }
-
-    /// Copies up to `place`, and starts a new line there if it is not the first thing on its own.
-    fn copy_to_line_of(&mut self, place: usize, out: &mut Vec<u8>) {
-        self.copy_to(self.indentation(place).0, out);
-        if out.last().is_some_and(|&last| last != b'\n') {
-            out.push(b'\n');
-        }
     }
 }
 

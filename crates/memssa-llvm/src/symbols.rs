@@ -55,8 +55,7 @@ impl Context<'_, '_> {
                 initial_pointers: data
                     .definition
                     .filter(|_| data.kind == GlobalKind::Variable && !exposed)
-                    // Only a constant expression can spell a pointer other than a symbol or null.
-                    .filter(|&text| memchr::memchr(b'(', module.slice(text)).is_none())
+                    .filter(|_| !module.may_compute_pointers(global))
                     .map(|_| module.mentions(global).iter().copied().map(symbol_id).collect()),
                 ..SymbolInfo::default()
             }

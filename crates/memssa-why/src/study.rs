@@ -103,8 +103,8 @@ impl<'s, 'a> Explainer<'s, 'a> {
 
     /// The text of `inst` on one line, without attachments.
     pub fn text(&self, function: &Function, inst: Inst) -> String {
-        let text = String::from_utf8_lossy(self.study.module().slice(function[inst].bare_span()));
-        text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+        let text = function.bare_text(self.study.module(), inst);
+        String::from_utf8_lossy(&text).lines().map(str::trim).collect::<Vec<_>>().join(" ")
     }
 
     /// Where `inst` came from.

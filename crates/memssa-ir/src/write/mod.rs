@@ -2,7 +2,10 @@
 
 mod body;
 mod inst;
+mod printer;
 mod types;
+
+pub use printer::Printer;
 
 use std::io;
 

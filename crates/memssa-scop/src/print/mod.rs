@@ -94,8 +94,8 @@ impl Scop<'_, '_> {
         &self,
         VirtualInstruction { statement, inst }: VirtualInstruction,
     ) -> String {
-        let text = self.body.module.slice(self.body.function[inst].span());
-        format!("{}: {}", self[statement].name, String::from_utf8_lossy(text))
+        let text = self.body.function.text(self.body.module, inst);
+        format!("{}: {}", self[statement].name, String::from_utf8_lossy(&text))
     }
 
     fn write_records(&self, out: &mut String) -> fmt::Result {

@@ -149,9 +149,8 @@ impl Reporter<'_, '_, '_> {
 
     /// The first line of an instruction, without its metadata.
     fn text(&self, inst: Inst) -> String {
-        let text =
-            String::from_utf8_lossy(self.places.module.slice(self.function[inst].bare_span()));
-        text.lines().next().unwrap_or_default().into()
+        let text = self.function.bare_text(self.places.module, inst);
+        String::from_utf8_lossy(&text).lines().next().unwrap_or_default().into()
     }
 
     fn rejected(&self, of: Loop, Rejection { reason, at }: Rejection) -> RejectedLoop {
