@@ -28,6 +28,9 @@ pub enum Pointer {
     /// A value that one of [`Host::incoming`](crate::Host::incoming) had at some earlier time.
     OneOf,
     /// The result of a plain load of a whole pointer. As good as `Opaque` without summaries.
+    ///
+    /// Summaries know what a global points to if all its accesses have constant addresses. An edit
+    /// that gives such an access a computed address outdates them.
     Loaded {
         /// The address that it was loaded from.
         from: Value,

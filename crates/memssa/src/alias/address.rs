@@ -172,14 +172,14 @@ impl Addresses {
                 Source::Object(object)
             }
             Pointer::Object(object) => Source::Object(object),
-            Pointer::Loaded { from } if host.site(from) == Site::Outside => {
+            Pointer::Loaded { from } => {
                 named_global(host, from).map_or(Source::Opaque, Source::Loaded)
             }
             Pointer::Within(base) => choice(Selector::Within(base)),
             Pointer::Phi => choice(Selector::Edge),
             Pointer::Select { condition, arms } => choice(Selector::Condition(condition, arms)),
             Pointer::OneOf => choice(Selector::Unknown),
-            Pointer::Opaque | Pointer::Offset(_) | Pointer::Loaded { .. } => Source::Opaque,
+            Pointer::Opaque | Pointer::Offset(_) => Source::Opaque,
         };
         self.bases.push(BaseData::new(host.summaries(), Some(value), source))
     }
@@ -287,9 +287,10 @@ fn only_input<H: Host>(function: &Function<H>, phi: Value) -> Option<Value> {
     inputs.all(|input| input == first).then_some(first)
 }
 
-/// The global that a constant pointer points into.
-#[inline(never)]
-fn named_global(host: &impl Host, pointer: Value) -> Option<Symbol> {
+/// The global that `pointer` points into, if it is a constant.
+#[inline]
+pub(crate) fn named_global(host: &impl Host, pointer: Value) -> Option<Symbol> {
+    (host.site(pointer) == Site::Outside).then_some(())?;
     let pointer = match host.pointer(pointer) {
         Pointer::Offset(offset) => host.pointer(offset.base),
         other => other,

@@ -38,6 +38,9 @@ pub struct Summaries {
     pub(crate) sets: Sets,
     /// The spaces that globals lie in.
     spaces: Option<Spaces>,
+    /// The spaces in which functions access globals. An exposed one may lie in more than `spaces`,
+    /// as `errno` does for a host that gives it a space of its own.
+    accessed_spaces: Spaces,
     /// The globals that outside code can touch by calling back, or from another thread.
     callbacks: [Globals; 3],
 }
@@ -375,6 +378,8 @@ impl Summaries {
                 );
             }
             if let Some(spaces) = self.spaces.filter(|_| globals[index] != Globals::NONE) {
+                let is_exposed = self.sets.has_exposed(globals[index]);
+                let spaces = if is_exposed { spaces | self.accessed_spaces } else { spaces };
                 report(Part::Globals(globals[index]), spaces, touch);
             }
         }
@@ -397,6 +402,10 @@ impl Summaries {
             if self.hold_globals(declared[index] | ordered).is_some() {
                 reach.globals[index] = callee.globals[index];
                 reach.outside = reach.outside | (callee.outside & touch);
+            } else if self.accessed_spaces.meets(declared[index])
+                && self.sets.has_exposed(callee.globals[index])
+            {
+                reach.globals[index] = callee.globals[index];
             }
         }
         reach

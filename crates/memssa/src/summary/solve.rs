@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::draft::Draft;
-use super::facts::{Facts, Note, Owner, Record};
+use super::facts::{CallSite, Facts, Note, Owner, Record, Use};
 use super::{Globals, Held, Known, Summaries, Summary, Touch};
 use crate::effects::Spaces;
 use crate::entity::{Memo, Table};
@@ -118,6 +118,27 @@ struct Solver {
     draft: Draft,
 }
 
+/// Whether a global that is `used` as an argument of `call` need not count as exposed.
+///
+/// Outside code may hand it to a callback, which then has both a parameter and a name for it. That
+/// does no harm if the call cannot use the name, or writes through neither.
+fn stays_private(
+    infos: &Table<Symbol, SymbolInfo>,
+    facts: &Record,
+    call: &CallSite,
+    used: &Use,
+) -> bool {
+    let [read, written, _] = call.declared;
+    let conflicting = if used.touch == Touch::READ { written } else { read | written };
+    let is_harmless = |target: &Held| match *target {
+        Held::Itself(callee) => infos.get(callee).is_some_and(|info| {
+            info.facts.is_none() && (info.self_contained || !conflicting.meets(info.spaces))
+        }),
+        Held::Through(_) => false,
+    };
+    call.targets.as_ref().is_some_and(|targets| targets.list(facts).iter().all(is_harmless))
+}
+
 impl Solver {
     /// Finds the globals whose address never escapes, and what they hold.
     fn follow_globals(&mut self) {
@@ -139,20 +160,16 @@ impl Solver {
                 }
             };
             facts.notes.iter().for_each(|&(symbol, note)| apply(symbol, note));
+            for used in facts.touches.iter().chain(facts.arguments.iter().map(|it| &it.1)) {
+                if matches!(used.owner, Owner::Global(_)) {
+                    self.summaries.accessed_spaces = self.summaries.accessed_spaces | used.spaces;
+                }
+            }
             // A parameter may be any exposed memory, so whatever can become one is exposed.
             for call in &facts.calls {
-                let is_leaf = |target: &Held| {
-                    matches!(*target, Held::Itself(callee)
-                    if self.infos.get(callee).is_some_and(|info| info.facts.is_none()
-                        && (info.self_contained || !call.declared[1].meets(info.spaces))))
-                };
-                let is_leaf = call
-                    .targets
-                    .as_ref()
-                    .is_some_and(|targets| targets.list(facts).iter().all(is_leaf));
-                for (_, used) in facts.arguments[call.arguments.range()].iter().filter(|_| !is_leaf)
-                {
+                for (_, used) in &facts.arguments[call.arguments.range()] {
                     match used.owner {
+                        _ if stays_private(&self.infos, facts, call, used) => {}
                         Owner::Global(Held::Itself(symbol)) => apply(symbol, Note::Exposes),
                         Owner::Global(Held::Through(symbol)) => apply(symbol, Note::Shares),
                         _ => {}

@@ -4,7 +4,7 @@ use super::facts::{CallSite, Facts, Note, Owner, Record, Targets, Use};
 use super::returning::Returning;
 use super::spans::{merge_spans, push_span};
 use super::{Held, Touch, declared_spaces, described_arguments, indirect_targets};
-use crate::alias::address::{Addresses, Function};
+use crate::alias::address::{Addresses, Function, named_global};
 use crate::alias::base::{Base, Source};
 use crate::alias::spread::Spread;
 use crate::effects::{Callee, Effects, Location, Spaces, Target};
@@ -281,6 +281,11 @@ impl Summariser {
             let Some(owner) = this.owner(root) else { return };
             if let Owner::Global(Held::Itself(symbol)) = owner {
                 this.note_contents(function, symbol, touch, moved);
+                // A load gives a held pointer only if its address is a constant. Stores count too,
+                // because a pass may add a load at the address of a store.
+                if named_global(function.host, location.pointer).is_none() {
+                    this.facts.notes.push((symbol, Note::Shares));
+                }
             }
             let (spaces, bytes) = (location.spaces, location.bytes());
             let used =
