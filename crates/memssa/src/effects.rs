@@ -196,7 +196,8 @@ pub struct Effects {
     pub moves_pointer: Option<Value>,
     /// It is a fence, and so its own clobber.
     pub fence: bool,
-    /// It is a call that can return a second time, and so writes all that may be written after it.
+    /// It is a call that can return a second time, and so writes all that may be written after it
+    /// or after another such call.
     /// Report [`Escape::ReturnsTwice`](crate::Escape::ReturnsTwice) for it too.
     pub returns_twice: bool,
     /// It reads a value that never changes, so nothing clobbers it.

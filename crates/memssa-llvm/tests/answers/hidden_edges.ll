@@ -123,3 +123,26 @@ define void @resumes(ptr %handle) {
   %b = load i32, ptr %slot ; sees coro.resume
   ret void
 }
+
+; The jump to %first stores 2 and jumps on to %second, although no edge leads there.
+define void @jumps_between_two_setjmps(ptr %first, ptr %second) {
+entry:
+  %slot = alloca i32
+  %early = alloca i32
+  store i32 1, ptr %early
+  br label %start
+start:
+  %one = call i32 @_setjmp(ptr %first)
+  %again = icmp ne i32 %one, 0
+  br i1 %again, label %relay, label %on
+relay:
+  store i32 2, ptr %slot
+  call void @longjmp(ptr %second, i32 1)
+  unreachable
+on:
+  %two = call i32 @_setjmp(ptr %second)
+  %a = load i32, ptr %slot ; sees %two
+  %b = load i32, ptr %early ; sees store i32 1
+  call void @longjmp(ptr %first, i32 1)
+  unreachable
+}

@@ -56,8 +56,12 @@ impl Aliases {
             self.add_listed(cx, &effects, wanted);
         }
         self.add_orders(cx, &effects);
-        let reads_shared = |item: &Item| item.place == Place::Shared && item.mode.reads();
-        let may_release = effects.call.is_some() && self.items[start..].iter().any(reads_shared);
+        // Assembly and intrinsics have no callee to summarise, and may hold a barrier all the same.
+        let may_release = self.items[start..].iter().any(|item| {
+            item.place == Place::Shared
+                && item.mode.reads()
+                && (effects.call.is_some() || item.spaces.meets(Spaces::MAIN))
+        });
         if effects.returns_twice {
             self.add_later_writes(cx, access);
         }
@@ -185,6 +189,14 @@ impl Aliases {
     }
 
     /// Adds what may have been written when a call returns for the second time.
+    ///
+    /// Control may get there by way of another such call, and so from any code after that one:
+    ///
+    /// ```text
+    /// if (setjmp(a)) { *p = 2; longjmp(b, 1); }
+    /// if (setjmp(b)) return *p;                   // 2
+    /// longjmp(a, 1);
+    /// ```
     #[cold]
     fn add_later_writes<H: Host>(&mut self, cx: &Context<H>, call: Access) {
         self.is_entangled = true;
@@ -194,14 +206,28 @@ impl Aliases {
             return self.items.push(written(Place::All));
         }
         let (graph, flow, start) = (cx.graph, &cx.graph.flow, self.items.len());
-        let block = graph.block(call);
-        let follows = |&def: &Access| {
-            flow.dominators.is_reachable(graph.block(def))
-                && matches!(graph.kind(def), Kind::Def(_))
-                && (graph.dominates(call, def)
-                    || flow.regions().reaches(flow, block, graph.block(def)))
+        let defs = || {
+            graph.all().filter(|&def| {
+                flow.dominators.is_reachable(graph.block(def))
+                    && matches!(graph.kind(def), Kind::Def(_))
+            })
         };
-        for def in graph.all().filter(follows) {
+        let returns_twice = |&def: &Access| {
+            let mut effects = Effects::default();
+            ask(cx, def, &mut effects);
+            effects.returns_twice
+        };
+        let calls: Vec<_> = match self.captures.second_returns {
+            0 | 1 => [call].into(),
+            _ => defs().filter(returns_twice).collect(),
+        };
+        let follows = |&def: &Access| {
+            calls.iter().any(|&call| {
+                graph.dominates(call, def)
+                    || flow.regions().reaches(flow, graph.block(call), graph.block(def))
+            })
+        };
+        for def in defs().filter(follows) {
             let mut effects = Effects::default();
             ask(cx, def, &mut effects);
             // A jump back may come from inside a callee, so paths that never return count.
