@@ -293,6 +293,11 @@ pub trait Editor: Host {
         false
     }
 
+    /// Whether `licm` must take nothing out of the loop whose back edge leaves `latch`.
+    fn disables_licm(&self, _latch: Block) -> bool {
+        false
+    }
+
     /// Whether an [`Action::Compute`] gives the same bits each time that it has the same operands.
     fn is_deterministic(&self, _inst: Inst) -> bool {
         true

@@ -148,10 +148,13 @@ impl Editor for FunctionHost<'_, '_> {
     #[inline]
     fn fold_branch(&mut self, block: Block) -> bool {
         let (block, module) = (ir_block(block), self.module);
-        let taken = self.taken_successor(block).filter(|_| !self.is_frozen());
-        taken
-            .map(|to| self.function_mut().set_terminator(module, block, NewInst::jump(to)))
-            .is_some()
+        let Some(to) = self.taken_successor(block).filter(|_| !self.is_frozen()) else {
+            return false;
+        };
+        let hints = self.loop_hints(block);
+        let jump = self.function_mut().set_terminator(module, block, NewInst::jump(to));
+        hints.into_iter().for_each(|hints| self.function_mut().attach(jump, hints));
+        true
     }
 
     fn remove_blocks(&mut self, blocks: &[Block]) -> bool {
@@ -203,6 +206,16 @@ impl Editor for FunctionHost<'_, '_> {
 
     fn can_speculate(&self, inst: Inst) -> bool {
         self.is_harmless(ir_inst(inst))
+    }
+
+    fn disables_licm(&self, latch: Block) -> bool {
+        let module = self.module;
+        let list = self.loop_hints(ir_block(latch)).and_then(|hints| module.node(hints.node));
+        let operands = list.iter().flat_map(|list| &list.operands);
+        operands.filter_map(|it| module.node(it.as_node()?)).any(|hint| {
+            hint.operand(0).as_string().is_some_and(|name| *name.bytes() == *b"llvm.licm.disable")
+                && hint.operand(1).as_int(module) != Some(0)
+        })
     }
 
     /// Each `freeze` picks its own value, and each float operation its own NaN.
@@ -275,6 +288,11 @@ impl FunctionHost<'_, '_> {
 
     fn ending(&self, block: ir::Block) -> Option<Opcode> {
         self.function().terminator(block).map(|it| self.function()[it].opcode())
+    }
+
+    fn loop_hints(&self, latch: ir::Block) -> Option<ir::Attachment> {
+        let attachments = self.function().attachments(self.function().terminator(latch)?);
+        attachments.iter().copied().find(|it| it.kind == Some(MetadataKind::Loop))
     }
 
     fn ends_in_branch(&self, block: ir::Block) -> bool {

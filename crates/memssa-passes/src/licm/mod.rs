@@ -75,6 +75,28 @@ fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
     None
 }
 
+/// For each loop that is or lies in one with `licm` disabled, the least depth of a header that
+/// code may move past.
+struct Limits(HashMap<Cycle, u32>);
+
+impl Limits {
+    fn new(host: &impl Editor, flow: &Flow) -> Self {
+        let (cycles, mut limits) = (flow.cycles(), HashMap::new());
+        for cycle in cycles.all().rev() {
+            let sources = flow.graph().predecessors(cycles.entries(cycle)[0]);
+            let disables = |&from: &Block| cycles.contains(cycle, from) && host.disables_licm(from);
+            let own = sources.iter().any(disables).then(|| depth(flow, cycle) + 1);
+            let limit = own.or_else(|| limits.get(&cycles.parent(cycle)?).copied());
+            limits.extend(limit.map(|limit| (cycle, limit)));
+        }
+        Self(limits)
+    }
+
+    fn of(&self, cycle: Cycle) -> u32 {
+        self.0.get(&cycle).copied().unwrap_or(0)
+    }
+}
+
 fn hoist_reads<E: Editor>(rewriter: &mut Rewriter<E>) {
     let host = &*rewriter.host;
     let moves = plan_reads(host, &mut rewriter.ssa.walker(host));
@@ -106,6 +128,7 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
     let graph = walker.graph();
     let (flow, order) = (graph.flow(), Order::new(graph.flow()));
     let certainty = core::cell::LazyCell::new(|| Certainty::new(host, flow, &order));
+    let limits = Limits::new(host, flow);
     let (mut heights, mut moves) = (Heights::default(), Vec::new());
     for &block in order.blocks() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };
@@ -130,7 +153,7 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
             if !is_certain && control != Control::Continues {
                 continue;
             }
-            let mut least = heights.of_operands(host, graph, inst) + 1;
+            let mut least = limits.of(innermost).max(heights.of_operands(host, graph, inst) + 1);
             let mut is_harmless = false;
             if let Some(access) = access.filter(|_| least <= depth(flow, innermost)) {
                 let clobber = walker.clobber_from(access, graph.defining_access(access));

@@ -10,7 +10,7 @@ use memssa::{Block, CachingWalker, Inst};
 
 use super::body::{Body, Member};
 use super::promote::{Promotion, address_operands};
-use super::{Entrance, depth, entrance, outermost_loop};
+use super::{Entrance, Limits, depth, entrance, outermost_loop};
 use crate::editor::{Action, Control, Editor, Motion};
 use crate::motion::{Certainty, Heights, raise};
 use crate::order::Order;
@@ -59,17 +59,15 @@ fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
     let graph = walker.graph();
     let (flow, mut heights) = (graph.flow(), Heights::default());
     let mut pending = BTreeMap::<Cycle, Vec<Inst>>::new();
-    let mut steps = STEPS;
+    let (limits, mut steps) = (Limits::new(host, flow), STEPS);
     for &block in flow.dominators().preorder() {
-        if flow.cycles().innermost(block).is_none() {
-            continue;
-        }
+        let Some(innermost) = flow.cycles().innermost(block) else { continue };
         for inst in graph.accesses(block).filter_map(|access| graph.kind(access).inst()) {
             steps += STEPS_PER_ACCESS;
             if host.control(inst) == Control::Continues
                 && let Action::Store(store) = host.action(inst)
                 && let least = heights.of_value(host, graph, store.location.pointer) + 1
-                && let Some(cycle) = outermost_loop(flow, block, least)
+                && let Some(cycle) = outermost_loop(flow, block, least.max(limits.of(innermost)))
             {
                 pending.entry(cycle).or_default().push(inst);
             }
