@@ -80,6 +80,14 @@ impl<'a> Module<'a> {
         Some(strings.entry(value).or_insert_with(|| text.bytes().into()).clone())
     }
 
+    /// The inline assembly of the bodies that have been read so far, each with its constraints.
+    pub fn inline_assembly(&self) -> impl Iterator<Item = Escaped<'a>> {
+        self.constants.items().filter_map(|data| match data.constant {
+            Constant::InlineAsm { text, .. } => Some(Escaped(text)),
+            _ => None,
+        })
+    }
+
     /// The parts of a constant; none for any other value.
     #[inline]
     pub fn constant_operands(&self, value: Value) -> &[Value] {

@@ -101,7 +101,7 @@ pub struct GlobalData<'a> {
     pub span: Span,
     /// The text of its initialiser, its aliasee, or its body with the braces. A declaration has none.
     pub definition: Option<Span>,
-    /// A function's attributes.
+    /// A function's attributes. A variable has only [string attributes](crate::Module::string_attrs).
     pub attrs: FnAttrs,
     /// In the module's table: the result, then each parameter.
     pub(crate) params: Range<u32>,

@@ -40,6 +40,10 @@ impl<T: Hash + Eq> Interner<T> {
         &self.items[index as usize]
     }
 
+    pub fn items(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|(_, item)| item)
+    }
+
     pub fn get_mut(&mut self, index: u32) -> Option<&mut T> {
         self.items.get_mut(index as usize)
     }

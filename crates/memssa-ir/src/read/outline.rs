@@ -268,7 +268,7 @@ impl<'a> Found<'a> {
                 p.skip_choice("a property of a global", &SANITIZER_WORDS)?;
             }
         }
-        p.fn_attrs()?;
+        data.attrs = p.fn_attrs()?;
         self.push(data, name, p.since(start));
         Ok(())
     }
