@@ -3,7 +3,7 @@
 
 use memssa::Pointer;
 use memssa_ir as ir;
-use memssa_ir::{Constant, GlobalFlags, GlobalKind, MetadataKind, Opcode, TypeKind};
+use memssa_ir::{Constant, FnFlags, GlobalFlags, GlobalKind, MetadataKind, Opcode, TypeKind};
 use smallvec::SmallVec;
 
 use crate::host::FunctionHost;
@@ -24,6 +24,10 @@ impl FunctionHost<'_, '_> {
             self.reloaded(load).map_or(Pointer::OneOf, |value| self.copy(value))
         } else if self.table_entries(from).is_some() {
             Pointer::OneOf
+        } else if data.ty() != ir::Type::PTR || self.flags.contains(FnFlags::NULL_POINTER_IS_VALID)
+        {
+            // Summaries take the null that a global holds to lead nowhere.
+            Pointer::Opaque
         } else {
             Pointer::Loaded { from: self.id(from) }
         }

@@ -13,6 +13,10 @@ use crate::rules::Rules;
 const SETJMP: [&[u8]; 7] =
     [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"_setjmpex", b"vfork", b"getcontext"];
 
+/// The functions that a program defines to replace the C library's allocator.
+const ALLOCATOR: [&[u8]; 6] =
+    [b"malloc", b"calloc", b"realloc", b"free", b"aligned_alloc", b"memalign"];
+
 #[derive(Debug)]
 pub(crate) struct Declaration {
     /// The memory that LLVM takes it to touch, which decides between def and use.
@@ -93,7 +97,9 @@ impl Declaration {
             return Self { ty: Some(data.value_type), ..intrinsic };
         }
         let library = Builtin::library(name).filter(|builtin| {
-            rules.contains(Rules::LIBRARY) && fits(module, builtin, signature.params)
+            rules.contains(Rules::LIBRARY)
+                && builtin.is_declared_by(module, &signature)
+                && !calls_own_allocator(module, builtin)
         });
         with_attributes(Self {
             flags: if SETJMP.contains(&name) { FnFlags::RETURNS_TWICE } else { FnFlags::empty() },
@@ -103,14 +109,13 @@ impl Declaration {
     }
 }
 
-/// Whether a function with these parameters can be the one that the C library has.
-fn fits(module: &Module<'_>, builtin: &Builtin, types: &[Type]) -> bool {
-    builtin.parameters.len() == types.len()
-        && builtin.parameters.iter().zip(types).all(|(parameter, &ty)| {
-            let wants_pointer =
-                parameter.captures == Captures::NONE || parameter.access != ModRef::all();
-            wants_pointer == module.types().is_pointer(ty)
-        })
+/// Whether `builtin` allocates or frees, and may do so through a function of this module.
+fn calls_own_allocator(module: &Module<'_>, builtin: &Builtin) -> bool {
+    let is_defined = |name: &&[u8]| {
+        let data = module.find_global(name).map(|global| &module[global]);
+        data.is_some_and(|data| data.definition.is_some() && !data.linkage.is_local())
+    };
+    (builtin.allocates || builtin.name == "free") && ALLOCATOR.iter().any(is_defined)
 }
 
 impl Parameter {

@@ -145,6 +145,9 @@ impl Pass<'_, '_, '_> {
                 outline.add(self.host, inst, &self.roots[..=inst.index()]);
             }
         }
+        if let Some(outline) = self.outline.as_mut().filter(|_| self.host.may_deoptimise(inst)) {
+            outline.leak((inst_id(inst), block_id(function[inst].block()), Escape::Everything));
+        }
         self.add_leaks(inst);
     }
 

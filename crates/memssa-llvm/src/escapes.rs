@@ -66,7 +66,19 @@ impl FunctionHost<'_, '_> {
                 }
             }
             self.report_followed(inst, |_| true, report);
+            if self.may_deoptimise(inst) {
+                report(Escape::Everything);
+            }
         }
+    }
+
+    /// Whether a runtime may finish the function in other code from `inst` on. That code may write
+    /// and keep anything, and then returns to the caller. Only summaries need to know.
+    #[inline]
+    pub(crate) fn may_deoptimise(&self, inst: ir::Inst) -> bool {
+        self.function().call(inst).is_some_and(|call| {
+            call.bundles(self.module).any(|bundle| *bundle.tag.bytes() == *b"deopt")
+        })
     }
 
     /// Reports the escapes of each value that `is_wanted`, which only pointers may be.

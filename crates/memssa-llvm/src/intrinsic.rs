@@ -90,14 +90,15 @@ impl Intrinsic {
                 builtin.parameter(0).access = ModRef::empty();
                 builtin.parameter(0).captures = Captures::NONE;
             }
-            "experimental.guard" | "experimental.deoptimize" => {
+            // What runs when it fails never comes back to this function.
+            "experimental.guard" => {
                 builtin.memory = MemoryEffects::everywhere(ModRef::READ) | hidden;
             }
             "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => {
                 *builtin.parameter(0) =
                     Parameter { captures: Captures::NONE, returned: true, ..Parameter::UNKNOWN };
             }
-            "ptrmask" => {
+            "ptrmask" | "experimental.gc.get.pointer.base" => {
                 *builtin.parameter(0) = Parameter {
                     captures: Captures::NONE,
                     holds_result: true,

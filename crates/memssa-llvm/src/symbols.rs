@@ -1,7 +1,8 @@
 //! What linkage, initialisers and attributes say about each global, for the summaries.
 
-use memssa::{Facts, Summaries, Summariser, SymbolInfo};
-use memssa_ir::{FnFlags, Function, Global, GlobalFlags, GlobalKind, Module, ParamFlags};
+use hashbrown::HashSet;
+use memssa::{Facts, Summaries, Summariser, Symbol, SymbolInfo};
+use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, Module, ParamFlags};
 
 use crate::context::Context;
 use crate::host::symbol_id;
@@ -37,9 +38,8 @@ impl Context<'_, '_> {
             let flags = data.attrs.flags;
             let exposed = !data.linkage.is_local()
                 || is_mentioned[global.index()]
-                || data
-                    .flags
-                    .intersects(GlobalFlags::SECTION | GlobalFlags::EXTERNALLY_INITIALIZED)
+                || data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
+                || has_section(module, global)
                 || is_replaceable(module, global);
             SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
@@ -52,11 +52,7 @@ impl Context<'_, '_> {
                 exposed,
                 self_contained: data.definition.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),
-                initial_pointers: data
-                    .definition
-                    .filter(|_| data.kind == GlobalKind::Variable && !exposed)
-                    .filter(|_| !module.may_compute_pointers(global))
-                    .map(|_| module.mentions(global).iter().copied().map(symbol_id).collect()),
+                initial_pointers: (!exposed).then(|| initial_pointers(module, global)).flatten(),
                 ..SymbolInfo::default()
             }
         });
@@ -81,21 +77,62 @@ pub(crate) fn is_replaceable(module: &Module<'_>, global: Global) -> bool {
         || data.attrs.flags.intersects(FnFlags::PRESPLITCOROUTINE | FnFlags::NAKED)
 }
 
-/// For each global, whether anything outside the bodies names it.
+/// Whether `global` lies in a named section, whose bounds the linker gives to any code.
+/// `#pragma clang section` says so in attributes such as `"bss-section"`.
+fn has_section(module: &Module<'_>, global: Global) -> bool {
+    let names_section = |key: &[u8]| key.ends_with(b"-section") || key == b"implicit-section-name";
+    module[global].flags.contains(GlobalFlags::SECTION)
+        || module.string_attrs(&module[global].attrs).iter().any(|it| names_section(&it.0.bytes()))
+}
+
+/// The symbols in the initialiser of a variable, if all else in it is zero or undefined. Any other
+/// bits may be loaded as a pointer.
+fn initial_pointers(module: &Module<'_>, variable: Global) -> Option<Vec<Symbol>> {
+    let data = &module[variable];
+    // Strings and tables of numbers are not worth decoding.
+    if data.flags.contains(GlobalFlags::CONSTANT) && module.mentions(variable).is_empty() {
+        return None;
+    }
+    let (mut parts, mut symbols) = (vec![module.initializer(variable)?], Vec::new());
+    while let Some(part) = parts.pop() {
+        match module.constant(part) {
+            None => symbols.push(symbol_id(part.as_global()?)),
+            Some(Constant::Aggregate | Constant::Splat) => {
+                parts.extend(module.constant_operands(part));
+            }
+            Some(Constant::Null | Constant::Zero | Constant::Int(0) | Constant::Float(0)) => {}
+            Some(Constant::Undef | Constant::Poison) => {}
+            Some(_) => return None,
+        }
+    }
+    Some(symbols)
+}
+
+/// For each global, whether an initialiser or some assembly names it.
 fn mentioned(module: &Module<'_>) -> Vec<bool> {
     let mut is_mentioned = vec![false; module.globals().len()];
     for other in module.globals().flat_map(|global| module.mentions(global)) {
         is_mentioned[other.index()] = true;
     }
-    for line in module.assembly().iter().map(|line| line.bytes()) {
-        let words = line.split(|byte| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte));
-        // Some targets put an underscore before each symbol.
-        let names = words.flat_map(|word| [word, word.strip_prefix(b"_").unwrap_or(word)]);
-        for global in names.filter_map(|name| module.find_global(name)) {
-            is_mentioned[global.index()] = true;
-        }
+    let assembly = module.assembly().iter().copied().chain(module.inline_assembly());
+    let assembly: Vec<_> = assembly.map(Escaped::bytes).collect();
+    // Targets put these before symbols, or before private ones.
+    let prefixes: [&[u8]; 6] = [b"", b"_", b".L", b"L", b"L_", b"l_"];
+    let names: HashSet<_> = (assembly.iter().flat_map(|text| words(text)))
+        .flat_map(|word| prefixes.iter().filter_map(|&prefix| word.strip_prefix(prefix)))
+        .collect();
+    for global in module.globals().filter(|_| !names.is_empty()) {
+        let mut parts = words(module[global].name.bytes()).peekable();
+        is_mentioned[global.index()] |=
+            parts.peek().is_some() && parts.all(|part| names.contains(part));
     }
     is_mentioned
+}
+
+/// The runs of those characters that every assembler allows in a symbol.
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte);
+    text.split(is_separator).filter(|word| !word.is_empty())
 }
 
 fn has_flag(module: &Module<'_>, name: &[u8]) -> bool {

@@ -99,8 +99,8 @@ macro_rules! files {
 }
 
 files! {
-    calls, captures, cycles, hidden_edges, indices, no_rules, objects, ordering, scopes, slots,
-    summaries, type_tags,
+    calls, captures, cycles, deoptimisation, hidden_edges, indices, no_rules, objects, ordering,
+    outside_code, own_allocator, private_globals, scopes, slots, summaries, type_tags,
 }
 
 /// A choice with too many candidates to list is still compared arm by arm.

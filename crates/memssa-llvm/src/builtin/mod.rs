@@ -7,10 +7,16 @@
 //! 2. The memory that it reads, in lower case, and writes, in upper case: `a`rguments,
 //!    `i`naccessible, `e`rrno, `o`ther.
 //! 3. Flags: no`u`nwind, `w`illreturn, no`s`ync, no`f`ree, no`c`allback, `n`oreturn, con`v`ergent,
-//!    s`p`eculatable; `m` if it returns fresh memory; `*` if types may follow the name.
+//!    s`p`eculatable; `m` if it returns fresh memory; `*` if types may follow the name. The
+//!    name is free for the program's own use on `W`indows, on `A`pple's systems, or on all `O`thers.
 //! 4. A word for each parameter: `r`eadonly, `w`riteonly, read`n`one, `k`eeps no copy, `R`eturned,
 //!    the result `P`oints into it. Last comes how far it is accessed: `=N` exactly and `<N` at most
 //!    the bytes in argument N, `#N` N bytes, `>` from the address on.
+//! 5. For a function of the library, a colon and its prototype.
+
+#[cfg(test)]
+mod inferattrs;
+mod prototype;
 
 use std::cmp::Ordering;
 
@@ -101,7 +107,8 @@ pub(crate) struct Builtin {
     pub flags: FnFlags,
     pub allocates: bool,
     pub parameters: Vec<Parameter>,
-    overloaded: bool,
+    letters: &'static str,
+    prototype: &'static str,
 }
 
 impl Builtin {
@@ -122,7 +129,9 @@ impl Builtin {
             memchr::memrchr_iter(b'.', name).filter(|&end| starts_with_type(&name[end + 1..]));
         let mut stems = ends.map(|end| &name[..end]);
         find(INTRINSICS, name).or_else(|| {
-            stems.find_map(|stem| find(INTRINSICS, stem)).filter(|builtin| builtin.overloaded)
+            stems
+                .find_map(|stem| find(INTRINSICS, stem))
+                .filter(|builtin| builtin.letters.contains('*'))
         })
     }
 
@@ -131,6 +140,7 @@ impl Builtin {
     }
 
     fn parse(line: &'static str) -> Option<Self> {
+        let (line, rest) = line.split_once(" : ").unwrap_or((line, ""));
         let mut words = line.split(' ');
         let (name, places, letters) = (words.next()?, words.next()?, words.next()?);
         let kinds = [
@@ -164,7 +174,8 @@ impl Builtin {
             flags: flags.collect(),
             allocates: letters.contains('m'),
             parameters: words.map(Parameter::parse).collect(),
-            overloaded: letters.contains('*'),
+            letters,
+            prototype: rest.split(' ').next()?,
         })
     }
 }
@@ -202,7 +213,8 @@ mod tests {
     #[test]
     fn bisection_finds_every_line() {
         for table in [INTRINSICS, LIBRARY] {
-            for (name, _) in table.lines().filter_map(|line| line.split_once(' ')) {
+            let lines = table.lines().filter(|line| !line.starts_with('#'));
+            for (name, _) in lines.filter_map(|line| line.split_once(' ')) {
                 assert_eq!(find(table, name.as_bytes()).map(|found| found.name), Some(name));
             }
         }

@@ -127,8 +127,12 @@ impl FunctionHost<'_, '_> {
         let callee = call.direct_callee(self.module).map(|it| &self.module[it]);
         let declared = callee.map(|it| it.attrs.alloc_kind);
         // Only a delete expression ends the object. A direct call may be to the program's own operator.
+        // If that is defined here, an inlined `new` may have left neighbours behind the same pointer.
         let is_delete = call.attrs().flags.contains(FnFlags::BUILTIN)
-            && callee.is_some_and(|it| DELETE.iter().any(|stem| it.name.bytes().starts_with(stem)));
+            && callee.is_some_and(|it| {
+                it.definition.is_none()
+                    && DELETE.iter().any(|stem| it.name.bytes().starts_with(stem))
+            });
         match self.library_function(inst) {
             _ if is_delete => AllocKind::FREE,
             Some("free") => AllocKind::FREE,

@@ -133,17 +133,3 @@ define void @one_name_banned(ptr %p) "no-builtin-strlen" {
   %a = load i8, ptr %p ; sees @strlen
   ret void
 }
-
-declare ptr @_Znwm(i64) nobuiltin
-declare void @_ZdlPv(ptr) nobuiltin
-
-; As in LLVM, a `new` expression is taken to write nothing visible, and `delete` anything.
-define void @new_and_delete(ptr %p) {
-  %object = call ptr @_Znwm(i64 4) builtin
-  %a = load i32, ptr %p ; sees entry
-  call void @_ZdlPv(ptr %object) builtin
-  %b = load i32, ptr %p ; sees @_ZdlPv
-  %by_name = call ptr @_Znwm(i64 8)
-  %c = load i32, ptr %p ; sees %by_name
-  ret void
-}
