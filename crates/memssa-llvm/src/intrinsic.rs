@@ -4,6 +4,10 @@ use memssa_ir::{Captures, FnFlags, MemoryEffects, MemoryKind, ModRef};
 
 use crate::builtin::{Builtin, Parameter, Reach};
 
+/// Prefixes of intrinsics that may return a pointer made from one which they claim not to capture.
+const DERIVING: [&str; 5] =
+    ["aarch64.mops.memset.tag", "coro.free", "coro.promise", "hexagon.", "nvvm.mapa"];
+
 /// An intrinsic whose meaning for memory goes beyond its attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -107,6 +111,9 @@ impl Intrinsic {
             }
             "objectsize" | "is.constant" => builtin.parameter(0).captures = Captures::NONE,
             "eh.sjlj.setjmp" => builtin.flags |= FnFlags::RETURNS_TWICE,
+            _ if DERIVING.iter().any(|prefix| name.starts_with(prefix)) => {
+                builtin.parameters.iter_mut().for_each(|it| it.captures = Captures::ALL);
+            }
             _ => {}
         }
         None

@@ -147,3 +147,11 @@ define void @the_base_of_a_managed_pointer() {
   %a = load i64, ptr %slot ; sees store i64 1
   ret void
 }
+
+define void @an_intrinsic_returns_its_destination() {
+  %slot = alloca [16 x i8]
+  %same = call ptr @llvm.aarch64.mops.memset.tag(ptr %slot, i8 0, i64 16)
+  store i64 1, ptr %same
+  %a = load i64, ptr %slot ; sees store i64 1
+  ret void
+}
