@@ -67,6 +67,11 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
             "unknown-callee conditional",
             "pure",
         ),
+        (
+            "%x = load i32, ptr %p\n %y = call ptr @_Znwm(i64 4)\n %z = icmp eq ptr %y, null",
+            "unknown-callee",
+            "restrict local-copy",
+        ),
         ("%x = load i32, ptr %at", "address-varies", ""),
         (
             "%s = select i1 %more, ptr %p, ptr %q\n store i32 0, ptr %s\n %x = load i32, ptr %p",
@@ -77,6 +82,7 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
     ];
     let callees = "declare void @unknown()
         declare i1 @test()
+        declare ptr @_Znwm(i64)
         define weak void @replaceable() { ret void }
         define void @sets(ptr %p) { store i32 1, ptr %p\n ret void }";
     for (body, reasons, remedies) in cases {

@@ -18,6 +18,8 @@ use crate::inquiry::{Case, Inquiry, quoted};
 const MAX_BLOCKERS: usize = 32;
 /// Nor wants to change more declarations than this for one access.
 const MAX_CHANGES: usize = 3;
+/// How the names of intrinsics and of C++'s `operator new` start. Nobody can declare them pure.
+const NEVER_PURE: [&[u8]; 3] = [b"llvm.", b"_Znw", b"_Zna"];
 
 impl Inquiry<'_, '_, '_> {
     pub(crate) fn remedies(&self, case: &Case, at: &Place, subject: Option<&str>) -> Vec<Remedy> {
@@ -83,7 +85,7 @@ impl Inquiry<'_, '_, '_> {
         let callee = self.function.call(inst)?.direct_callee(module)?;
         let is_foreign = !module.has_body(callee)
             && self.host.library_function(inst).is_none()
-            && !module[callee].name.bytes().starts_with(b"llvm.");
+            && !NEVER_PURE.iter().any(|prefix| module[callee].name.bytes().starts_with(prefix));
         (is_foreign && !self.is_rust() && self.function.uses(inst.into()).next().is_some())
             .then_some(callee)
     }
