@@ -136,23 +136,6 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// Whether the initialiser of `global` may hold a pointer other than null or a global's address.
-    pub fn may_compute_pointers(&self, global: Global) -> bool {
-        let Some(text) = self[global].definition.map(|span| self.slice(span)) else { return false };
-        // Such a pointer is spelled with parentheses, so most initialisers need no decoding.
-        if !text.is_empty() && memchr::memchr(b'(', text).is_none() {
-            return false;
-        }
-        let Some(whole) = self.initializer(global) else { return true };
-        self.parts(whole).any(|part| match self.constant(part) {
-            Some(Constant::Expr { .. }) => true,
-            Some(Constant::Other(_)) => {
-                self.constant_type(part).is_some_and(|ty| self.types.is_pointer(ty))
-            }
-            _ => false,
-        })
-    }
-
     /// The constant of integer type `ty` with the low bits of `value`.
     #[inline]
     pub fn int(&self, ty: Type, value: i128) -> Value {
