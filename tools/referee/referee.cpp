@@ -21,6 +21,7 @@ static cl::opt<std::string> ModulePath(cl::Positional, cl::Required, cl::desc("M
 static cl::opt<std::string> ListingPath(cl::Positional, cl::desc("[LISTING]"));
 static cl::opt<bool> ListWeaker("weaker", cl::desc("compare: print each answer weaker than LLVM's"));
 static cl::opt<bool> Walker("walker", cl::desc("compare: every def must have an answer too"));
+static cl::opt<bool> OpaqueNew("opaque-new", cl::desc("compare: let LLVM know no more of operator new than its attributes"));
 static cl::opt<bool> UsesOnly("uses-only", cl::desc("time: leave out the clobbers of defs"));
 static ExitOnError OrExit("referee: ", 2);
 
@@ -176,7 +177,14 @@ static int timeEdits(Module &M) {
   return 0;
 }
 
+/// Makes LLVM take each `new` expression for a call of the program's own function.
+static void hideOperatorNew(Module &M) {
+  for (Function &F : M)
+    if (F.getName().starts_with("_Znw") || F.getName().starts_with("_Zna")) F.setName("own" + F.getName().str());
+}
+
 static int compare(Module &M) {
+  if (OpaqueNew) hideOperatorNew(M);
   Analyses A;
   Listing Theirs;
   struct { const char *Name; size_t All = 0, Stronger = 0, Weaker = 0; } Kinds[] = {{"loads"}, {"calls"}, {"defs"}};
