@@ -1,7 +1,7 @@
 //! Random functions, as text, whose behaviour is defined.
 //!
 //! Each takes the [`World`](crate::world::World), two pointers into its heap, a number and a function
-//! to call. Addresses never mix with data, because those of stack slots differ between two builds.
+//! to call. No result depends on an address, because those of stack slots differ between two builds.
 
 use std::fmt::Write;
 
@@ -19,9 +19,9 @@ const SLOTS: &str = "
     ss1 = explicit_slot 40, align = 16
     ss2 = explicit_slot 8";
 const PREAMBLE: &str = "
-    region0 = 0 \"heap\"
+    region0 = 0 \"heap and slots\"
     region1 = 1 \"fields\"
-    region2 = 2 \"stack\"
+    region2 = 2 \"cells\"
     sig0 = (i64, i64) -> i64 system_v
 block0(v0: i64, v1: i64, v2: i64, v3: i64, v4: i64):
 ";
@@ -48,8 +48,12 @@ enum Base {
     Slot(u32),
     Indexed(String, String),
     Field,
-    /// As WebAssembly does, from a 32-bit number. It may trap.
-    Heap(String, u32),
+    /// As WebAssembly does, from a 32-bit number and a constant.
+    Heap {
+        index: String,
+        bump: u32,
+        may_trap: bool,
+    },
     /// The same, from a number that is first loaded from a field.
     Reloaded,
 }
@@ -82,6 +86,8 @@ struct Generator {
     tameness: u32,
     /// Like WebAssembly, it has no stack slots, and most accesses may trap.
     is_sandboxed: bool,
+    /// How often, out of 8, an access names its alias region.
+    regions: u32,
 }
 
 macro_rules! emit {
@@ -105,12 +111,21 @@ pub fn function(seed: u64) -> String {
     let is_sandboxed = rng.u8(..3) == 0;
     let text = [SIGNATURE, if is_sandboxed { "" } else { SLOTS }, PREAMBLE].concat();
     let (scope, sum) = (Scope::default(), "v3".to_owned());
-    let mut generator = Generator { rng, text, values: 5, scope, sum, tameness, is_sandboxed };
+    let regions = rng.choice([0, 4, 7, 8, 8]).unwrap();
+    let mut generator =
+        Generator { rng, text, values: 5, scope, sum, tameness, is_sandboxed, regions };
     generator.body();
     generator.text + "}\n"
 }
 
+mod idioms;
+
 impl Generator {
+    /// The flag for an access to bytes of this region, or none.
+    fn region(&mut self, number: u32) -> String {
+        if self.rng.u32(..8) < self.regions { format!("region{number}") } else { String::new() }
+    }
+
     fn fresh(&mut self) -> String {
         self.values += 1;
         format!("v{}", self.values)
@@ -178,11 +193,11 @@ impl Generator {
         for slot in 0..2 {
             let address = define!(self, "stack_addr.i64 ss{slot}");
             for offset in (0..REACH + MAX_INDEX).step_by(8) {
-                emit!(self, "store notrap v3, {address}+{offset}");
+                emit!(self, "store notrap {} v3, {address}+{offset}", self.region(0));
             }
         }
         let cell = define!(self, "stack_addr.i64 ss2");
-        emit!(self, "store notrap v1, {cell}");
+        emit!(self, "store notrap {} v1, {cell}", self.region(2));
     }
 
     /// Loads on sibling paths are merged if they are certain, or known not to trap.
@@ -224,7 +239,7 @@ impl Generator {
         match &calls[..] {
             [] if self.rng.u8(..16) == 0 => emit!(self, "trap user1"),
             [] => emit!(self, "return {sum}"),
-            [only] => emit!(self, "jump {only}"),
+            [only] => self.jump(only),
             [normal, handler] if !goes_back && self.is_wild() => {
                 let normal = normal.replace(&format!(" {sum},"), " ret0,");
                 let pointer = self.pointer();
@@ -239,6 +254,13 @@ impl Generator {
                 emit!(self, "br_table {index}, {first}, [{first}, {}]", rest.join(", "));
             }
         }
+    }
+
+    fn jump(&mut self, target: &str) {
+        if self.rng.u8(..4) > 0 {
+            return emit!(self, "jump {target}");
+        }
+        emit!(self, "try_call_indirect v4(v0, {}), sig0, {target}, []", self.pointer());
     }
 
     /// A 64-bit number that has no bits but those of `mask`.
@@ -315,8 +337,10 @@ impl Generator {
             (None, 5) => Base::Field,
             (None, 6) => Base::Reloaded,
             (None, _) => {
-                let mask = if self.rng.bool() { 60 } else { 12 };
-                Base::Heap(define!(self, "ireduce.i32 {}", self.small(mask)), 4 * self.rng.u32(..2))
+                let mask = self.rng.choice([60, 12, 12]).unwrap();
+                let index = define!(self, "ireduce.i32 {}", self.small(mask));
+                let may_trap = mask > 12 || self.rng.u8(..3) == 0;
+                Base::Heap { index, bump: 4 * self.rng.u32(..2), may_trap }
             }
         };
         let ty = self.rng.choice(TYPES).unwrap();
@@ -329,19 +353,17 @@ impl Generator {
     /// Computes the address of `place`: its flags, a value, and the bytes still to add.
     fn address(&mut self, place: &Place) -> (String, String, u32) {
         let (address, region, may_trap) = match &place.base {
-            Base::Pointer(pointer) => (pointer.clone(), "", false),
-            Base::Slot(slot) => (define!(self, "stack_addr.i64 ss{slot}"), "region2", false),
+            Base::Pointer(pointer) => (pointer.clone(), 0, false),
+            Base::Slot(slot) => (define!(self, "stack_addr.i64 ss{slot}"), 0, false),
             Base::Indexed(pointer, index) => {
                 let plain = define!(self, "iadd {pointer}, {index}");
                 // An index that cannot be told from a pointer, and comes first.
                 let hidden =
                     define!(self, "iadd {}, {pointer}", define!(self, "bor {index}, {index}"));
-                (if self.is_wild() { hidden } else { plain }, "", false)
+                (if self.is_wild() { hidden } else { plain }, 0, false)
             }
-            Base::Field => {
-                (define!(self, "iadd v0, {}", self.constant("i64", FIELDS)), "region1", false)
-            }
-            Base::Heap(index, bump) => {
+            Base::Field => (define!(self, "iadd v0, {}", self.constant("i64", FIELDS)), 1, false),
+            Base::Heap { index, bump, may_trap } => {
                 // The bump comes in one step, or in two.
                 let back = 16 * self.rng.u32(..2);
                 let index = match back {
@@ -349,16 +371,17 @@ impl Generator {
                     _ => define!(self, "isub {index}, {}", self.constant("i32", back)),
                 };
                 let index = define!(self, "iadd {index}, {}", self.constant("i32", bump + back));
-                (self.in_heap(&index), "region0", true)
+                (self.in_heap(&index), 0, *may_trap)
             }
             Base::Reloaded => {
-                let loaded = define!(self, "load.i32 notrap region1 v0+{FIELDS}");
+                let loaded = define!(self, "load.i32 notrap {} v0+{FIELDS}", self.region(1));
                 let index = define!(self, "band {loaded}, {}", self.constant("i32", 44));
-                (self.in_heap(&index), "region0", true)
+                (self.in_heap(&index), 0, true)
             }
         };
-        let region = if self.rng.bool() { region } else { "" };
+        let region = self.region(region);
         let trap = match self.is_wild() {
+            false if !may_trap && self.rng.u8(..8) == 0 => "notrap can_move",
             false if !may_trap => "notrap",
             false => "",
             true => "user2",
@@ -383,6 +406,12 @@ impl Generator {
     fn statement(&mut self) {
         if self.is_wild() {
             return self.hazard();
+        }
+        match self.rng.u8(..24) {
+            0 | 1 => return self.tight_loop(),
+            2 => return self.either_region(),
+            3 => return self.disguised_store(),
+            _ => {}
         }
         let (place, is_store) = (self.place(), self.rng.u8(..5) < 2);
         self.access(&place, is_store);
@@ -421,14 +450,15 @@ impl Generator {
             true => define!(self, "stack_addr.i64 ss2"),
             false => define!(self, "iadd v0, {}", self.constant("i64", CELL)),
         };
-        let made = match self.rng.u8(..11) {
+        let made = match self.rng.u8(..12) {
             0 | 1 if self.is_sandboxed => return self.call(),
             0 | 1 => define!(self, "stack_addr.i64 ss{}", self.rng.u8(..2)),
             2 => define!(self, "select {}, {pointer}, {}", self.small(1), self.pointer()),
-            3 => define!(self, "load.i64 notrap {cell}"),
-            4 => return emit!(self, "store notrap {pointer}, {cell}"),
+            3 => define!(self, "load.i64 notrap {} {cell}", self.region(2)),
+            4 => return emit!(self, "store notrap {} {pointer}, {cell}", self.region(2)),
             5 => return emit!(self, "trapz {}, user3", self.small(7)),
             6 => return emit!(self, "fence"),
+            11 => self.disguise(&pointer),
             kind => {
                 let value = match kind {
                     7 => define!(self, "udiv v3, {}", self.small(7)),
@@ -447,13 +477,13 @@ impl Generator {
     }
 
     fn atomic(&mut self, pointer: &str) -> String {
-        let value = self.data("i64");
+        let (value, region) = (self.data("i64"), self.region(0));
         match self.rng.u8(..4) {
-            0 => define!(self, "atomic_load.i64 notrap {pointer}"),
-            1 => define!(self, "atomic_rmw.i64 notrap add {pointer}, {value}"),
-            2 => define!(self, "atomic_cas notrap {pointer}, v3, {value}"),
+            0 => define!(self, "atomic_load.i64 notrap {region} {pointer}"),
+            1 => define!(self, "atomic_rmw.i64 notrap {region} add {pointer}, {value}"),
+            2 => define!(self, "atomic_cas notrap {region} {pointer}, v3, {value}"),
             _ => {
-                emit!(self, "atomic_store notrap {value}, {pointer}");
+                emit!(self, "atomic_store notrap {region} {value}, {pointer}");
                 value
             }
         }

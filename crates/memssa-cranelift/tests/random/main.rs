@@ -1,4 +1,5 @@
-//! Random functions give the same results, memory and traps before and after optimisation.
+//! Random functions give the same results, memory and traps before and after optimisation. Half of
+//! them go through Cranelift's own optimiser after ours, which tests the flags that we leave.
 //!
 //! `SEEDS=0..100000 cargo test --release -p memssa-cranelift --test random` makes a long run.
 #![cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -17,7 +18,7 @@ use cranelift_module::Module;
 use memssa::{Level, MemorySsa};
 use memssa_cranelift::{FunctionHost, Optimizer};
 
-use world::{Compiled, Outcome};
+use world::{Compiled, Outcome, Pages};
 
 const RUNS_PER_FUNCTION: u64 = 12;
 
@@ -27,8 +28,8 @@ fn seeds() -> Range<u64> {
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-/// Cranelift's own optimiser stays off: it is no judge of memory.
-fn outcomes(mut function: Function, is_lasting: bool) -> Vec<Outcome> {
+/// What the function does as it is written, with Cranelift's optimiser off.
+fn outcomes(mut function: Function, pages: Pages) -> Vec<Outcome> {
     observe::make_observable(&mut function);
     let flags = [
         ("opt_level", "none"),
@@ -43,8 +44,7 @@ fn outcomes(mut function: Function, is_lasting: bool) -> Vec<Outcome> {
     // SAFETY: the generator gives every function this signature, and the code outlives its runs.
     unsafe {
         let code = std::mem::transmute::<*const u8, Compiled>(module.get_finalized_function(id));
-        let outcomes =
-            (0..RUNS_PER_FUNCTION).map(|seed| world::run(code, seed, is_lasting)).collect();
+        let outcomes = (0..RUNS_PER_FUNCTION).map(|seed| world::run(code, seed, pages)).collect();
         module.free_memory();
         outcomes
     }
@@ -56,6 +56,15 @@ fn run_all_passes(function: &mut Function, seed: u64) {
     let mut ssa = MemorySsa::new(&host);
     let verify = |_, _, host: &_, ssa: &MemorySsa| ssa.verify(host, Level::Thorough);
     assert_eq!(memssa_passes::optimize_with(&mut host, &mut ssa, verify), Ok(()), "seed {seed}");
+}
+
+fn optimised_by_cranelift(function: Function) -> Function {
+    let flags = [("opt_level", "speed"), ("enable_verifier", "false")];
+    let names = cranelift_module::default_libcall_names();
+    let module = JITModule::new(JITBuilder::with_flags(&flags, names).unwrap());
+    let mut context = Context::for_function(function);
+    context.optimize(module.isa(), &mut Default::default()).unwrap();
+    context.func
 }
 
 fn count(function: &Function, is_counted: fn(Opcode) -> bool) -> usize {
@@ -74,23 +83,22 @@ fn optimised_functions_behave_alike() {
         let parsed = cranelift_reader::parse_functions(&text);
         let before = parsed.unwrap_or_else(|error| panic!("{error} in\n{text}")).remove(0);
         let mut after = before.clone();
-        let is_lasting = seed % 4 == 3;
+        let (are_lasting, is_chained) = (seed % 4 == 3, seed % 8 < 4);
+        // Cranelift removes a store of what was just loaded, even if it could trap.
+        let pages = Pages { are_lasting, are_writable: is_chained };
         match seed % 4 {
             2 => run_all_passes(&mut after, seed),
-            _ => _ = optimizers[usize::from(is_lasting)].optimize(&mut after),
+            _ => _ = optimizers[usize::from(are_lasting)].optimize(&mut after),
         }
         assert_eq!(verify_function(&after, &flags), Ok(()), "seed {seed}:\n{before}\n{after}");
         loads += count(&before, Opcode::can_load).saturating_sub(count(&after, Opcode::can_load));
         stores +=
             count(&before, Opcode::can_store).saturating_sub(count(&after, Opcode::can_store));
 
-        let expected = outcomes(before.clone(), is_lasting);
+        let expected = outcomes(before.clone(), pages);
         assert!(expected.iter().all(|outcome| outcome.0 != Err(0)), "seed {seed} is undefined");
-        assert_eq!(
-            outcomes(after.clone(), is_lasting),
-            expected,
-            "seed {seed}:\n{before}\n{after}"
-        );
+        let last = if is_chained { optimised_by_cranelift(after.clone()) } else { after.clone() };
+        assert_eq!(outcomes(last, pages), expected, "seed {seed}:\n{before}\n{after}");
         traps += expected.iter().filter(|outcome| outcome.0.is_err()).count();
         runs += expected.len();
     }

@@ -36,9 +36,21 @@ pub fn make_observable(function: &mut Function) {
                 call(at, trap_if_zero, zero, Some(code));
                 at.func.replace(inst).return_(&[zero]);
             }
-            InstructionData::CondTrap { arg, code, .. } => {
-                call(at, trap_if_zero, arg, Some(code));
-                at.remove_inst();
+            InstructionData::CondTrap { opcode, arg, code } => {
+                let [zero, one] = [0, 1].map(|number| at.ins().iconst(I64, number));
+                let goes_on = match opcode {
+                    Opcode::Trapz => at.ins().select(arg, one, zero),
+                    _ => at.ins().select(arg, zero, one),
+                };
+                call(at, trap_if_zero, goes_on, Some(code));
+                // Cranelift makes such a trap of a loop's only exit, so running on might never end.
+                let [rest, exit] = [(); 2].map(|()| at.func.dfg.make_block());
+                let next = at.func.layout.next_inst(inst).unwrap();
+                at.func.layout.split_block(rest, next);
+                at.func.replace(inst).brif(goes_on, rest, &[], exit, &[]);
+                at.func.layout.append_block(exit);
+                at.goto_bottom(exit);
+                at.ins().return_(&[zero]);
             }
             InstructionData::Binary { opcode: Opcode::Udiv, args: [_, divisor] } => {
                 call(at, trap_if_zero, divisor, Some(TrapCode::INTEGER_DIVISION_BY_ZERO));
@@ -46,7 +58,7 @@ pub fn make_observable(function: &mut Function) {
                 at.func.dfg.inst_args_mut(inst)[1] = at.ins().umax(divisor, one);
             }
             InstructionData::TryCallIndirect { exception, .. } => {
-                // The callee throws if its result is even.
+                // The callee throws if its result is even and there is a handler.
                 let (table, args) = (
                     at.func.dfg.exception_tables[exception].clone(),
                     at.func.dfg.inst_args(inst).to_vec(),

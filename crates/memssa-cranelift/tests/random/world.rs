@@ -22,6 +22,15 @@ pub struct Memory {
     seen: u64,
 }
 
+/// What the heap's pages may do.
+#[derive(Clone, Copy)]
+pub struct Pages {
+    /// Callees never unmap anything.
+    pub are_lasting: bool,
+    /// What can be read can be written.
+    pub are_writable: bool,
+}
+
 #[repr(C)]
 pub struct World {
     base: *mut u64,
@@ -31,8 +40,7 @@ pub struct World {
     /// The pointer that the last callee was given.
     kept: *mut u64,
     trap: Option<Outcome>,
-    /// Callees never unmap anything.
-    is_lasting: bool,
+    pages: Pages,
     is_revoked: bool,
 }
 
@@ -44,20 +52,13 @@ pub type Compiled = unsafe extern "C" fn(*mut World, *mut u64, *mut u64, u64, Ca
 
 /// # Safety
 /// `function` must be a generated function, made observable.
-pub unsafe fn run(function: Compiled, seed: u64, is_lasting: bool) -> Outcome {
+pub unsafe fn run(function: Compiled, seed: u64, pages: Pages) -> Outcome {
     let mut rng = Rng::with_seed(seed);
     let (heap, fields) = ([(); 16].map(|()| rng.u64(..)), [(); 4].map(|()| rng.u64(..)));
     let null = std::ptr::null_mut();
     let memory = Memory { heap, fields, seen: 0 };
-    let mut state = World {
-        base: null,
-        memory,
-        cell: null,
-        kept: null,
-        trap: None,
-        is_lasting,
-        is_revoked: false,
-    };
+    let mut state =
+        World { base: null, memory, cell: null, kept: null, trap: None, pages, is_revoked: false };
     let world = &raw mut state;
     // SAFETY: the generator keeps every access inside the world or the function's own slots.
     let result = unsafe {
@@ -80,7 +81,7 @@ unsafe extern "C" fn callee(world: *mut World, pointer: *mut u64) -> u64 {
             *base.add(seen as usize % 3) = seen;
         }
         (*world).kept = pointer;
-        (*world).is_revoked = !(*world).is_lasting && (*world).memory.seen % 8 < 6;
+        (*world).is_revoked = !(*world).pages.are_lasting && (*world).memory.seen % 8 < 6;
         (*world).memory.seen
     }
 }
@@ -99,7 +100,7 @@ pub unsafe extern "C" fn check<const IS_STORE: bool>(world: *mut World, end: u64
     // SAFETY: the function passes its own world.
     unsafe {
         let offset = (end as usize).wrapping_sub((*world).base.addr());
-        let limit = if IS_STORE { READ_ONLY } else { UNMAPPED };
+        let limit = if IS_STORE && !(*world).pages.are_writable { READ_ONLY } else { UNMAPPED };
         let limit = if (*world).is_revoked { REVOKED } else { limit };
         trap_if_zero(world, u64::from(offset <= limit || offset > size_of::<[u64; 16]>()), code);
     }
