@@ -3,33 +3,49 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use memssa_ir::{Error, Module};
+use memssa_ir::{Error, Source};
 
-/// The time for the outline and for the bodies.
-fn read(text: &[u8]) -> Result<(Duration, Duration), Error> {
-    let start = Instant::now();
-    let module = Module::read(text)?;
-    let outline = start.elapsed();
-    let mut reader = module.reader();
-    for global in module.definitions() {
-        reader.read_in_place(global)?;
+/// The time for the outlines, for reading the bodies and for printing them.
+fn read(file: &[u8]) -> Result<[Duration; 3], Error> {
+    let (mut times, mut last) = ([Duration::ZERO; 3], Instant::now());
+    let mut finish = |phase: usize| {
+        let now = Instant::now();
+        times[phase] += now - std::mem::replace(&mut last, now);
+    };
+    for source in Source::all(file)? {
+        let module = source.read()?;
+        finish(0);
+        let (mut reader, mut text) = (module.reader(), Vec::new());
+        for global in module.definitions() {
+            let function = reader.read_in_place(global)?;
+            finish(1);
+            text.clear();
+            function.printer(&module).finish(&mut text);
+            finish(2);
+        }
     }
-    Ok((outline, start.elapsed() - outline))
+    Ok(times)
 }
 
 fn main() -> std::io::Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for path in std::env::args().skip(1) {
-        let text = std::fs::read(&path)?;
-        match (0..5).map(|_| read(&text)).collect::<Result<Vec<_>, _>>() {
+        let file = std::fs::read(&path)?;
+        match (0..5).map(|_| read(&file)).collect::<Result<Vec<_>, _>>() {
             Ok(runs) => {
-                let (outline, bodies) =
-                    runs.into_iter().min_by_key(|run| run.0 + run.1).unwrap_or_default();
-                let speed = text.len() as f64 / 1e6 / (outline + bodies).as_secs_f64();
-                println!("{path}: outline {outline:.1?}, bodies {bodies:.1?}, {speed:.0} MB/s");
+                let best =
+                    |phase: usize| runs.iter().map(|run| run[phase]).min().unwrap_or_default();
+                let [outline, bodies, printing] = [0, 1, 2].map(best);
+                let speed = file.len() as f64 / 1e6 / (outline + bodies).as_secs_f64();
+                print!("{path}: outline {outline:.1?}, bodies {bodies:.1?}, {speed:.0} MB/s");
+                println!("; printing {printing:.1?}");
+            }
+            Err(error) if error.span() == Default::default() => {
+                eprintln!("{path}: {error}");
+                status = ExitCode::FAILURE;
             }
             Err(error) => {
-                let place = error.location(&text);
+                let place = error.location(&file);
                 eprintln!("{path}:{}:{}: {error}", place.line, place.column);
                 status = ExitCode::FAILURE;
             }

@@ -17,6 +17,8 @@ pub(crate) struct CallData {
     pub bundles: Range<u32>,
     /// The position of the callee among the operands.
     pub callee: u32,
+    /// The number of the calling convention. Only bitcode gives it, since text is copied.
+    pub convention: u16,
 }
 
 #[derive(Clone, Debug)]
@@ -30,8 +32,8 @@ pub(crate) struct BundleData {
 #[derive(Clone, Copy)]
 pub struct Call<'f> {
     function: &'f Function,
-    data: &'f CallData,
-    operands: &'f [Value],
+    pub(crate) data: &'f CallData,
+    pub(crate) operands: &'f [Value],
 }
 
 /// An operand bundle.

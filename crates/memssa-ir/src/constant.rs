@@ -52,7 +52,8 @@ pub enum Constant<'a> {
     /// An `llvm.*` function that the module calls without declaring it, by name.
     Intrinsic(&'a [u8]),
     /// Anything else, as written: `blockaddress`, `no_cfi`, `dso_local_equivalent`, `ptrauth`, wide
-    /// floats and integers past 128 bits. The operands are the globals that it mentions.
+    /// floats and integers past 128 bits. The operands are the globals that it mentions. From
+    /// bitcode, those four have only their first word here.
     Other(&'a [u8]),
 }
 
@@ -61,6 +62,22 @@ pub(crate) struct ConstantData<'a> {
     pub ty: Type,
     pub constant: Constant<'a>,
     pub operands: Box<[Value]>,
+    pub note: Option<Box<Note>>,
+}
+
+/// What it takes to spell a constant from bitcode, beside what bears on its meaning.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Note {
+    /// The bounds of `inrange`.
+    InRange([i128; 2]),
+    /// The index that `inrange` marked before LLVM 19.
+    InRangeIndex(u64),
+    /// The index of the block in a `blockaddress`.
+    Block(u64),
+    /// The word stands before its one operand.
+    Prefix,
+    /// These follow the word in parentheses.
+    Arguments(Vec<Value>),
 }
 
 impl<'a> Module<'a> {
@@ -167,6 +184,6 @@ impl<'a> Module<'a> {
     }
 
     pub(crate) fn intern(&self, ty: Type, constant: Constant<'a>, operands: Box<[Value]>) -> Value {
-        Value::interned(self.constants.intern(ConstantData { ty, constant, operands }))
+        Value::interned(self.constants.intern(ConstantData { ty, constant, operands, note: None }))
     }
 }

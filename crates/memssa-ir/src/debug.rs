@@ -37,11 +37,14 @@ pub struct DebugRecord {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RecordData {
+    pub kind: DebugKind,
+    /// Its text, or for bitcode its part of the function's metadata operands.
     pub span: Span,
     pub before: Inst,
 }
 
-/// A local named inside metadata. These are kept in the order of the text.
+/// A local named inside metadata. These are kept in the order of the text. For bitcode they are all
+/// values of the function, by their numbers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct DebugUse {
     pub at: u32,
@@ -53,23 +56,33 @@ impl Function {
     pub fn metadata<'a>(&self, module: &Module<'a>, operand: Value) -> Option<Metadata<'a>> {
         let at = (operand.kind() == ValueKind::Metadata)
             .then(|| self.metadata_at[operand.payload() as usize])?;
-        Parser::new(module, at).metadata(&self.debug_uses).ok()
+        match &module.bitcode {
+            Some(bitcode) => bitcode.operand(self, at),
+            None => Parser::new(module, at).metadata(&self.debug_uses).ok(),
+        }
+    }
+
+    fn record_operands<'a>(&self, module: &Module<'a>, span: Span) -> Option<Vec<Metadata<'a>>> {
+        if let Some(bitcode) = &module.bitcode {
+            return self.metadata_at[span.range()]
+                .iter()
+                .map(|&at| bitcode.operand(self, at))
+                .collect();
+        }
+        let (mut parser, mut operands) = (Parser::new(module, span.start + 1), Vec::new());
+        parser.skip_token().and_then(|()| parser.expect(b'(')).ok()?;
+        let operand = |parser: &mut Parser<'_, 'a>| {
+            parser.metadata(&self.debug_uses).map(|operand| operands.push(operand))
+        };
+        parser.list(b')', operand).ok().map(|()| operands)
     }
 
     /// Decodes the debug records, then the calls of debug intrinsics.
     pub fn debug_records(&self, module: &Module<'_>) -> Vec<DebugRecord> {
         let records = self.records.iter().filter_map(|record| {
-            let mut parser = Parser::new(module, record.span.start + 1);
-            let kind = parser.eat_keyword(DebugKind::WORDS)?;
-            let mut operands = Vec::new();
-            parser.expect(b'(').ok()?;
-            parser
-                .list(b')', |parser| {
-                    parser.metadata(&self.debug_uses).map(|operand| operands.push(operand))
-                })
-                .ok()?;
+            let mut operands = self.record_operands(module, record.span)?;
             let location = operands.pop()?.as_node();
-            Some(DebugRecord::new(kind, record.before, &operands, location))
+            Some(DebugRecord::new(record.kind, record.before, &operands, location))
         });
         let calls = self.all_insts().filter_map(|inst| {
             let call = self.call(inst)?;

@@ -1,4 +1,5 @@
-//! Exact conversions between `double`, in which the text spells floats, and the narrower formats.
+//! The spelling of floats, and exact conversions between `double`, in which they are spelled,
+//! and the narrower formats.
 
 use crate::TypeKind;
 
@@ -45,6 +46,37 @@ pub(crate) fn widen(float: u32) -> u64 {
         }
         number => f64::from(number).to_bits(),
     }
+}
+
+/// Appends a `double` as LLVM prints it: in six digits if they are exact, and otherwise as bits.
+pub(crate) fn write(out: &mut Vec<u8>, bits: u64) {
+    let value = f64::from_bits(bits);
+    let short = format!("{value:.5e}");
+    let exact =
+        short.split_once('e').filter(|_| short.parse() == Ok(value) && !is_cut_short(value));
+    match exact.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent)) => put!(out, "{digits}0e{exponent:+03}"),
+        None => put!(out, "0x{bits:X}"),
+    }
+}
+
+/// Whether LLVM misses the six digits of a finite `value`. It takes all digits as one integer, and
+/// drops as many as leave about 20 bits. If no seventh is left to round with, 0.999 is 0.998999.
+fn is_cut_short(value: f64) -> bool {
+    let all = format!("{:.24e}", value.abs());
+    let Some((digits, Ok(power))) = all.split_once('e').map(|it| (it.0, it.1.parse::<i32>()))
+    else {
+        return false;
+    };
+    if digits.as_bytes()[7] != b'9' {
+        return false;
+    }
+    let (biased, fraction) =
+        ((value.abs().to_bits() >> MANTISSA) as i32, value.to_bits() << 12 >> 12);
+    let mantissa = fraction | u64::from(biased > 0) << MANTISSA;
+    let decimals = (1075 - biased.max(1) - mantissa.trailing_zeros() as i32).max(0);
+    let bits = (value.abs().log2() + f64::from(decimals) * std::f64::consts::LOG2_10) as i32 + 1;
+    power + 1 + decimals - (bits - 20).max(0) * 59 / 196 <= 6
 }
 
 #[cfg(test)]

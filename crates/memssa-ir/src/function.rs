@@ -9,7 +9,9 @@ use hashbrown::HashMap;
 use crate::call::{BundleData, CallData};
 use crate::debug::{DebugUse, RecordData};
 use crate::edit::Edits;
+use crate::error::{Error, Result};
 use crate::module::part;
+use crate::names::Names;
 use crate::uses::Uses;
 use crate::value::NONE;
 use crate::{
@@ -28,19 +30,23 @@ pub struct Function {
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) insts: Vec<InstData>,
     pub(crate) operands: Vec<Value>,
-    /// Where each operand's value is spelled.
+    /// Where each operand's value is spelled. Empty for bitcode, until the first edit.
     pub(crate) operand_at: Vec<u32>,
     pub(crate) attachments: Vec<Attachment>,
+    /// In bitcode the first attachments are the function's own: so many.
+    pub(crate) own_attachments: u32,
     pub(crate) calls: Vec<CallData>,
     /// For each call: the result, then each argument.
     pub(crate) call_attrs: Vec<ParamAttrs>,
     pub(crate) bundles: Vec<BundleData>,
-    /// Where each metadata operand is spelled.
+    /// Where each metadata operand is spelled, or its number in bitcode.
     pub(crate) metadata_at: Vec<u32>,
     pub(crate) records: Vec<RecordData>,
     pub(crate) debug_uses: Vec<DebugUse>,
     /// The locals that take a number without spelling it.
     pub(crate) implicit_numbers: HashMap<Value, u32>,
+    /// The names of all locals, if there is no text that has them.
+    pub(crate) names: Names,
     pub(crate) uses: OnceLock<Uses>,
     pub(crate) edits: Option<Box<Edits>>,
 }
@@ -102,6 +108,33 @@ impl Function {
         self.implicit_numbers.clear();
         self.implicit_numbers.shrink_to(4);
         self.uses = OnceLock::new();
+    }
+
+    /// Adds the next instruction that a reader meets. A terminator ends the block with this `label`.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, mut data: InstData, label: Span) -> Result<()> {
+        let (inst, block) = (self.insts.len() as u32, self.blocks.len() as u32);
+        let first = self.blocks.last().map_or(0, |before| before.last + 1);
+        if data.opcode == Opcode::Phi && inst > first && self[Inst(inst - 1)].opcode != Opcode::Phi
+        {
+            return Err(Error::new(data.span, "phis must come first in their block"));
+        }
+        (data.block, data.next) = (block, inst + 1);
+        data.prev = if inst == first { NONE } else { inst - 1 };
+        if data.opcode.is_terminator() {
+            data.next = NONE;
+            let (prev, next) = (block.wrapping_sub(1), block + 1);
+            self.blocks.push(BlockData { label, first, last: inst, prev, next });
+        }
+        self.insts.push(data);
+        Ok(())
+    }
+
+    /// Ends the list of blocks, and tells whether the last instruction ends the last block.
+    pub(crate) fn end_blocks(&mut self) -> bool {
+        let Some(last) = self.blocks.last_mut() else { return false };
+        last.next = NONE;
+        last.last as usize + 1 == self.insts.len()
     }
 
     /// Brings the body into the processor's cache. Reading its tables in order is quicker than
@@ -223,6 +256,7 @@ impl Function {
     }
 
     /// The text of the label with its colon. Without a label, the empty place where one would be.
+    /// Bitcode has no such place.
     #[inline]
     pub fn label_span(&self, block: Block) -> Span {
         self.blocks[block.index()].label

@@ -97,7 +97,7 @@ pub struct GlobalData<'a> {
     pub value_type: Type,
     /// Its `align`, in bytes.
     pub align: Option<u64>,
-    /// All its text, from `@name`, `declare` or `define` on.
+    /// All its text, from `@name`, `declare` or `define` on. Spans are empty for bitcode.
     pub span: Span,
     /// The text of its initialiser, its aliasee, or its body with the braces. A declaration has none.
     pub definition: Option<Span>,
@@ -108,6 +108,37 @@ pub struct GlobalData<'a> {
     pub(crate) attachments: Range<u32>,
     pub(crate) mentions: Range<u32>,
     pub(crate) initializer: OnceLock<Option<Value>>,
+}
+
+impl GlobalData<'_> {
+    /// A global of which nothing else is known yet.
+    pub(crate) fn new(kind: GlobalKind, linkage: Linkage) -> Self {
+        Self {
+            name: Name::Number(0),
+            kind,
+            linkage,
+            flags: if linkage.is_local() { GlobalFlags::DSO_LOCAL } else { GlobalFlags::empty() },
+            ty: Type::PTR,
+            value_type: Type::VOID,
+            align: None,
+            span: Span::default(),
+            definition: None,
+            attrs: FnAttrs::default(),
+            params: 0..0,
+            attachments: 0..0,
+            mentions: 0..0,
+            initializer: OnceLock::new(),
+        }
+    }
+
+    /// The type of its initialiser or aliasee. A function has neither.
+    pub(crate) fn initializer_type(&self) -> Option<Type> {
+        match self.kind {
+            GlobalKind::Function => None,
+            GlobalKind::Variable => Some(self.value_type),
+            GlobalKind::Alias | GlobalKind::IFunc => Some(self.ty),
+        }
+    }
 }
 
 /// What a function takes and returns.

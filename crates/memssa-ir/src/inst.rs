@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::value::NONE;
-use crate::{Block, Flags, Opcode, Ordering, Predicate, RmwOp, Span, Type};
+use crate::{Block, Flags, Opcode, Ordering, Predicate, RmwOp, Span, Type, Types};
 
 /// An instruction. Index a [`Function`](crate::Function) with its handle.
 #[derive(Clone, Debug)]
@@ -46,6 +46,18 @@ pub(crate) enum Detail {
     OnFailure(Ordering),
 }
 
+impl Detail {
+    /// What stands before the operands.
+    #[inline]
+    pub fn word(self) -> Option<&'static str> {
+        match self {
+            Self::Predicate(predicate) => Some(predicate.as_str()),
+            Self::Rmw(op) => Some(op.as_str()),
+            Self::None | Self::OnFailure(_) => None,
+        }
+    }
+}
+
 /// One more number, whose meaning follows from the opcode.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extra(pub u32);
@@ -71,6 +83,30 @@ impl InstData {
             prev: NONE,
             next: NONE,
         }
+    }
+
+    /// Sets the alignment of an access to a `ty`, or of an `alloca` of one: as given, or the default.
+    #[inline(always)]
+    pub(crate) fn set_align(&mut self, types: &Types, ty: Type, log2: Option<u8>) {
+        self.is_align_implied = log2.is_none();
+        self.align_log2 = log2.unwrap_or_else(|| {
+            let bytes = types.layout(ty).map(|layout| match self.opcode {
+                Opcode::Alloca => layout.preferred_align,
+                Opcode::AtomicRmw | Opcode::CmpXchg => layout.store_size,
+                _ => layout.align,
+            });
+            bytes.unwrap_or(1).max(1).trailing_zeros() as u8
+        });
+    }
+
+    /// Sets the `syncscope`, whose string stands at `at`.
+    pub(crate) fn set_scope(&mut self, name: &[u8], at: u32) {
+        self.extra = Extra(at);
+        self.flags |= match name {
+            b"" => Flags::empty(),
+            b"singlethread" => Flags::SINGLE_THREAD,
+            _ => Flags::TARGET_SCOPE,
+        };
     }
 
     /// What it does.
@@ -146,7 +182,8 @@ impl InstData {
         self.block == NONE
     }
 
-    /// Its text as read, from `%name =` to the last attachment. Empty if an edit created it.
+    /// Where it stands in the text, from `%name =` to the last attachment. Empty if it comes from
+    /// bitcode or from an edit: see [`Function::text`](crate::Function::text).
     #[inline]
     pub fn span(&self) -> Span {
         if self.spelling == Spelling::New { Span::default() } else { self.span }

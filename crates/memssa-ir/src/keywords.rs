@@ -61,6 +61,12 @@ impl<T: Copy> Keywords<T> {
             .then_some(*meaning)
     }
 
+    /// The word at this place in the table.
+    #[inline]
+    pub fn word(&self, index: usize) -> Word<'static> {
+        self.entries[index].0
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&'static [u8], T)> + use<T> {
         self.entries.iter().map(|&(word, meaning)| (word.text, meaning))
     }

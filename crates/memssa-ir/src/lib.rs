@@ -49,6 +49,7 @@
 mod macros;
 
 mod attrs;
+mod bitcode;
 mod call;
 mod constant;
 mod data_layout;
@@ -68,6 +69,7 @@ mod names;
 mod numbered;
 mod opcode;
 mod read;
+mod source;
 mod text;
 mod types;
 mod typing;
@@ -79,6 +81,7 @@ pub use attrs::{
     AllocKind, CaptureParts, Captures, FnAttrs, FnFlags, MemoryEffects, MemoryKind, ModRef,
     ParamAttrs, ParamFlags,
 };
+pub use bitcode::MAX_BITCODE_LEN;
 pub use call::{Bundle, Call};
 pub use constant::Constant;
 pub use data_layout::DataLayout;
@@ -92,6 +95,7 @@ pub use metadata::{Attachment, Metadata, MetadataKind, Node, NodeData};
 pub use module::Module;
 pub use opcode::{Flags, Opcode, Ordering, Predicate, RmwOp};
 pub use read::{FunctionReader, MAX_NESTING, MAX_TEXT_LEN};
+pub use source::Source;
 pub use text::{Escaped, Name, Span};
 pub use types::{Layout, Type, TypeKind, Types};
 pub use uses::Use;

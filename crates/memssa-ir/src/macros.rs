@@ -48,3 +48,10 @@ macro_rules! put {
         let _ = std::io::Write::write_fmt($out, format_args!($($format)*));
     }};
 }
+
+/// Words with the numbers that stand for them. They all start with `$prefix`.
+macro_rules! numbered {
+    ($prefix:literal: $($number:literal $name:ident)*) => {
+        &[$(($number, concat!($prefix, stringify!($name)))),*]
+    };
+}

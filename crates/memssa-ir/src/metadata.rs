@@ -2,7 +2,7 @@
 
 use crate::{Escaped, Module, Value};
 
-/// A metadata node, known by where it stands in the text.
+/// A metadata node, known by where it stands in the text or the bitcode.
 ///
 /// LLVM merges nodes of equal contents unless they are `distinct`, and text written by hand may
 /// spell one node twice. Where identity matters, compare [`Module::unique`] nodes.
@@ -107,7 +107,8 @@ impl<'a> Metadata<'a> {
     }
 }
 
-/// The contents of a node.
+/// The contents of a node. From bitcode, a node of debug information has only the fields that give
+/// names, source positions and the layout of types.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeData<'a> {
     /// `DILocation` and so on; empty for a tuple.

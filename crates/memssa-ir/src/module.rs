@@ -5,20 +5,24 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use hashbrown::HashMap;
 
+use crate::bitcode::Bitcode;
 use crate::constant::ConstantData;
+use crate::error::{Error, Result};
 use crate::interner::Interner;
 use crate::named::Named;
 use crate::numbered::Numbered;
-use crate::read::{AttrGroup, UniqueNodes};
+use crate::read::{AttrGroup, Cursor, UniqueNodes};
 use crate::write::TakenBlocks;
 use crate::{
     Attachment, DataLayout, Escaped, Global, GlobalData, GlobalKind, MetadataKind, Name, Node,
     ParamAttrs, Signature, Span, Type, TypeKind, Types, Value,
 };
 
-/// A module's text with its outline. It can be shared between threads.
+/// A module's text or bitcode with its outline. It can be shared between threads.
 pub struct Module<'a> {
+    /// For bitcode, this holds only the names of types, the attributes and some other words.
     pub(crate) text: &'a [u8],
+    pub(crate) bitcode: Option<Box<Bitcode<'a>>>,
     pub(crate) types: Types,
     pub(crate) constants: Interner<ConstantData<'a>>,
     pub(crate) strings: Mutex<HashMap<Value, Arc<[u8]>>>,
@@ -50,6 +54,7 @@ impl<'a> Module<'a> {
     pub(crate) fn empty(text: &'a [u8]) -> Self {
         let module = Self {
             text,
+            bitcode: None,
             types: Types::new(),
             constants: Interner::new(),
             strings: Mutex::default(),
@@ -74,10 +79,34 @@ impl<'a> Module<'a> {
         module
     }
 
-    /// The text that was read.
+    /// Files the globals under their names.
+    pub(crate) fn index_globals(&mut self) -> Result<()> {
+        self.named_globals.reserve(self.globals.len());
+        for (index, data) in self.globals.iter().enumerate() {
+            let is_new = match data.name.clone() {
+                Name::Text(name) => self.named_globals.insert(name, Global::new(index)).is_ok(),
+                Name::Number(number) => {
+                    let is_new = self.numbered_globals.get(number).is_none();
+                    self.numbered_globals.insert(number, Global::new(index));
+                    is_new
+                }
+            };
+            if !is_new {
+                let first_token = Cursor::new(self.text, data.span.start as usize);
+                return Err(first_token.error(format!("`@{}` is defined twice", data.name)));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn no_body(&self, global: Global) -> Error {
+        Error::new(self[global].span, format!("`@{}` has no body", self[global].name))
+    }
+
+    /// The text that was read: empty for bitcode, as all its spans are.
     #[inline]
     pub fn text(&self) -> &'a [u8] {
-        self.text
+        if self.bitcode.is_some() { &[] } else { self.text }
     }
 
     /// The text that `span` covers.
@@ -88,12 +117,13 @@ impl<'a> Module<'a> {
 
     /// About how many bytes the module takes as text, as a measure of the work on it.
     pub fn size(&self) -> usize {
-        self.text.len()
+        self.bitcode.as_ref().map_or(self.text.len(), |bitcode| bitcode.size(None))
     }
 
     /// The same for one function.
     pub fn size_of(&self, function: Global) -> usize {
-        self[function].span.range().len()
+        let len = self[function].span.range().len();
+        self.bitcode.as_ref().map_or(len, |bitcode| bitcode.size(Some(function)))
     }
 
     /// The types.
@@ -168,7 +198,8 @@ impl<'a> Module<'a> {
 
     /// The node attached to `global` as `kind`.
     pub fn attachment(&self, global: Global, kind: MetadataKind) -> Option<Node> {
-        let attachments = part(&self.attachments, &self[global].attachments);
+        let in_body = self.bitcode.as_ref().and_then(|bitcode| bitcode.attachments(global));
+        let attachments = in_body.unwrap_or(part(&self.attachments, &self[global].attachments));
         attachments.iter().find(|attachment| attachment.kind == Some(kind)).map(|found| found.node)
     }
 

@@ -99,6 +99,12 @@ impl Opcode {
         (first as u8..=last as u8).contains(&(self as u8))
     }
 
+    #[inline]
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
+        let word = Self::WORDS.word(self as usize);
+        crate::text::write_short(out, word.head.to_le_bytes(), word.text.len());
+    }
+
     /// Whether it ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
@@ -215,10 +221,13 @@ impl Flags {
     };
 
     /// The words that spell the promises among these flags.
-    pub(crate) fn promises(mut self) -> impl Iterator<Item = &'static str> {
-        Self::WORDS.iter().filter_map(move |(word, flags)| {
-            self = self.contains(flags).then_some(self - flags)?;
-            str::from_utf8(word).ok()
+    pub(crate) fn promises(self) -> impl Iterator<Item = &'static [u8]> {
+        let (mut left, mut words) = (self & Self::PROMISES, Self::WORDS.iter());
+        std::iter::from_fn(move || {
+            let (word, flags) =
+                (!left.is_empty()).then(|| words.find(|it| left.contains(it.1)))??;
+            left -= flags;
+            Some(word)
         })
     }
 }

@@ -76,13 +76,20 @@ pub enum Name<'a> {
 }
 
 impl Name<'_> {
-    /// Whether it is a name that needs no quotes.
-    pub(crate) fn is_plain(&self) -> bool {
-        let text = self.bytes();
-        text.first().is_some_and(|first| !first.is_ascii_digit())
-            && text
-                .iter()
-                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
+    /// Appends the name as LLVM prints it, without `%` or `@`.
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        let text = match self {
+            Self::Number(number) => return write_number(out, (*number).into()),
+            Self::Text(text) => text,
+        };
+        // With no early exit, many bytes are tested at once.
+        let is_plain = text.iter().fold(true, |all, &byte| {
+            all & (byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'_'))
+        });
+        match text.first() {
+            Some(first) if is_plain && !first.is_ascii_digit() => out.extend(&**text),
+            _ => write_string(out, text),
+        }
     }
 
     /// The bytes of the name: none for a number.
@@ -107,21 +114,69 @@ impl Hash for Name<'_> {
 
 impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = match self {
-            Self::Number(number) => return write!(f, "{number}"),
-            Self::Text(text) => text,
-        };
-        if self.is_plain() {
-            return f.write_str(&String::from_utf8_lossy(text));
+        let mut text = Vec::new();
+        self.write(&mut text);
+        f.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+/// Appends `bytes` as they stand between quotes.
+pub(crate) fn escape(out: &mut Vec<u8>, bytes: &[u8]) {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    if bytes.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+        return out.extend(bytes);
+    }
+    let hex = |digit: u8| b"0123456789ABCDEF"[usize::from(digit)];
+    for &byte in bytes {
+        match byte {
+            _ if is_plain(byte) => out.push(byte),
+            b'\\' => out.extend(b"\\\\"),
+            _ => out.extend([b'\\', hex(byte >> 4), hex(byte & 15)]),
         }
-        f.write_str("\"")?;
-        for &byte in text.iter() {
-            match byte {
-                b'\\' => f.write_str("\\\\")?,
-                b' '..=b'~' if byte != b'"' => write!(f, "{}", char::from(byte))?,
-                _ => write!(f, "\\{byte:02X}")?,
-            }
+    }
+}
+
+/// Appends `bytes` between quotes.
+pub(crate) fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.push(b'"');
+    escape(out, bytes);
+    out.push(b'"');
+}
+
+/// Appends the first `len` of `bytes`. Copying all and dropping some needs no call and no branch.
+#[inline(always)]
+pub(crate) fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(&bytes);
+    out.truncate(end);
+}
+
+/// Appends a number in decimal.
+#[inline(always)]
+pub(crate) fn write_number(out: &mut Vec<u8>, number: u64) {
+    if number >= 100_000_000 {
+        return put!(out, "{number}");
+    }
+    // Each step splits all parts in two at once, until each byte is a digit.
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let high = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = high | ((fours - 100 * high) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | ((twos - 10 * tens) << 8);
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    write_short(out, text.to_le_bytes(), 8 - zeros as usize);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_are_written_in_decimal() {
+        let edges = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
+        for number in (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges) {
+            let mut text = b"x".to_vec();
+            super::write_number(&mut text, number);
+            assert_eq!(text, format!("x{number}").as_bytes());
         }
-        f.write_str("\"")
     }
 }

@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 
 use crate::data_layout::Align;
 use crate::interner::Interner;
+use crate::keywords::Word;
 use crate::{DataLayout, Span};
 
 /// A type. Equal types have equal handles. Typed pointers such as `i8*` read as `ptr`.
@@ -20,6 +21,7 @@ macro_rules! common_types {
         }
 
         const COMMON: &[TypeKind] = &[$($kind),*];
+        const COMMON_NAMES: &[Word<'static>] = &[$(Word::new($text.as_bytes())),*];
     };
 }
 
@@ -49,6 +51,12 @@ impl Type {
     #[inline]
     pub fn from_bits(bits: u32) -> Self {
         Self(bits)
+    }
+
+    /// The name of a common type, which has at most eight bytes.
+    #[inline]
+    pub(crate) fn common_name(self) -> Option<&'static Word<'static>> {
+        COMMON_NAMES.get(self.0 as usize)
     }
 
     #[inline]
@@ -114,6 +122,11 @@ pub enum TypeKind {
     Token,
     /// `x86_amx` or `target(...)`, by its spelling. It has no known layout.
     Target(Box<[u8]>),
+}
+
+impl TypeKind {
+    /// What the old `x86_mmx` reads as.
+    pub(crate) const MMX: Self = Self::Vector { element: Type::I64, len: 1, scalable: false };
 }
 
 /// How a sized type lies in memory. For a scalable type, sizes and offsets are per unit of `vscale`.

@@ -97,13 +97,17 @@ impl Value {
     /// `ptr null`.
     pub const NULL: Self = Self::interned(0);
 
+    /// Stands for a value that a reader has not met yet.
+    pub(crate) const PENDING: Self = Self(NONE);
+
     #[inline]
     const fn tagged(tag: u32, payload: u32) -> Self {
         Self(tag << PAYLOAD_BITS | payload)
     }
 
+    /// The kind of value as a number. Those of locals are 0 to 2.
     #[inline]
-    fn tag(self) -> u32 {
+    pub(crate) fn tag(self) -> u32 {
         self.0 >> PAYLOAD_BITS
     }
 

@@ -1,56 +1,19 @@
 //! The reader and writer against LLVM's own test inputs and its `opt`.
 
 mod common;
+mod external;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::Command;
 
 use common::{EVERYTHING, respell, rewrite};
+use external::{pipe, samples, shared_files};
 use memssa_ir::*;
-
-fn shared_files(folder: &str) -> Vec<PathBuf> {
-    let mut folders =
-        vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)];
-    let mut files = Vec::new();
-    while let Some(folder) = folders.pop() {
-        for path in
-            folder.read_dir().expect("the shared inputs exist").map(|entry| entry.unwrap().path())
-        {
-            if path.is_dir() {
-                folders.push(path);
-            } else if path.extension().is_some_and(|extension| extension == "ll") {
-                files.push(path);
-            }
-        }
-    }
-    files.sort();
-    files
-}
-
-/// Our own sample, and every 40th of LLVM's. `MEMSSA_TEST_ALL=1` takes them all.
-fn samples() -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-    let step = if std::env::var_os("MEMSSA_TEST_ALL").is_some() { 1 } else { 40 };
-    let theirs = shared_files("llvm-tests").into_iter().step_by(step);
-    let theirs = theirs.map(|path| (path.clone(), std::fs::read(path).unwrap()));
-    [("everything.ll".into(), EVERYTHING.into())].into_iter().chain(theirs)
-}
 
 /// The module as LLVM prints it after verifying it, without comments; or its complaint.
 fn opt(text: &[u8]) -> Result<Vec<String>, String> {
-    let mut command = Command::new("opt-22");
-    command
-        .args(["-passes=verify", "-S"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().expect("opt-22 is installed");
-    child.stdin.take().unwrap().write_all(text).unwrap();
-    let output = child.wait_with_output().unwrap();
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).into());
-    }
-    let printed = String::from_utf8_lossy(&output.stdout);
+    let printed = pipe(Command::new("opt-22").args(["-passes=verify", "-S"]), text)?;
+    let printed = String::from_utf8_lossy(&printed);
     Ok(printed.lines().map(|line| line.split("; preds").next().unwrap().into()).collect())
 }
 
@@ -95,7 +58,7 @@ fn invalid_and_truncated_files_cause_no_panic() {
         .into_iter()
         .filter(|path| rewrite(&read(path.clone()), respell).is_err());
     assert!(refused.count() >= 80);
-    for (_, text) in samples() {
+    for (_, text) in samples(EVERYTHING) {
         for length in (0..text.len()).step_by(1 + text.len() / 200) {
             if let Err(error) = rewrite(&text[..length], respell) {
                 assert!(error.span().end as usize <= length);
@@ -113,7 +76,7 @@ fn respelled_modules_mean_the_same_to_llvm() {
             && opt(&rewrite(text, respell).unwrap()) != Ok(opt(text).unwrap())
     };
     assert_eq!(
-        samples().filter(differs).map(|(path, _)| path).collect::<Vec<_>>(),
+        samples(EVERYTHING).filter(differs).map(|(path, _)| path).collect::<Vec<_>>(),
         [] as [PathBuf; 0]
     );
 }
@@ -169,5 +132,5 @@ fn edited_modules_verify() {
     let complaint = |(path, text): (PathBuf, Vec<u8>)| {
         Some((path, opt(&rewrite(&text, shuffle).unwrap()).err()?))
     };
-    assert_eq!(samples().filter_map(complaint).collect::<Vec<_>>(), []);
+    assert_eq!(samples(EVERYTHING).filter_map(complaint).collect::<Vec<_>>(), []);
 }

@@ -38,6 +38,9 @@ impl Function {
 
     /// Whether a `blockaddress` anywhere in the module names `block`.
     pub fn is_address_taken(&self, module: &Module<'_>, block: Block) -> bool {
+        if let Some(bitcode) = &module.bitcode {
+            return bitcode.is_address_taken(self.global(), block);
+        }
         let taken = module.taken_blocks().get(&self.global());
         taken.is_some_and(|names| {
             self.name(module, block.into()).is_some_and(|name| names.contains(&name))

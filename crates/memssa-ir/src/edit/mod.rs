@@ -74,6 +74,7 @@ impl Function {
     }
 
     pub(crate) fn begin_edit(&mut self) -> &mut Edits {
+        self.operand_at.resize(self.operands.len(), NONE);
         let edits = self.edits.take().unwrap_or_else(|| Box::new(Edits::new(self)));
         self.edits.insert(edits)
     }
@@ -103,6 +104,7 @@ impl Function {
     /// Adds a copy of `original`, with the same operands, flags, attributes and attachments.
     /// Copying a terminator does not touch the phis of its successors.
     pub fn insert_copy(&mut self, position: Position, original: Inst) -> Inst {
+        self.begin_edit();
         let mut data = self[original].clone();
         let slots = data.operands.clone().map(|slot| slot as usize);
         let operands: Vec<_> =

@@ -63,6 +63,7 @@ pub(super) enum FnWord {
     AllocKind,
     UnwindTable,
     Preallocated,
+    Align,
     IgnoredWithArgument,
 }
 
@@ -108,7 +109,8 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"allockind" => FnWord::AllocKind,
     b"uwtable" => FnWord::UnwindTable,
     b"preallocated" => FnWord::Preallocated,
-    b"vscale_range" | b"align" | b"alignstack" => FnWord::IgnoredWithArgument,
+    b"align" => FnWord::Align,
+    b"vscale_range" | b"alignstack" => FnWord::IgnoredWithArgument,
     b"sanitize_address" | b"sanitize_thread" | b"sanitize_type" | b"sanitize_memory" => SANITIZED,
     b"sanitize_hwaddress" | b"sanitize_memtag" | b"sanitize_numerical_stability" => SANITIZED,
     b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_alloc_token" => SANITIZED,
@@ -123,20 +125,24 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"sspreq" | b"sspstrong" => IGNORED,
 };
 
-pub(super) const FLOAT_CLASSES: [&str; 16] = [
-    "all", "nan", "snan", "qnan", "inf", "ninf", "pinf", "norm", "nnorm", "pnorm", "sub", "nsub",
-    "psub", "zero", "nzero", "pzero",
-];
+/// The words of `nofpclass` with their bits, in the order in which LLVM prints them.
+pub(crate) const FLOAT_CLASSES: &[(u64, &str)] = numbered! { "":
+    0x3ff all 0x3 nan 0x1 snan 0x2 qnan 0x204 inf 0x4 ninf 0x200 pinf 0x60 zero 0x20 nzero
+    0x40 pzero 0x90 sub 0x10 nsub 0x80 psub 0x108 norm 0x8 nnorm 0x100 pnorm
+};
 
 /// The calling conventions that take no argument. None of them bears on memory.
-pub(super) const CONVENTIONS: &str = "\
-    ccc fastcc coldcc tailcc anyregcc ghccc graalcc hhvmcc hhvm_ccc webkit_jscc swiftcc \
-    swifttailcc cxx_fast_tlscc preserve_mostcc preserve_allcc preserve_nonecc cfguard_checkcc \
-    win64cc intel_ocl_bicc x86_stdcallcc x86_fastcallcc x86_thiscallcc x86_vectorcallcc \
-    x86_regcallcc x86_intrcc x86_64_sysvcc arm_apcscc arm_aapcscc arm_aapcs_vfpcc \
-    aarch64_vector_pcs aarch64_sve_vector_pcs msp430_intrcc avr_intrcc avr_signalcc m68k_rtdcc \
-    riscv_vector_cc ptx_kernel ptx_device spir_kernel spir_func amdgpu_vs amdgpu_ls amdgpu_hs \
-    amdgpu_es amdgpu_gs amdgpu_ps amdgpu_cs amdgpu_cs_chain amdgpu_cs_chain_preserve \
-    amdgpu_kernel amdgpu_gfx amdgpu_gfx_whole_wave cheriot_compartmentcallcc \
-    cheriot_compartmentcalleecc cheriot_librarycallcc aarch64_sme_preservemost_from_x0 \
-    aarch64_sme_preservemost_from_x1 aarch64_sme_preservemost_from_x2";
+pub(crate) const CONVENTIONS: &[(u16, &str)] = numbered! { "":
+    0 ccc 8 fastcc 9 coldcc 10 ghccc 12 webkit_jscc 13 anyregcc 14 preserve_mostcc 15 preserve_allcc
+    16 swiftcc 17 cxx_fast_tlscc 18 tailcc 19 cfguard_checkcc 20 swifttailcc 21 preserve_nonecc
+    64 x86_stdcallcc 65 x86_fastcallcc 66 arm_apcscc 67 arm_aapcscc 68 arm_aapcs_vfpcc
+    69 msp430_intrcc 70 x86_thiscallcc 71 ptx_kernel 72 ptx_device 75 spir_func 76 spir_kernel
+    77 intel_ocl_bicc 78 x86_64_sysvcc 79 win64cc 80 x86_vectorcallcc 81 hhvmcc 82 hhvm_ccc
+    83 x86_intrcc 84 avr_intrcc 85 avr_signalcc 87 amdgpu_vs 88 amdgpu_gs 89 amdgpu_ps 90 amdgpu_cs
+    91 amdgpu_kernel 92 x86_regcallcc 93 amdgpu_hs 95 amdgpu_ls 96 amdgpu_es 97 aarch64_vector_pcs
+    98 aarch64_sve_vector_pcs 100 amdgpu_gfx 102 aarch64_sme_preservemost_from_x0
+    103 aarch64_sme_preservemost_from_x2 104 amdgpu_cs_chain 105 amdgpu_cs_chain_preserve
+    106 m68k_rtdcc 107 graalcc 110 riscv_vector_cc 111 aarch64_sme_preservemost_from_x1
+    124 amdgpu_gfx_whole_wave 125 cheriot_compartmentcallcc 126 cheriot_compartmentcalleecc
+    127 cheriot_librarycallcc
+};

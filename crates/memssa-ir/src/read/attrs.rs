@@ -15,9 +15,11 @@ use crate::{
 /// An `attributes #N` group.
 #[derive(Clone, Copy)]
 pub(crate) struct AttrGroup {
-    attrs: FnAttrs,
+    pub attrs: FnAttrs,
     /// Whether it says anything of memory, which then overrides what was said before.
     sets_memory: bool,
+    /// The `align` of a function may stand among its attributes.
+    pub align_log2: Option<u8>,
 }
 
 impl<'a> Parser<'_, 'a> {
@@ -69,11 +71,11 @@ impl<'a> Parser<'_, 'a> {
             }
             ParamWord::Deferred(flag) => {
                 attrs.flags |= flag;
-                self.skip_arguments(if flag == ParamFlags::NOFPCLASS {
-                    &FLOAT_CLASSES
+                if flag == ParamFlags::NOFPCLASS {
+                    self.skip_arguments(&FLOAT_CLASSES.iter().map(|it| it.1).collect::<Vec<_>>())?;
                 } else {
-                    &["true", "false"]
-                })?;
+                    self.skip_arguments(&["true", "false"])?;
+                }
             }
         }
         Ok(true)
@@ -121,7 +123,7 @@ impl<'a> Parser<'_, 'a> {
 
     pub fn attr_group(&mut self) -> Result<AttrGroup> {
         let start = self.at;
-        let mut attrs = FnAttrs::default();
+        let (mut attrs, mut align_log2) = (FnAttrs::default(), None);
         let (mut memory, mut old_memory, mut group_memory) = (None, MemoryEffects::ANY, None);
         loop {
             match self.next {
@@ -155,9 +157,10 @@ impl<'a> Parser<'_, 'a> {
                         self.any_type()?;
                         self.expect(b')')?;
                     }
-                    Some(FnWord::IgnoredWithArgument) => {
+                    Some(word @ (FnWord::Align | FnWord::IgnoredWithArgument)) => {
                         if self.eat(b'=') || self.next.is_ascii_digit() {
-                            self.alignment()?;
+                            let log2 = Some(self.alignment()?);
+                            align_log2 = if let FnWord::Align = word { log2 } else { align_log2 };
                         }
                         self.skip_arguments_if_any(&[])?;
                     }
@@ -170,7 +173,7 @@ impl<'a> Parser<'_, 'a> {
             group_memory.or(Some(old_memory).filter(|&old| old != MemoryEffects::ANY)).or(memory);
         attrs.memory = memory.unwrap_or_default();
         attrs.span = self.since(start);
-        Ok(AttrGroup { attrs, sets_memory: memory.is_some() })
+        Ok(AttrGroup { attrs, sets_memory: memory.is_some(), align_log2 })
     }
 
     fn alloc_size(&mut self) -> Result<Option<(u8, Option<u8>)>> {
@@ -224,7 +227,7 @@ impl<'a> Parser<'_, 'a> {
 
     pub fn skip_calling_convention(&mut self) -> Result<()> {
         static KNOWN: LazyLock<HashSet<&[u8]>> =
-            LazyLock::new(|| CONVENTIONS.split(' ').map(str::as_bytes).collect());
+            LazyLock::new(|| CONVENTIONS.iter().map(|it| it.1.as_bytes()).collect());
         let word = self.word();
         if let [b'c', b'c', number @ ..] = word
             && number.iter().all(u8::is_ascii_digit)

@@ -7,9 +7,8 @@ use super::locals::{Locals, Operand};
 use super::parser::Parser;
 use crate::debug::RecordData;
 use crate::error::Result;
-use crate::function::{ArgData, BlockData};
-use crate::value::NONE;
-use crate::{Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Opcode, Span, Type};
+use crate::function::ArgData;
+use crate::{Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Span, Type};
 
 pub(super) struct Body<'m, 'a> {
     pub parser: Parser<'m, 'a>,
@@ -57,10 +56,7 @@ impl<'m, 'a> Body<'m, 'a> {
         let module = self.module;
         let (Some(signature), Some(body)) = (module.signature(global), module[global].definition)
         else {
-            return Err(Error::new(
-                module[global].span,
-                format!("`@{}` has no body", module[global].name),
-            ));
+            return Err(module.no_body(global));
         };
         self.function.clear(global);
         self.locals.reset(body.range().len());
@@ -90,9 +86,7 @@ impl<'m, 'a> Body<'m, 'a> {
             return Err(Error::new(module[global].span, "this function's braces do not pair up"));
         }
         self.expect(b'}')?;
-        if let Some(last) = self.function.blocks.last_mut() {
-            last.next = NONE;
-        }
+        self.function.end_blocks();
         let uses_later_values = self.resolve_pending()?;
         self.checker.check(&self.function, uses_later_values)
     }
@@ -114,8 +108,6 @@ impl<'m, 'a> Body<'m, 'a> {
         let (start, name) = (self.at, self.label());
         let label = self.since(start);
         self.define(name, start, block.into(), Type::LABEL)?;
-        let first = self.function.insts.len() as u32;
-        let mut in_phis = true;
         loop {
             while self.next == b'#' {
                 self.debug_record()?;
@@ -155,18 +147,9 @@ impl<'m, 'a> Body<'m, 'a> {
                     "an instruction without a result cannot have a name",
                 ));
             }
-            if data.opcode == Opcode::Phi && !in_phis {
-                return Err(Error::new(data.span, "phis must come first in their block"));
-            }
-            in_phis = data.opcode == Opcode::Phi;
             let is_last = data.opcode.is_terminator();
-            data.block = block.0;
-            data.prev = if inst.0 == first { NONE } else { inst.0 - 1 };
-            data.next = if is_last { NONE } else { inst.0 + 1 };
-            self.function.insts.push(data);
+            self.function.append(data, label)?;
             if is_last {
-                let (prev, next) = (block.0.wrapping_sub(1), block.0 + 1);
-                self.function.blocks.push(BlockData { label, first, last: inst.0, prev, next });
                 return Ok(());
             }
         }
@@ -220,12 +203,16 @@ impl<'m, 'a> Body<'m, 'a> {
     fn debug_record(&mut self) -> Result<()> {
         let start = self.cursor;
         self.advance(1);
-        self.eat_keyword(DebugKind::WORDS)
+        let kind = self
+            .eat_keyword(DebugKind::WORDS)
             .ok_or_else(|| start.expected("a known kind of debug record"))?;
         self.expect(b'(')?;
         self.list(b')', Self::skip_metadata)?;
-        let record =
-            RecordData { span: self.since(start.at), before: Inst::new(self.function.insts.len()) };
+        let record = RecordData {
+            kind,
+            span: self.since(start.at),
+            before: Inst::new(self.function.insts.len()),
+        };
         self.function.records.push(record);
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::value::NONE;
 use crate::{Block, Error, Function, Opcode};
 
 #[derive(Default)]
-pub(super) struct Checker {
+pub(crate) struct Checker {
     hasher: DefaultHashBuilder,
     /// For each block, the sum of its predecessors' hashes, which their order does not change.
     edge_sums: Vec<u64>,

@@ -62,24 +62,14 @@ impl<'a> Parser<'_, 'a> {
             }
             (b'c', b'"') => {
                 let string = self.string_after(1)?;
-                let len = string.bytes().len() as u64;
-                plain(Constant::String(string))
-                    .filter(|_| *kind == TypeKind::Array { element: Type::I8, len })
+                module.string(ty, string, string.bytes().len())
             }
             _ => match self.literal() {
                 b"null" if ty == Type::PTR => Some(Value::NULL),
                 b"null" => plain(Constant::Null).filter(|_| is_pointer),
                 b"true" => Value::small_int(Type::I1, -1).filter(|_| ty == Type::I1),
                 b"false" => Value::small_int(Type::I1, 0).filter(|_| ty == Type::I1),
-                b"undef" | b"poison" | b"zeroinitializer"
-                    if matches!(
-                        kind,
-                        TypeKind::Void
-                            | TypeKind::Label
-                            | TypeKind::Metadata
-                            | TypeKind::Function { .. }
-                    ) =>
-                {
+                b"undef" | b"poison" | b"zeroinitializer" if !module.types.has_constants(ty) => {
                     None
                 }
                 b"undef" => plain(Constant::Undef),
@@ -155,17 +145,12 @@ impl<'a> Parser<'_, 'a> {
         if packed == Some(true) {
             self.expect(b'>')?;
         }
-        let len = match *module.types.kind(ty) {
-            TypeKind::Struct { ref fields, .. } if close == b'}' => fields.len() as u64,
-            TypeKind::Array { len, .. } if close == b']' => len,
-            TypeKind::Vector { len, scalable: false, .. } if close == b'>' => len.into(),
-            _ => return Ok(None),
+        let expected = match module.types.kind(ty) {
+            TypeKind::Struct { .. } => b'}',
+            TypeKind::Array { .. } => b']',
+            _ => b'>',
         };
-        let fits = len == elements.len() as u64
-            && (0..).zip(&elements).all(|(index, &element)| {
-                module.constant_type(element) == module.types.element(ty, index)
-            });
-        Ok(fits.then(|| module.intern(ty, Constant::Aggregate, elements.into())))
+        Ok(module.aggregate(ty, elements).filter(|_| close == expected))
     }
 
     /// What follows the opcode of a constant expression. Its type is `expected` unless it spells one.
@@ -194,23 +179,9 @@ impl<'a> Parser<'_, 'a> {
             }
             Ok(())
         })?;
-        let type_of = |value| module.constant_type(value).unwrap_or(Type::VOID);
-        let ty = match (opcode, &operands[..]) {
-            (Opcode::GetElementPtr, _) => module.gep_type(source_type, &operands, type_of),
-            (Opcode::ICmp | Opcode::FCmp, [_, _]) => predicate.map(|_| expected),
-            (Opcode::FNeg, [_])
-            | (Opcode::ExtractElement, [_, _])
-            | (Opcode::Select | Opcode::InsertElement | Opcode::ShuffleVector, [_, _, _])
-            | (Opcode::ExtractValue, [_, _, ..])
-            | (Opcode::InsertValue, [_, _, _, ..]) => Some(expected),
-            (_, &[left, right]) if opcode.is_binary() => {
-                Some(type_of(left)).filter(|&ty| ty == type_of(right))
-            }
-            (_, &[value]) if opcode.is_cast() => {
-                target.filter(|&to| module.types.can_cast(opcode, type_of(value), to))
-            }
-            _ => None,
-        };
+        let expected = if opcode.is_cast() { target } else { Some(expected) };
+        let ty = expected
+            .and_then(|ty| module.expression_type(opcode, source_type, predicate, &operands, ty));
         let ty = ty.ok_or_else(|| {
             self.error_since(start, format!("these are not operands of a constant `{opcode}`"))
         })?;

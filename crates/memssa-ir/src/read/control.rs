@@ -179,6 +179,7 @@ impl Body<'_, '_> {
             param_attrs: first_attrs..function.call_attrs.len() as u32,
             bundles: first_bundle..function.bundles.len() as u32,
             callee: function.operands.len() as u32 - first_operand,
+            convention: 0,
         });
         self.push(callee);
         if data.opcode != Opcode::Call {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::inst::{Detail, Extra};
 use crate::keywords::Keywords;
 use crate::value::NONE;
-use crate::{Error, Flags, InstData, Opcode, Ordering, Predicate, RmwOp, Type, TypeKind, Value};
+use crate::{Flags, InstData, Opcode, Ordering, Predicate, RmwOp, Type, Value};
 
 impl Body<'_, '_> {
     /// An instruction from its opcode up to its attachments. Its operands go into the function.
@@ -32,15 +32,7 @@ impl Body<'_, '_> {
             opcode if opcode.is_terminator() || opcode.is_pad() => self.control(&mut data)?,
             _ => self.other(&mut data)?,
         };
-        if is_valid { Ok(data) } else { Err(self.ill_typed(start, data.opcode)) }
-    }
-
-    #[cold]
-    fn ill_typed(&self, start: usize, opcode: Opcode) -> Error {
-        self.error_since(
-            start,
-            format!("the operands of this `{opcode}` do not have the types that it needs"),
-        )
+        if is_valid { Ok(data) } else { Err(self.error_since(start, data.opcode.ill_typed())) }
     }
 
     /// The opcode, and the kind of tail call if one is written before it.
@@ -93,38 +85,24 @@ impl Body<'_, '_> {
         if is_atomic {
             self.scope_and_ordering(data)?;
         }
-        self.finish_access(data, pointer, ty)
+        self.finish_access(data, ty)?;
+        Ok(self.module.types.can_access(pointer, ty))
     }
 
     #[inline(always)]
-    fn finish_access(&mut self, data: &mut InstData, pointer: Type, ty: Type) -> Result<bool> {
-        let types = &self.module.types;
-        if self.eat_printed(b", align ")
-            || self.more() && self.expect_word(b"align").map(|()| true)?
-        {
-            data.align_log2 = self.alignment()?;
-        } else {
-            data.is_align_implied = true;
-            let is_update = matches!(data.opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
-            let align = types
-                .layout(ty)
-                .map(|layout| if is_update { layout.store_size } else { layout.align });
-            data.align_log2 = align.unwrap_or(1).max(1).trailing_zeros() as u8;
-        }
-        Ok((pointer == Type::PTR || types.is_pointer(pointer))
-            && ty != Type::VOID
-            && ty != Type::LABEL)
+    fn finish_access(&mut self, data: &mut InstData, ty: Type) -> Result<()> {
+        let is_aligned = self.eat_printed(b", align ")
+            || self.more() && self.expect_word(b"align").map(|()| true)?;
+        let log2 = if is_aligned { Some(self.alignment()?) } else { None };
+        data.set_align(&self.module.types, ty, log2);
+        Ok(())
     }
 
     fn scope_and_ordering(&mut self, data: &mut InstData) -> Result<()> {
         if self.eat_word(b"syncscope") {
             self.expect(b'(')?;
-            data.extra = Extra(self.at as u32);
-            data.flags |= match self.string()?.0 {
-                b"" => Flags::empty(),
-                b"singlethread" => Flags::SINGLE_THREAD,
-                _ => Flags::TARGET_SCOPE,
-            };
+            let at = self.at as u32;
+            data.set_scope(self.string()?.0, at);
             self.expect(b')')?;
         }
         data.ordering = Some(self.keyword("an ordering", Ordering::WORDS)?);
@@ -148,8 +126,7 @@ impl Body<'_, '_> {
             is_first = false;
         }
         data.ty = state.map_or(base, |(result, _)| result);
-        Ok(state.is_some()
-            && (base == Type::PTR || module.types.is_pointer(module.types.scalar(base))))
+        Ok(state.is_some() && module.types.can_index(base))
     }
 
     #[inline(always)]
@@ -163,13 +140,7 @@ impl Body<'_, '_> {
     fn binary(&mut self, data: &mut InstData) -> Result<bool> {
         data.flags = self.flags();
         data.ty = self.two_operands()?;
-        let types = &self.module.types;
-        let wants_floats = data.opcode as u8 >= Opcode::FAdd as u8;
-        Ok(match types.kind(types.scalar(data.ty)) {
-            TypeKind::Int(_) => !wants_floats,
-            TypeKind::Float(_) | TypeKind::BFloat | TypeKind::PpcFp128 => wants_floats,
-            _ => false,
-        })
+        Ok(self.module.types.can_compute(data.opcode, data.ty))
     }
 
     #[inline(always)]
@@ -208,7 +179,7 @@ impl Body<'_, '_> {
             self.expect(b']')?;
             more = self.more();
         }
-        Ok(data.ty != Type::VOID && data.ty != Type::LABEL)
+        Ok(data.ty.is_value())
     }
 
     fn alloca(&mut self, data: &mut InstData) -> Result<bool> {
@@ -230,14 +201,7 @@ impl Body<'_, '_> {
             }
         }
         self.push(count);
-        let preferred = || {
-            module
-                .types
-                .layout(ty)
-                .map_or(0, |layout| layout.preferred_align.trailing_zeros() as u8)
-        };
-        data.is_align_implied = align.is_none();
-        data.align_log2 = align.unwrap_or_else(preferred);
+        data.set_align(&module.types, ty, align);
         Ok(module.types.int_bits(count.ty).is_some())
     }
 
@@ -250,39 +214,21 @@ impl Body<'_, '_> {
             _ => data.flags = self.flags(),
         }
         let first = self.typed_operand()?;
-        data.ty = first;
-        let lanes = types.scalar(first);
-        Ok(match data.opcode {
-            Opcode::Select => {
-                data.ty = self.next_typed_operand()?;
-                self.next_typed_operand()? == data.ty && lanes == Type::I1
-            }
-            Opcode::VaArg => {
-                self.expect(b',')?;
-                data.ty = self.any_type()?;
-                true
-            }
-            Opcode::ExtractElement => {
-                data.ty = lanes;
-                types.int_bits(self.next_typed_operand()?).is_some() && lanes != first
-            }
-            Opcode::InsertElement => {
-                let (element, index) = (self.next_typed_operand()?, self.next_typed_operand()?);
-                element == lanes && lanes != first && types.int_bits(index).is_some()
-            }
-            Opcode::ShuffleVector => {
-                let (second, mask) = (self.next_typed_operand()?, self.next_typed_operand()?);
-                data.ty = types.shaped_like(mask, lanes);
-                second == first && lanes != first && data.ty != lanes
-            }
-            Opcode::ExtractValue => {
-                self.member_indices(first)?.map(|member| data.ty = member).is_some()
-            }
+        let ty = match data.opcode {
+            Opcode::VaArg => Some(self.expect(b',').and_then(|()| self.any_type())?),
+            Opcode::ExtractValue => self.member_indices(first)?,
             Opcode::InsertValue => {
-                Some(self.next_typed_operand()?) == self.member_indices(first)?
+                (Some(self.next_typed_operand()?) == self.member_indices(first)?).then_some(first)
             }
-            _ => true,
-        })
+            Opcode::FNeg | Opcode::Freeze => Some(first),
+            opcode => {
+                let second = self.next_typed_operand()?;
+                let is_last = opcode == Opcode::ExtractElement;
+                let third = if is_last { Type::VOID } else { self.next_typed_operand()? };
+                types.result_type(opcode, [first, second, third])
+            }
+        };
+        Ok(ty.map(|ty| data.ty = ty).is_some())
     }
 
     /// The indices of `extractvalue` or `insertvalue`, and the type that they reach.
@@ -294,11 +240,7 @@ impl Body<'_, '_> {
             let index = self.number::<u32>()?;
             let value: Value = module.int(Type::I64, index.into());
             self.push(Operand::known(value, Type::I64, NONE));
-            member = member.and_then(|ty| match *module.types.kind(ty) {
-                TypeKind::Array { element, len } => (u64::from(index) < len).then_some(element),
-                TypeKind::Struct { ref fields, .. } => fields.get(index as usize).copied(),
-                _ => None,
-            });
+            member = member.and_then(|ty| module.types.member(ty, index));
             if !self.more() {
                 return Ok(member);
             }
@@ -313,18 +255,15 @@ impl Body<'_, '_> {
             data.detail = Detail::Rmw(self.keyword("a known operation", RmwOp::WORDS)?);
         }
         let (pointer, ty) = (self.typed_operand()?, self.next_typed_operand()?);
-        data.ty = ty;
-        if is_exchange && self.next_typed_operand()? != ty {
+        let new = if is_exchange { self.next_typed_operand()? } else { ty };
+        let Some(result) = self.module.types.result_type(data.opcode, [pointer, ty, new]) else {
             return Ok(false);
-        }
+        };
+        data.ty = result;
         self.scope_and_ordering(data)?;
         if is_exchange {
             data.detail = Detail::OnFailure(self.keyword("an ordering", Ordering::WORDS)?);
-            data.ty = self
-                .module
-                .types
-                .intern(TypeKind::Struct { fields: [ty, Type::I1].into(), packed: false });
         }
-        self.finish_access(data, pointer, ty)
+        self.finish_access(data, ty).map(|()| true)
     }
 }

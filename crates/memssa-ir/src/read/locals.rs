@@ -9,9 +9,6 @@ use crate::numbered::Numbered;
 use crate::value::NONE;
 use crate::{Error, Name, Opcode, Type, Value};
 
-/// Stands for a local until the end of the body, when all are known.
-const PENDING: Value = Value::from_bits(NONE);
-
 #[derive(Clone, Copy)]
 struct Local {
     value: Value,
@@ -128,7 +125,8 @@ impl<'a> Body<'_, 'a> {
             return Ok(Operand::known(self.constant(ty)?, ty, at));
         }
         let (local, number) = self.local()?;
-        let value = local.filter(|local| local.ty == ty).map_or(PENDING, |local| local.value);
+        let value =
+            local.filter(|local| local.ty == ty).map_or(Value::PENDING, |local| local.value);
         Ok(Operand { value, ty, at, number })
     }
 
@@ -147,12 +145,12 @@ impl<'a> Body<'_, 'a> {
             Some(number) => number,
             None => self.name().map(|_| NONE)?,
         };
-        Ok(Operand { value: PENDING, ty: Type::LABEL, at, number })
+        Ok(Operand { value: Value::PENDING, ty: Type::LABEL, at, number })
     }
 
     #[inline(always)]
     pub fn push(&mut self, Operand { value, ty, at, number }: Operand) {
-        if value == PENDING {
+        if value == Value::PENDING {
             self.locals.pending.push(Pending {
                 slot: self.function.operands.len() as u32,
                 ty,
@@ -166,7 +164,7 @@ impl<'a> Body<'_, 'a> {
     /// Reads a `%name` inside metadata.
     pub fn debug_use(&mut self) -> Result<()> {
         let at = self.at as u32;
-        let value = self.local()?.0.map_or(PENDING, |local| local.value);
+        let value = self.local()?.0.map_or(Value::PENDING, |local| local.value);
         self.function.debug_uses.push(DebugUse { at, value });
         Ok(())
     }
@@ -209,7 +207,7 @@ impl<'a> Body<'_, 'a> {
             }
         }
         for index in 0..self.function.debug_uses.len() {
-            if let DebugUse { at, value: PENDING } = self.function.debug_uses[index] {
+            if let DebugUse { at, value: Value::PENDING } = self.function.debug_uses[index] {
                 self.function.debug_uses[index].value = self.resolve(at, None)?;
             }
         }

@@ -129,7 +129,10 @@ pub(crate) struct UniqueNodes<'a> {
 impl<'a> Module<'a> {
     /// Decodes `node`, anew at each call. A malformed node gives `None`.
     pub fn node(&self, node: Node) -> Option<NodeData<'a>> {
-        Parser::new(self, node.0).node_data().ok()
+        match &self.bitcode {
+            Some(bitcode) => bitcode.node(self, node),
+            None => Parser::new(self, node.0).node_data().ok(),
+        }
     }
 
     /// One node for all those that LLVM would merge with `node`. Which one may differ from run to

@@ -1,4 +1,4 @@
-//! The reader: an outline of the module, then one body at a time.
+//! The reader of text: an outline of the module, then one body at a time.
 
 mod attr_words;
 mod attrs;
@@ -14,13 +14,15 @@ mod outline;
 mod parser;
 mod scan;
 
+pub(crate) use attr_words::{CONVENTIONS, FLOAT_CLASSES};
 pub(crate) use attrs::AttrGroup;
+pub(crate) use check::Checker;
 pub(crate) use cursor::Cursor;
 pub(crate) use metadata::UniqueNodes;
 pub(crate) use parser::Parser;
 pub(crate) use scan::is_word_byte;
 
-use crate::{Error, Function, Global, GlobalKind, Module, Span, Value};
+use crate::{Error, Function, Global, Module, Span, Value, bitcode};
 
 /// The longest text that can be read, in bytes.
 pub const MAX_TEXT_LEN: usize = u32::MAX as usize - 255;
@@ -33,25 +35,32 @@ const MAX_BODY_LEN: usize = 2 * crate::value::MAX_HANDLES;
 pub const MAX_NESTING: usize = 256;
 
 /// Reads function bodies, reusing its buffers. Make one for each thread.
-pub struct FunctionReader<'m, 'a>(body::Body<'m, 'a>);
+pub struct FunctionReader<'m, 'a>(Reader<'m, 'a>);
+
+enum Reader<'m, 'a> {
+    Text(body::Body<'m, 'a>),
+    Bitcode(bitcode::Body<'m, 'a>),
+}
 
 impl FunctionReader<'_, '_> {
     /// Reads the body of `global`.
     pub fn read(&mut self, global: Global) -> Result<Function, Error> {
         // A copy has no spare capacity, but of a huge function there should not be two.
         const HUGE: usize = 1 << 15;
-        let function = self.read_in_place(global)?;
-        Ok(if function.inst_count() < HUGE {
-            function.clone()
-        } else {
-            std::mem::take(&mut self.0.function)
-        })
+        let function = self.fill(global)?;
+        Ok(if function.inst_count() < HUGE { function.clone() } else { std::mem::take(function) })
     }
 
     /// Reads the body of `global` into the reader's own buffers, which the next call overwrites.
     pub fn read_in_place(&mut self, global: Global) -> Result<&Function, Error> {
-        self.0.read(global)?;
-        Ok(&self.0.function)
+        self.fill(global).map(|function| &*function)
+    }
+
+    fn fill(&mut self, global: Global) -> Result<&mut Function, Error> {
+        match &mut self.0 {
+            Reader::Text(body) => body.read(global).map(|()| &mut body.function),
+            Reader::Bitcode(body) => body.read(global).map(|()| &mut body.function),
+        }
     }
 }
 
@@ -68,18 +77,17 @@ impl<'a> Module<'a> {
 
     /// A reader of this module's function bodies.
     pub fn reader(&self) -> FunctionReader<'_, 'a> {
-        FunctionReader(body::Body::new(Parser::with_cache(self, self.text.len() as u32)))
+        FunctionReader(match &self.bitcode {
+            Some(bitcode) => Reader::Bitcode(bitcode::Body::new(self, bitcode)),
+            None => Reader::Text(body::Body::new(Parser::with_cache(self, self.text.len() as u32))),
+        })
     }
 
     /// The initialiser of a variable, or what an alias or ifunc refers to. It is decoded once, and
     /// a malformed one gives `None`.
     pub fn initializer(&self, global: Global) -> Option<Value> {
         let data = &self[global];
-        let ty = match data.kind {
-            GlobalKind::Function => return None,
-            GlobalKind::Variable => data.value_type,
-            GlobalKind::Alias | GlobalKind::IFunc => data.ty,
-        };
+        let ty = data.initializer_type()?;
         *data
             .initializer
             .get_or_init(|| Parser::new(self, data.definition?.start).constant(ty).ok())

@@ -1,8 +1,6 @@
 //! The pass over a whole module. It reads what is outside functions, and only finds the ends of
 //! bodies, initialisers and metadata nodes.
 
-use std::sync::OnceLock;
-
 use hashbrown::{HashMap, HashSet};
 
 use super::MAX_BODY_LEN;
@@ -13,8 +11,8 @@ use crate::error::Result;
 use crate::keywords::Keywords;
 use crate::numbered::Numbered;
 use crate::{
-    Attachment, DataLayout, Error, Escaped, FnAttrs, Global, GlobalData, GlobalFlags, GlobalKind,
-    Linkage, Module, Name, Node, Opcode, ParamAttrs, Span, Type, TypeKind,
+    Attachment, DataLayout, Error, Escaped, Global, GlobalData, GlobalFlags, GlobalKind, Linkage,
+    Module, Name, Node, Opcode, ParamAttrs, Span, Type, TypeKind,
 };
 
 /// What the pass finds. It goes into the module at the end, since the parser borrows that.
@@ -182,29 +180,12 @@ impl<'a> Found<'a> {
     /// A new global with the words that lead its definition, and whether they make it a declaration.
     fn global(&self, p: &mut Parser<'_, 'a>, kind: GlobalKind) -> Result<(GlobalData<'a>, bool)> {
         let linkage = p.eat_keyword(Linkage::WORDS);
-        let mut flags = GlobalFlags::empty();
-        flags.set(GlobalFlags::DSO_LOCAL, linkage.is_some_and(Linkage::is_local));
+        let mut data = GlobalData::new(kind, linkage.unwrap_or(Linkage::External));
         while let Some(flag) = p.eat_keyword(GLOBAL_FLAGS) {
-            flags |= flag;
+            data.flags |= flag;
             p.skip_arguments_if_any(&["localdynamic", "initialexec", "localexec"])?;
         }
-        let attachments = self.attachments.len() as u32;
-        let data = GlobalData {
-            name: Name::Number(0),
-            kind,
-            linkage: linkage.unwrap_or(Linkage::External),
-            flags,
-            ty: Type::PTR,
-            value_type: Type::VOID,
-            align: None,
-            span: Span::default(),
-            definition: None,
-            attrs: FnAttrs::default(),
-            params: 0..0,
-            attachments: attachments..attachments,
-            mentions: 0..0,
-            initializer: OnceLock::new(),
-        };
+        data.attachments.start = self.attachments.len() as u32;
         Ok((data, matches!(linkage, Some(Linkage::External | Linkage::ExternWeak))))
     }
 
@@ -341,7 +322,8 @@ impl<'a> Found<'a> {
         data.flags |= p.eat_keyword(GLOBAL_FLAGS).unwrap_or_default();
         data.ty =
             p.module.types.pointer(p.address_space()?.unwrap_or(p.data_layout().program_space));
-        data.attrs = p.fn_attrs()?;
+        let group = p.attr_group()?;
+        (data.attrs, data.align) = (group.attrs, group.align_log2.map(|log2| 1 << log2));
         while self.property(p, &mut data)? {}
         if has_body {
             while p.next == b'!' {
@@ -367,25 +349,15 @@ impl<'a> Found<'a> {
         for (ty, body) in self.struct_bodies {
             module.types.define_struct(ty, body);
         }
-        module.named_globals.reserve(self.globals.len());
-        for (index, data) in self.globals.iter().enumerate() {
-            let is_new = match data.name.clone() {
-                Name::Text(name) => module.named_globals.insert(name, Global::new(index)).is_ok(),
-                Name::Number(number) => {
-                    let is_new = module.numbered_globals.get(number).is_none();
-                    module.numbered_globals.insert(number, Global::new(index));
-                    is_new
-                }
-            };
-            if !is_new {
-                let first_token = Parser::new(module, data.span.start);
-                return Err(first_token.error(format!("`@{}` is defined twice", data.name)));
-            }
-        }
+        module.globals = self.globals;
+        module.index_globals()?;
         module.attr_groups = self.attr_groups;
         module.nodes = self.nodes;
-        for data in self.globals.iter_mut().filter(|data| !data.attrs.span.is_empty()) {
-            data.attrs = Parser::new(module, data.attrs.span.start).fn_attrs()?;
+        for index in 0..module.globals.len() {
+            let span = module.globals[index].attrs.span;
+            if !span.is_empty() {
+                module.globals[index].attrs = Parser::new(module, span.start).fn_attrs()?;
+            }
         }
         for attachment in &mut self.attachments {
             *attachment = Parser::new(module, attachment.at).attachment()?;
@@ -396,10 +368,9 @@ impl<'a> Found<'a> {
             for &(_, span) in constants {
                 for_each_mention(module, span, |global| mentions.push(global))?;
             }
-            self.globals[constants[0].0.index()].mentions = start..mentions.len() as u32;
+            module.globals[constants[0].0.index()].mentions = start..mentions.len() as u32;
         }
         module.mentions = mentions;
-        module.globals = self.globals;
         module.param_attrs = self.param_attrs;
         module.attachments = self.attachments;
         module.named_nodes = self.named_nodes;

@@ -22,7 +22,7 @@ const NAMED_TYPES: &Keywords<fn(&Types) -> Type> = keyword_table! {
     b"fp128" => |types| types.intern(TypeKind::Float(128)),
     b"bfloat" => |types| types.intern(TypeKind::BFloat),
     b"ppc_fp128" => |types| types.intern(TypeKind::PpcFp128),
-    b"x86_mmx" => |types| types.intern(TypeKind::Vector { element: Type::I64, len: 1, scalable: false }),
+    b"x86_mmx" => |types| types.intern(TypeKind::MMX),
 };
 
 pub(crate) struct Parser<'m, 'a> {
@@ -237,7 +237,7 @@ impl<'m, 'a> Parser<'m, 'a> {
             b'%' => return self.named_type(),
             b'i' if self.second().is_ascii_digit() => {
                 return match self.number_after(1)? {
-                    bits @ 1..=0x80_0000 => Ok(types.int(bits)),
+                    bits if types.is_valid(&TypeKind::Int(bits)) => Ok(types.int(bits)),
                     _ => Err(self.error_since(start, "an integer has from 1 to 2^23 bits")),
                 };
             }
@@ -325,14 +325,9 @@ impl<'m, 'a> Parser<'m, 'a> {
             self.expect_word(b"x")?;
         }
         let len = self.number()?;
-        let element = self.element_type(b'>')?;
-        use TypeKind::{BFloat, Float, Int, Pointer, PpcFp128, Target};
-        match self.module.types.kind(element) {
-            Int(_) | Float(_) | BFloat | PpcFp128 | Pointer(_) | Target(_) if len > 0 => {
-                Ok(TypeKind::Vector { element, len, scalable })
-            }
-            _ => Err(self.error_since(start, "a vector holds one or more numbers or pointers")),
-        }
+        let kind = TypeKind::Vector { element: self.element_type(b'>')?, len, scalable };
+        let refusal = || self.error_since(start, "a vector holds one or more numbers or pointers");
+        if self.module.types.is_valid(&kind) { Ok(kind) } else { Err(refusal()) }
     }
 
     /// Passes `{` or `<{` if one comes next, and tells whether it was the packed one.

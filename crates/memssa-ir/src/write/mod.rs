@@ -1,11 +1,14 @@
 //! The writer. It copies the text that was read, except for the bodies that have been edited.
 
 mod body;
+mod control;
 mod inst;
 mod printer;
 mod types;
 
+pub(crate) use inst::Speller;
 pub use printer::Printer;
+pub(crate) use types::commas;
 
 use std::io;
 
@@ -34,11 +37,15 @@ impl BodyText {
 
 impl Function {
     /// The text of the body, if it has been edited. Unnamed values are numbered afresh, and comments
-    /// between instructions are dropped.
+    /// between instructions are dropped. A function from bitcode has none.
     pub fn body_text(&self, module: &Module<'_>) -> Option<BodyText> {
         Some(BodyText {
             global: self.global(),
-            text: body::write(module, self, self.edits.as_ref()?),
+            text: body::write(
+                module,
+                self,
+                self.edits.as_ref().filter(|_| module.bitcode.is_none())?,
+            ),
         })
     }
 }
@@ -46,8 +53,11 @@ impl Function {
 impl<'a> Module<'a> {
     /// Writes the module with the `edited` bodies, in any order, in place of those that were read.
     /// Without any, this gives the very bytes that were read. With some, all `uselistorder`
-    /// directives go, since they count uses.
+    /// directives go, since they count uses. A module from bitcode is refused.
     pub fn write(&self, mut out: impl io::Write, edited: &[BodyText]) -> io::Result<()> {
+        if self.bitcode.is_some() {
+            return Err(io::Error::other("a module from bitcode cannot be written"));
+        }
         let mut without_use_orders = Vec::new();
         let mut splices: Vec<(Span, &[u8])> = Vec::new();
         if !edited.is_empty() {

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use crate::constant::Note;
+use crate::text::{write_number, write_short};
 use crate::{Constant, Module, Opcode, Type, TypeKind, Value, float};
 
 /// Writes `items` with commas between them.
-pub(super) fn commas<T>(
+#[inline]
+pub(crate) fn commas<T>(
     out: &mut Vec<u8>,
     items: impl IntoIterator<Item = T>,
     mut write: impl FnMut(&mut Vec<u8>, T),
@@ -18,7 +21,7 @@ pub(super) fn commas<T>(
     }
 }
 
-// The recursion here follows the nesting in the text, which the reader bounds.
+// The recursion here follows the nesting of types and constants, which the readers bound.
 impl Module<'_> {
     /// `ty` as LLVM spells it.
     pub fn display_type(&self, ty: Type) -> impl fmt::Display + use<> {
@@ -27,39 +30,44 @@ impl Module<'_> {
         String::from_utf8_lossy(&text).into_owned()
     }
 
+    #[inline]
     pub(crate) fn write_type(&self, out: &mut Vec<u8>, ty: Type) {
+        match ty.common_name() {
+            Some(name) => write_short(out, (name.head as u64).to_le_bytes(), name.text.len()),
+            None => self.write_any_type(out, ty),
+        }
+    }
+
+    fn write_any_type(&self, out: &mut Vec<u8>, ty: Type) {
         if let Some(name) = self.types.name_span(ty) {
             return out.extend(self.slice(name));
         }
         let list = |out: &mut Vec<u8>, types: &[Type]| {
             commas(out, types, |out, &ty| self.write_type(out, ty))
         };
+        let sequence = |out: &mut Vec<u8>, scale: &str, len, element| {
+            self.in_brackets(out, ty, |out| {
+                out.extend(scale.as_bytes());
+                write_number(out, len);
+                out.extend(b" x ");
+                self.write_type(out, element);
+            })
+        };
         match *self.types.kind(ty) {
-            TypeKind::Void => out.extend(b"void"),
             TypeKind::Int(bits) => put!(out, "i{bits}"),
             TypeKind::Float(16) => out.extend(b"half"),
-            TypeKind::Float(32) => out.extend(b"float"),
-            TypeKind::Float(64) => out.extend(b"double"),
             TypeKind::Float(80) => out.extend(b"x86_fp80"),
             TypeKind::Float(_) => out.extend(b"fp128"),
             TypeKind::BFloat => out.extend(b"bfloat"),
             TypeKind::PpcFp128 => out.extend(b"ppc_fp128"),
-            TypeKind::Pointer(0) => out.extend(b"ptr"),
             TypeKind::Pointer(space) => put!(out, "ptr addrspace({space})"),
             TypeKind::Opaque => out.extend(b"opaque"),
-            TypeKind::Label => out.extend(b"label"),
-            TypeKind::Metadata => out.extend(b"metadata"),
-            TypeKind::Token => out.extend(b"token"),
+            // These have a common name.
+            TypeKind::Void | TypeKind::Label | TypeKind::Metadata | TypeKind::Token => {}
             TypeKind::Target(ref spelling) => out.extend(spelling),
-            TypeKind::Array { element, len } => {
-                put!(out, "[{len} x ");
-                self.write_type(out, element);
-                out.push(b']');
-            }
+            TypeKind::Array { element, len } => sequence(out, "", len, element),
             TypeKind::Vector { element, len, scalable } => {
-                put!(out, "<{}{len} x ", if scalable { "vscale x " } else { "" });
-                self.write_type(out, element);
-                out.push(b'>');
+                sequence(out, if scalable { "vscale x " } else { "" }, len.into(), element)
             }
             TypeKind::Struct { ref fields, .. } => {
                 self.in_brackets(out, ty, |out| list(out, fields))
@@ -80,6 +88,7 @@ impl Module<'_> {
     fn in_brackets(&self, out: &mut Vec<u8>, ty: Type, contents: impl FnOnce(&mut Vec<u8>)) {
         let (open, close) = match self.types.kind(ty) {
             TypeKind::Struct { fields, packed: false } if fields.is_empty() => ("{", "}"),
+            TypeKind::Struct { fields, .. } if fields.is_empty() => ("<{", "}>"),
             TypeKind::Struct { packed: false, .. } => ("{ ", " }"),
             TypeKind::Struct { .. } => ("<{ ", " }>"),
             TypeKind::Vector { .. } => ("<", ">"),
@@ -105,24 +114,39 @@ impl Module<'_> {
 
     pub(crate) fn write_constant(&self, out: &mut Vec<u8>, value: Value) {
         if let Some(global) = value.as_global() {
-            return put!(out, "@{}", self[global].name);
+            out.push(b'@');
+            return self[global].name.write(out);
         }
-        let (Some(constant), Some(ty)) = (self.constant(value), self.constant_type(value)) else {
-            return;
-        };
+        match value.as_small_int() {
+            Some((Type::I1, 0)) => out.extend(b"false"),
+            Some((Type::I1, _)) => out.extend(b"true"),
+            Some((_, int)) => {
+                write_short(out, *b"-", (int < 0).into());
+                write_number(out, int.unsigned_abs());
+            }
+            None if value == Value::NULL => out.extend(b"null"),
+            None => self.write_interned(out, value),
+        }
+    }
+
+    fn write_interned(&self, out: &mut Vec<u8>, value: Value) {
+        let Some(data) = value.as_interned().map(|index| self.constants.get(index)) else { return };
+        let (constant, ty, note) = (data.constant, data.ty, data.note.as_deref());
         let operands = |out: &mut Vec<u8>| {
-            commas(out, self.constant_operands(value), |out, &operand| {
+            commas(out, (0..).zip(&data.operands), |out, (index, &operand)| {
+                if index > 0 && note == Some(&Note::InRangeIndex(index - 1)) {
+                    out.extend(b"inrange ");
+                }
                 self.write_typed_constant(out, operand)
             });
         };
         match constant {
-            Constant::Int(int) if ty == Type::I1 => put!(out, "{}", int != 0),
             Constant::Int(int) => put!(out, "{int}"),
             Constant::Float(bits) => match self.types.kind(ty) {
                 TypeKind::Float(16) => put!(out, "0xH{bits:04X}"),
                 TypeKind::BFloat => put!(out, "0xR{bits:04X}"),
-                TypeKind::Float(32) => write_float(out, float::widen(bits as u32)),
-                _ => write_float(out, bits),
+                TypeKind::Float(32) => float::write(out, float::widen(bits as u32)),
+                _ => float::write(out, bits),
             },
             Constant::Null => out.extend(b"null"),
             Constant::Zero => out.extend(b"zeroinitializer"),
@@ -132,15 +156,19 @@ impl Module<'_> {
             Constant::Aggregate => self.in_brackets(out, ty, operands),
             Constant::String(string) => out.extend([b"c\"", string.0, b"\""].concat()),
             Constant::Intrinsic(name) => put!(out, "@{}", crate::Name::Text(name.into())),
-            Constant::InlineAsm { text, .. } | Constant::Other(text) => out.extend(text),
+            Constant::InlineAsm { text, .. } | Constant::Other(text) => {
+                out.extend(text);
+                note.iter().for_each(|note| self.write_note(out, note, &data.operands));
+            }
             Constant::Splat => {
                 out.extend(b"splat (");
                 operands(out);
                 out.push(b')');
             }
             Constant::Expr { opcode, flags, source_type, predicate } => {
-                put!(out, "{opcode}");
-                flags.promises().for_each(|word| put!(out, " {word}"));
+                opcode.write(out);
+                flags.write(out);
+                note.iter().for_each(|note| self.write_note(out, note, &data.operands));
                 predicate.iter().for_each(|predicate| put!(out, " {predicate}"));
                 out.extend(b" (");
                 if opcode == Opcode::GetElementPtr {
@@ -156,15 +184,31 @@ impl Module<'_> {
             }
         }
     }
-}
 
-/// Six significant digits if they are exact, and otherwise the bits.
-fn write_float(out: &mut Vec<u8>, bits: u64) {
-    let value = f64::from_bits(bits);
-    let short = format!("{value:.5e}");
-    let exact = short.split_once('e').filter(|_| short.parse() == Ok(value));
-    match exact.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => put!(out, "{digits}0e{exponent:+03}"),
-        None => put!(out, "0x{bits:016X}"),
+    fn write_note(&self, out: &mut Vec<u8>, note: &Note, operands: &[Value]) {
+        match *note {
+            Note::InRange([low, high]) => put!(out, " inrange({low}, {high})"),
+            Note::InRangeIndex(_) => {}
+            Note::Prefix => {
+                out.push(b' ');
+                self.write_constant(out, operands[0]);
+            }
+            Note::Block(block) => {
+                out.push(b'(');
+                self.write_constant(out, operands[0]);
+                out.extend(b", ");
+                if let Some((bitcode, function)) =
+                    self.bitcode.as_ref().zip(operands[0].as_global())
+                {
+                    bitcode.write_label(self, function, block, out);
+                }
+                out.push(b')');
+            }
+            Note::Arguments(ref arguments) => {
+                out.extend(b" (");
+                commas(out, arguments, |out, &argument| self.write_typed_constant(out, argument));
+                out.push(b')');
+            }
+        }
     }
 }
