@@ -123,9 +123,9 @@ fn llvms_tests_read_as_their_text() {
 }
 
 #[test]
-#[ignore = "needs clang and LLVM 14, 16, 19 and 22"]
+#[ignore = "needs clang and LLVM 22, or those in $CLANGS"]
 fn what_clang_writes_reads_as_its_text() {
-    for version in [14, 16, 19, 22] {
+    for version in std::env::var("CLANGS").unwrap_or("22".into()).split(' ') {
         for flags in ["-O0 -g", "-O2 -g", "-O2 --target=arm64-apple-macos", "-O2 -flto=thin"] {
             let mut clang = Command::new(format!("clang-{version}"));
             clang.args(flags.split(' ')).args(["-xc", "-c", "-emit-llvm", "-", "-o", "-"]);
