@@ -1,4 +1,4 @@
-//! Bitcode to text and back, through `llvm-dis` and `llvm-as`.
+//! Bitcode to text and back, through `llvm-dis` and `llvm-as`, for `opt`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,36 +7,12 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 
-const MAGIC: &[u8] = b"BC\xc0\xde";
-/// Apple's targets put a header before the bitcode. Its third word is the bitcode's offset.
-const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-const MODULE_BLOCK: usize = 8;
-
-pub fn recognises(bytes: &[u8]) -> bool {
-    bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
-}
-
-pub fn disassemble(bitcode: &[u8]) -> Result<Vec<u8>> {
-    // Given several, llvm-dis prints nothing and writes a file for each.
-    let count = count_modules(bitcode);
-    ensure!(
-        count <= 1,
-        "it holds several modules ({count}); take one out with `llvm-modextract -n 0 -o OUT.bc`"
-    );
-    Tool::find("llvm-dis", "LLVM_DIS")?.convert(bitcode)
+pub fn disassembler() -> Result<Tool> {
+    Tool::find("llvm-dis", "LLVM_DIS")
 }
 
 pub fn assembler() -> Result<Tool> {
     Tool::find("llvm-as", "LLVM_AS")
-}
-
-/// Each outermost block starts with a word that holds its kind, and one that counts its words.
-fn count_modules(bitcode: &[u8]) -> usize {
-    let word = |at: usize| Some(u32::from_le_bytes(*bitcode.get(at..)?.first_chunk()?) as usize);
-    let start = if bitcode.starts_with(WRAPPER_MAGIC) { word(8) } else { Some(0) };
-    let next = |&at: &usize| word(at.checked_add(4)?)?.checked_mul(4)?.checked_add(at + 8);
-    let blocks = std::iter::successors(start.and_then(|it| it.checked_add(MAGIC.len())), next);
-    blocks.filter_map(word).filter(|header| (header >> 2) & 0xff == MODULE_BLOCK).count()
 }
 
 /// A program of LLVM that turns standard input into standard output.

@@ -1,24 +1,32 @@
-//! The text of an input: from a file or standard input, and from bitcode through `llvm-dis`.
+//! An input, from a file or standard input, and the modules that it holds.
 
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use memssa_ir::Module;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use memssa_ir::{Module, Source};
 use same_file::Handle;
 
 use crate::clif::Clif;
 use crate::diagnostic::{Diagnostic, warn};
-use crate::{bitcode, snapshot};
+use crate::{bitcode, lookup, snapshot};
 
 const OBJECT_MAGIC: [&[u8]; 5] =
     [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n", b"\0asm", b"MZ\x90"];
 
-/// The text of one input, with the name to report it under.
+const COMPILERS: &str = "clang -S -emit-llvm` or `rustc --emit llvm-ir";
+
+/// The bytes of one input, with the name to report it under.
 pub struct Input {
     name: String,
     bytes: Vec<u8>,
-    is_bitcode: bool,
+}
+
+/// One module of an input.
+pub struct Unit<'i> {
+    input: &'i Input,
+    name: String,
+    source: Source<'i>,
 }
 
 impl Input {
@@ -30,20 +38,11 @@ impl Input {
             }
             _ => (path.display().to_string(), File::open(path).and_then(|it| snapshot::read(&it))),
         };
-        let mut bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+        let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
         if let Some((kind, decoder)) = encoding(&bytes) {
             bail!("{name} is {kind}; pass it through `{decoder}` first");
         }
-        let is_bitcode = bitcode::recognises(&bytes);
-        if is_bitcode {
-            bytes = bitcode::disassemble(&bytes)
-                .with_context(|| format!("cannot read {name}, which is bitcode"))?;
-        }
-        Ok(Self { name, bytes, is_bitcode })
-    }
-
-    pub fn is_bitcode(&self) -> bool {
-        self.is_bitcode
+        Ok(Self { name, bytes })
     }
 
     pub fn name(&self) -> &str {
@@ -54,19 +53,73 @@ impl Input {
         &self.bytes
     }
 
-    /// The outline of the text, as LLVM IR.
-    pub fn module(&self) -> Result<Module<'_>> {
+    /// The modules, in order. There is at least one.
+    pub fn units(&self) -> Result<Vec<Unit<'_>>> {
         // That is a module, but more often what a failed compiler leaves.
-        if self.text().is_empty() {
+        if self.bytes.is_empty() {
             warn(&format!("{} is empty", self.name));
         }
-        Module::read(self.text())
-            .map_err(|error| self.mistaken_kind().unwrap_or_else(|| self.error(&error)))
+        let sources = Source::all(&self.bytes).with_context(|| self.name.clone())?;
+        ensure!(!sources.is_empty(), self.not_ir("compiled code", COMPILERS));
+        let is_shared = |index: usize| {
+            let same = |other: Option<&Source<'_>>| {
+                other.is_some_and(|it| it.member() == sources[index].member())
+            };
+            same(sources.get(index + 1)) || same(sources.get(index.wrapping_sub(1)))
+        };
+        let name = |index: usize| {
+            let member = sources[index].member().map(|it| format!("({})", it.escape_ascii()));
+            let number = is_shared(index).then(|| format!(", module {}", index + 1));
+            [Some(self.name.clone()), member, number].into_iter().flatten().collect()
+        };
+        let names: Vec<_> = (0..sources.len()).map(name).collect();
+        Ok(names
+            .into_iter()
+            .zip(sources)
+            .map(|(name, source)| Unit { input: self, name, source })
+            .collect())
     }
 
-    /// `error` with its file, line, column and source line.
-    pub fn error(&self, error: &memssa_ir::Error) -> anyhow::Error {
-        Diagnostic::new(&self.name, self.text(), error).into()
+    /// The same. If there are several, only those that define the `function` asked for.
+    pub fn units_with(&self, function: Option<&str>) -> Result<Vec<Unit<'_>>> {
+        let units = self.units()?;
+        let Some(name) = function.filter(|_| units.len() > 1) else { return Ok(units) };
+        let (mut found, mut near) = (Vec::new(), Vec::new());
+        for unit in units {
+            let module = unit.module()?;
+            if lookup::functions(&module, &module.definitions().collect::<Vec<_>>(), name)
+                .is_empty()
+            {
+                near.extend(lookup::near(&module, name));
+            } else {
+                drop(module);
+                found.push(unit);
+            }
+        }
+        if found.is_empty() { Err(lookup::missing(&self.name, name, near)) } else { Ok(found) }
+    }
+
+    /// The text that `llvm-dis` makes of the input, if that is bitcode.
+    pub fn disassembled(&self) -> Result<Option<Self>> {
+        let (sources, name) =
+            (Source::all(&self.bytes).with_context(|| self.name.clone())?, &self.name);
+        match &sources[..] {
+            [source, ..] if source.is_embedded() => {
+                bail!("{name} is an archive or an object file, which `opt` cannot rewrite")
+            }
+            [source] if source.text().is_none() => {
+                let text = bitcode::disassembler().and_then(|tool| tool.convert(&self.bytes));
+                let bytes =
+                    text.with_context(|| format!("cannot rewrite {name}, which is bitcode"))?;
+                Ok(Some(Self { name: name.clone(), bytes }))
+            }
+            [] | [_] => Ok(None),
+            // Given several, llvm-dis prints nothing and writes a file for each.
+            _ => bail!(
+                "{name} holds several modules ({}); take one out with `llvm-modextract -n 0 -o OUT.bc`",
+                sources.len()
+            ),
+        }
     }
 
     /// What to do instead, if this is plainly another kind of file.
@@ -74,12 +127,10 @@ impl Input {
         let name = &self.name;
         let (kind, remedy) = match Path::new(name).extension().and_then(|it| it.to_str()) {
             _ if OBJECT_MAGIC.iter().any(|magic| self.text().starts_with(magic)) => {
-                ("compiled code", "clang -S -emit-llvm` or `rustc --emit llvm-ir".to_owned())
+                ("compiled code", COMPILERS.into())
             }
             _ if Clif::recognises(self) => {
-                return Some(anyhow::anyhow!(
-                    "{name} is Cranelift IR, which only `print` and `opt` take"
-                ));
+                return Some(anyhow!("{name} is Cranelift IR, which only `print` and `opt` take"));
             }
             Some("c" | "h") => ("C source", format!("clang -O2 -S -emit-llvm {name}")),
             Some("cc" | "cpp" | "cxx" | "hpp") => {
@@ -88,7 +139,32 @@ impl Input {
             Some("rs") => ("Rust source", format!("rustc -O --emit llvm-ir {name}")),
             _ => return None,
         };
-        Some(anyhow::anyhow!("{name} is {kind}, not LLVM IR; get IR with `{remedy}`"))
+        Some(self.not_ir(kind, &remedy))
+    }
+
+    fn not_ir(&self, kind: &str, remedy: &str) -> anyhow::Error {
+        anyhow!("{} is {kind}, not LLVM IR; get IR with `{remedy}`", self.name)
+    }
+}
+
+impl Unit<'_> {
+    /// The name of the input, with that of the member in an archive.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Reads the outline.
+    pub fn module(&self) -> Result<Module<'_>> {
+        let mistake = || self.source.text().and_then(|_| self.input.mistaken_kind());
+        self.source.read().map_err(|error| mistake().unwrap_or_else(|| self.error(&error)))
+    }
+
+    /// `error` with its file, and for a text with its line, column and source line.
+    pub fn error(&self, error: &memssa_ir::Error) -> anyhow::Error {
+        match self.source.text() {
+            Some(text) => Diagnostic::new(&self.name, text, error).into(),
+            None => anyhow!("{}: {error}", self.name),
+        }
     }
 }
 

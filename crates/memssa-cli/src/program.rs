@@ -8,7 +8,7 @@ use memssa::{Facts, Summariser};
 use memssa_ir::{Function, Global, Module};
 use memssa_llvm::{Context, Rules};
 
-use crate::input::Input;
+use crate::input::Unit;
 use crate::lookup;
 use crate::phases::{Phase, Phases};
 use crate::workers::Workers;
@@ -42,14 +42,14 @@ pub struct Program<'m, 'a> {
 }
 
 impl<'m, 'a> Program<'m, 'a> {
-    /// Reads every body of `module`, which is the outline of `input`.
-    pub fn read(input: &Input, module: &'m Module<'a>, options: &Options) -> Result<Self> {
-        Self::read_timed(input, module, options, &mut Phases::start())
+    /// Reads every body of `module`, which is the outline of `unit`.
+    pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
+        Self::read_timed(unit, module, options, &mut Phases::start())
     }
 
     /// The same, counting the time in `phases`.
     pub fn read_timed(
-        input: &Input,
+        unit: &Unit<'_>,
         module: &'m Module<'a>,
         options: &Options,
         phases: &mut Phases,
@@ -58,7 +58,7 @@ impl<'m, 'a> Program<'m, 'a> {
         let is_short = module.size() < 1 << 15;
         let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
         let definitions: Vec<_> = module.definitions().collect();
-        let selection = select(input, module, &definitions, options.function.as_deref())?;
+        let selection = select(unit, module, &definitions, options.function.as_deref())?;
         phases.finish(Phase::Read);
         let context = Context::new(module, options.rules);
         let wants_facts = options.rules.contains(Rules::SUMMARIES);
@@ -79,7 +79,7 @@ impl<'m, 'a> Program<'m, 'a> {
                 Ok((function, found, own))
             },
             |result| {
-                let (function, found, own) = result.map_err(|error| input.error(&error))?;
+                let (function, found, own) = result.map_err(|error| unit.error(&error))?;
                 functions.push(function);
                 facts.extend(found);
                 phases.add_share(&own);
@@ -105,14 +105,14 @@ impl<'m, 'a> Program<'m, 'a> {
 
 /// The part of `definitions` that `--function` leaves.
 pub fn select(
-    input: &Input,
+    unit: &Unit<'_>,
     module: &Module<'_>,
     definitions: &[Global],
     name: Option<&str>,
 ) -> Result<Range<usize>> {
     let Some(name) = name else { return Ok(0..definitions.len()) };
     match lookup::functions(module, definitions, name)[..] {
-        [] => Err(lookup::missing(input.name(), name, lookup::near(module, name))),
+        [] => Err(lookup::missing(unit.name(), name, lookup::near(module, name))),
         [index] => Ok(index..index + 1),
         ref many => {
             let globals: Vec<_> = many.iter().map(|&index| definitions[index]).collect();

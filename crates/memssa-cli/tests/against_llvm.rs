@@ -66,15 +66,3 @@ fn answers_hold_while_random_programs_run() {
     let report = String::from_utf8(succeed(&mut script, b"")).unwrap();
     assert!(report.contains("held on 4 programs"), "{report}");
 }
-
-#[test]
-#[ignore = "needs LLVM 22"]
-fn bitcode_goes_through_the_disassembler() {
-    let text = fs::read(repository("examples/counter.ll")).unwrap();
-    let bitcode = succeed(Command::new("llvm-as-22").args(["-", "-o", "-"]), &text);
-    let annotations = |input: &[u8]| {
-        let listing = String::from_utf8(succeed(&mut memssa(&["print", "-"]), input)).unwrap();
-        listing.lines().filter(|line| line.starts_with("; ")).map(str::to_owned).collect::<Vec<_>>()
-    };
-    assert_eq!(annotations(&bitcode), annotations(&text));
-}

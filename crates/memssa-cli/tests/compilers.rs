@@ -1,4 +1,5 @@
 //! Modules from many compilers and targets are read, verified and optimised, with LLVM's structure.
+//! Their bitcode gets the same answers as their text.
 //!
 //! `$CLANGS` lists the versions of clang to try, and `$RUSTC` names a compiler whose installed
 //! targets are all tried.
@@ -8,7 +9,7 @@ mod common;
 use std::process::Command;
 use std::{env, fs};
 
-use common::{memssa, repository, succeed};
+use common::{answers, memssa, repository, succeed};
 
 /// A source file, and the options that choose a target.
 const TARGETS: [(&str, &str); 8] = [
@@ -23,12 +24,22 @@ const TARGETS: [(&str, &str); 8] = [
     ("kernel.cl", "--target=nvptx64-nvidia-cuda -cl-std=CL2.0 -nogpulib -cl-no-stdinc -g0"),
 ];
 
-/// Compiles `source` with `options`, and checks all that we do with the result.
-fn check(compiler: &str, source: &str, options: &str) {
+fn compile(compiler: &str, source: &str, options: &str) -> Vec<u8> {
     println!("{compiler} {source} {options}");
     let mut compile = Command::new(compiler);
     compile.current_dir(repository("crates/memssa-cli/tests/compilers"));
-    let text = succeed(compile.args(options.split(' ')).args([source, "-o", "-"]), b"");
+    succeed(compile.args(options.split(' ')).args([source, "-o", "-"]), b"")
+}
+
+/// Checks that `bitcode` gets the answers of the text that LLVM of this `version` makes of it.
+fn check_bitcode(bitcode: &[u8], version: &str) {
+    let text = succeed(&mut Command::new(format!("llvm-dis-{version}")), bitcode);
+    assert_eq!(answers(bitcode), answers(&text));
+}
+
+/// Compiles `source` with `options`, and checks all that we do with the result.
+fn check(compiler: &str, source: &str, options: &str) {
+    let text = compile(compiler, source, options);
     let module = tempfile::NamedTempFile::new().unwrap();
     fs::write(&module, &text).unwrap();
 
@@ -49,8 +60,10 @@ fn modules_from_clang() {
     for version in env::var("CLANGS").as_deref().unwrap_or("22").split_whitespace() {
         for (source, target) in TARGETS {
             for stage in ["-O2", "-O2 -g -Xclang -disable-llvm-passes"] {
-                let options = format!("-S -emit-llvm {stage} {target}");
-                check(&format!("clang-{version}"), source, &options);
+                let (clang, options) =
+                    (format!("clang-{version}"), format!("-emit-llvm {stage} {target}"));
+                check(&clang, source, &format!("-S {options}"));
+                check_bitcode(&compile(&clang, source, &format!("-c {options}")), version);
             }
         }
     }
@@ -69,8 +82,27 @@ fn modules_from_rustc() {
     assert!(!installed.is_empty());
     for target in installed {
         for stage in ["-O", "-O -g -Cno-prepopulate-passes"] {
-            let options = format!("--crate-type=lib --emit=llvm-ir --target={target} {stage}");
-            check(&rustc, "library.rs", &options);
+            let options = format!("--crate-type=lib --target={target} {stage}");
+            check(&rustc, "library.rs", &format!("--emit=llvm-ir {options}"));
+            check_bitcode(
+                &compile(&rustc, "library.rs", &format!("--emit=llvm-bc {options}")),
+                "22",
+            );
         }
+    }
+}
+
+#[test]
+#[ignore = "needs a rustc whose LLVM is no newer than 22"]
+fn libraries_from_rustc() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("library.rlib");
+    // The first embeds bitcode in object files, and the second has nothing else.
+    for option in ["-Cembed-bitcode=yes", "-Clinker-plugin-lto"] {
+        let mut rustc = Command::new(env::var("RUSTC").unwrap_or("rustc".into()));
+        rustc.args(["--crate-type=rlib", "-O", "-g", option, "-o"]).arg(&library);
+        succeed(rustc.arg(repository("crates/memssa-cli/tests/compilers/library.rs")), b"");
+        let verdict = succeed(memssa(&["verify", "--function", "probe"]).arg(&library), b"");
+        assert_eq!(verdict, b"verified 1 function\n");
     }
 }

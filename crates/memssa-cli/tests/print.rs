@@ -139,9 +139,6 @@ fn the_first_fault_is_reported_whatever_the_threads() {
 fn other_kinds_of_input_are_named() {
     let message = |path, input: &[u8]| failure(&mut memssa(&["print", path]), input);
     assert!(message("-", b"\x7fELF\x02\x01").contains("is compiled code"));
-    let mut without_llvm = memssa(&["print", "-"]);
-    without_llvm.env("PATH", "").env_remove("LLVM_DIS");
-    assert!(failure(&mut without_llvm, b"BC\xc0\xde").contains("install LLVM"));
 }
 
 #[test]

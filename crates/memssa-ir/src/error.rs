@@ -1,4 +1,4 @@
-//! What is wrong with a text, and where.
+//! What is wrong with a module, and where.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use crate::Span;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// A fault in the text.
+/// A fault in a module. Only one in a text has a place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<(String, Span)>);
 

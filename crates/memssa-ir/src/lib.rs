@@ -1,4 +1,4 @@
-//! LLVM IR text: read it, inspect it, edit it and write it, without LLVM.
+//! LLVM IR without LLVM: read its text or bitcode, inspect it, edit it, and write its text.
 //!
 //! Reading has two stages. [`Module::read`] makes a quick outline of the text: globals, signatures,
 //! types, and where each body and metadata node stands. A [`FunctionReader`] then reads bodies one
@@ -19,6 +19,20 @@
 //!     let load = function.insts(function.entry()).next().unwrap();
 //!     assert_eq!(function[load].opcode(), Opcode::Load);
 //!     assert_eq!(module.types().store_size(function[load].ty()), Some(4));
+//! }
+//! # Ok::<(), memssa_ir::Error>(())
+//! ```
+//!
+//! A file that may be bitcode goes through [`Source`], which also looks inside archives and object
+//! files. Its modules are inspected and edited in the same way, but cannot be written.
+//!
+//! ```
+//! # let file = b"define void @f() {\n  ret void\n}";
+//! for source in memssa_ir::Source::all(file)? {
+//!     let module = source.read()?;
+//!     let function = module.reader().read(module.find_global(b"f").unwrap())?;
+//!     let first = function.first_inst(function.entry()).unwrap();
+//!     assert_eq!(*function.text(&module, first), *b"ret void");
 //! }
 //! # Ok::<(), memssa_ir::Error>(())
 //! ```

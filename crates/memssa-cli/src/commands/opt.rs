@@ -44,11 +44,13 @@ pub fn run(args: &Args) -> Result<()> {
     if Clif::recognises(&input) {
         return run_on_clif(args, &input);
     }
-    let module = input.module()?;
+    let text = input.disassembled()?;
+    let unit = text.as_ref().unwrap_or(&input).units()?.remove(0);
+    let module = unit.module()?;
     let failure = || format!("cannot write {} as bitcode", args.output.display());
-    let assembler = wants_bitcode(args, &input).then(bitcode::assembler);
+    let assembler = wants_bitcode(args, text.is_some()).then(bitcode::assembler);
     let assembler = assembler.transpose().with_context(failure)?;
-    let mut program = Program::read(&input, &module, &options)?;
+    let mut program = Program::read(&unit, &module, &options)?;
     program.summarise();
 
     let functions = program.functions.drain(program.selection.clone());
@@ -66,7 +68,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
             ssa.rebuild(&host);
             memssa_llvm::check_dominance(host.function(), ssa.graph().flow().dominators())
-                .map_err(|error| input.error(&error))?;
+                .map_err(|error| unit.error(&error))?;
             let reports = optimize(args, &mut host, ssa)
                 .with_context(|| format!("{}: cannot optimise @{name}", input.name()))?;
             Ok((host.function().body_text(&module), reports))
@@ -94,12 +96,12 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// With `-flto`, compilers give bitcode the name of an object file.
-fn wants_bitcode(args: &Args, input: &Input) -> bool {
-    args.output.extension().is_some_and(|it| it == "bc" || it == "o" && input.is_bitcode())
+fn wants_bitcode(args: &Args, from_bitcode: bool) -> bool {
+    args.output.extension().is_some_and(|it| it == "bc" || it == "o" && from_bitcode)
 }
 
 fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
-    ensure!(!wants_bitcode(args, input), "{} is Cranelift IR, which has no bitcode", input.name());
+    ensure!(!wants_bitcode(args, false), "{} is Cranelift IR, which has no bitcode", input.name());
     let clif = Clif::read(input, &args.options)?;
     let (text, all) = clif.rewritten(|host, ssa| {
         ssa.rebuild(host);

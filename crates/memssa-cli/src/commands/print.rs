@@ -10,6 +10,7 @@ use memssa_llvm::{Answers, Listing, Rules};
 use memssa_why::Study;
 
 use crate::clif::Clif;
+use crate::diagnostic::{one_line, say};
 use crate::document::{Document, JSON_VERSION};
 use crate::dot::Dot;
 use crate::input::Input;
@@ -19,7 +20,7 @@ use crate::program::{Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode, or Cranelift IR; `-` is standard input
+    /// LLVM IR, as text, bitcode or an archive of bitcode, or Cranelift IR; `-` is standard input
     file: PathBuf,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
@@ -70,74 +71,103 @@ pub fn run(args: &Args) -> Result<()> {
         phases.finish(Phase::Read);
         clif.print(answers, &mut phases)?;
         if args.time_phases {
-            crate::diagnostic::say(&phases.to_string());
+            say(&phases.to_string());
         }
         return Ok(());
     }
-    let module = input.module()?;
+    let units = input.units_with(args.options.function.as_deref())?;
     let options = Options { rules, ..args.options.clone() };
-    let mut program = Program::read_timed(&input, &module, &options, &mut phases)?;
-    program.summarise();
-    phases.finish(Phase::Analyse);
-
-    let mut output = Output::stdout();
-    let study = LazyLock::new(|| Study::new(&program.context, &program.functions));
-    let is_json = args.format == Format::Json;
-    if is_json {
-        output.write(format!(r#"{{"version":{JSON_VERSION},"functions":["#).as_bytes())?;
+    let mut printing =
+        Printing { format: args.format, answers, output: Output::stdout(), phases, count: 0 };
+    for (index, unit) in units.iter().enumerate() {
+        let module = unit.module()?;
+        let mut program = Program::read_timed(unit, &module, &options, &mut printing.phases)?;
+        program.summarise();
+        printing.phases.finish(Phase::Analyse);
+        match args.format {
+            Format::Json if index == 0 => {
+                let start = format!(r#"{{"version":{JSON_VERSION},"functions":["#);
+                printing.output.write(start.as_bytes())?
+            }
+            Format::Text if units.len() > 1 => printing
+                .output
+                .write(format!("; ModuleID = '{}'\n", one_line(unit.name())).as_bytes())?,
+            _ => {}
+        }
+        printing.write(&program)?;
+        // The process ends after the last, and freeing would only delay that.
+        if index + 1 == units.len() {
+            std::mem::forget(program);
+            std::mem::forget(module);
+        }
     }
-    let mut separator: &[u8] = b"\n";
-    program.workers.for_each_sized(
-        program.selected(),
-        Function::inst_count,
-        || (Listing::new(answers), LazyCell::new(|| study.explainer())),
-        |(listing, explainer), function| {
-            let host = program.context.host(function);
-            let mut text = Vec::new();
-            let mut own = Phases::start();
-            listing.analyse(&host);
-            own.finish(Phase::Analyse);
-            if args.format == Format::Text && function.inst_count() >= HUGE {
-                let listing = std::mem::replace(listing, Listing::new(answers));
-                return Ok((Piece::Analysed(function, Box::new(listing)), own));
-            }
-            let document = || Document::new(&host, listing, explainer);
-            match args.format {
-                Format::Text => listing.write(&host, &mut text),
-                Format::Json => serde_json::to_writer(&mut text, &document())?,
-                Format::Dot => text = Dot(&document()).to_string().into_bytes(),
-            }
-            own.finish(Phase::Write);
-            Ok((Piece::Written(text), own))
-        },
-        |written: Result<_>| {
-            let (piece, mut own) = written?;
-            own.resume();
-            if is_json {
-                output.write(std::mem::replace(&mut separator, b",\n"))?;
-            }
-            match piece {
-                Piece::Written(text) => output.write(&text)?,
-                Piece::Analysed(function, listing) => {
-                    output.write_with(|out| listing.stream(&program.context.host(function), out))?
-                }
-            }
-            own.finish(Phase::Write);
-            phases.add_share(&own);
-            Ok(())
-        },
-    )?;
-    if is_json {
+    let Printing { mut output, mut phases, .. } = printing;
+    if args.format == Format::Json {
         output.write(b"\n]}\n")?;
     }
     output.finish()?;
-    phases.finish_shared();
+    phases.finish(Phase::Write);
     if args.time_phases {
-        crate::diagnostic::say(&phases.to_string());
+        say(&phases.to_string());
     }
-    // The process ends here, and freeing would only delay that.
-    drop(study);
-    std::mem::forget(program);
-    std::mem::forget(module);
     Ok(())
+}
+
+/// The output so far.
+struct Printing {
+    format: Format,
+    answers: Answers,
+    output: Output,
+    phases: Phases,
+    /// How many functions have been written.
+    count: usize,
+}
+
+impl Printing {
+    fn write(&mut self, program: &Program<'_, '_>) -> Result<()> {
+        let Self { format, answers, ref mut output, ref mut phases, ref mut count } = *self;
+        let study = LazyLock::new(|| Study::new(&program.context, &program.functions));
+        program.workers.for_each_sized(
+            program.selected(),
+            Function::inst_count,
+            || (Listing::new(answers), LazyCell::new(|| study.explainer())),
+            |(listing, explainer), function| {
+                let host = program.context.host(function);
+                let mut text = Vec::new();
+                let mut own = Phases::start();
+                listing.analyse(&host);
+                own.finish(Phase::Analyse);
+                if format == Format::Text && function.inst_count() >= HUGE {
+                    let listing = std::mem::replace(listing, Listing::new(answers));
+                    return Ok((Piece::Analysed(function, Box::new(listing)), own));
+                }
+                let document = || Document::new(&host, listing, explainer);
+                match format {
+                    Format::Text => listing.write(&host, &mut text),
+                    Format::Json => serde_json::to_writer(&mut text, &document())?,
+                    Format::Dot => text = Dot(&document()).to_string().into_bytes(),
+                }
+                own.finish(Phase::Write);
+                Ok((Piece::Written(text), own))
+            },
+            |written: Result<_>| {
+                let (piece, mut own) = written?;
+                own.resume();
+                if format == Format::Json {
+                    output.write(if *count == 0 { b"\n" } else { b",\n" })?;
+                }
+                *count += 1;
+                match piece {
+                    Piece::Written(text) => output.write(&text)?,
+                    Piece::Analysed(function, listing) => output
+                        .write_with(|out| listing.stream(&program.context.host(function), out))?,
+                }
+                own.finish(Phase::Write);
+                phases.add_share(&own);
+                Ok(())
+            },
+        )?;
+        phases.finish_shared();
+        Ok(())
+    }
 }

@@ -12,7 +12,7 @@ use crate::program::{Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode; `-` is standard input
+    /// LLVM IR, as text, bitcode or an archive of bitcode; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
     options: Options,
@@ -22,17 +22,19 @@ type Counts = Vec<(&'static str, u64)>;
 
 pub fn run(args: &Args) -> Result<()> {
     let input = Input::open(&args.file)?;
-    let module = input.module()?;
-    let mut program = Program::read(&input, &module, &args.options)?;
-    program.summarise();
-    let tallies = program.workers.map(
-        program.selected(),
-        || Listing::new(Answers::Uses),
-        |listing, function| Tally::of(listing, &program.context.host(function)),
-    );
     let mut totals = Tally::default().rows();
-    for tally in tallies {
-        totals.iter_mut().zip(tally.rows()).for_each(|(total, row)| total.1 += row.1);
+    for unit in input.units_with(args.options.function.as_deref())? {
+        let module = unit.module()?;
+        let mut program = Program::read(&unit, &module, &args.options)?;
+        program.summarise();
+        let tallies = program.workers.map(
+            program.selected(),
+            || Listing::new(Answers::Uses),
+            |listing, function| Tally::of(listing, &program.context.host(function)),
+        );
+        for tally in tallies {
+            totals.iter_mut().zip(tally.rows()).for_each(|(total, row)| total.1 += row.1);
+        }
     }
     let mut output = Output::stdout();
     for (name, count) in totals {

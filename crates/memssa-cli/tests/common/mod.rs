@@ -58,3 +58,25 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     assert!(!found.is_empty());
     found
 }
+
+/// The clobbers of all accesses in `module` and the findings of `why`, without the text of instructions.
+pub fn answers(module: &[u8]) -> (Vec<String>, serde_json::Value) {
+    let run = |args: &[&str]| succeed(memssa(args).env("PATH", ""), module);
+    let listing = run(&["print", "-", "--walker"]);
+    let listing = String::from_utf8_lossy(&listing);
+    let clobbers = listing.lines().filter(|line| line.starts_with("; ")).map(str::to_owned);
+    let mut report =
+        serde_json::from_slice(&run(&["why", "-", "--top=0", "--format=json"])).unwrap();
+    let mut parts: Vec<&mut serde_json::Value> = vec![&mut report];
+    while let Some(part) = parts.pop() {
+        match part {
+            serde_json::Value::Array(items) => parts.extend(items),
+            serde_json::Value::Object(fields) => {
+                fields.remove("instruction");
+                parts.extend(fields.values_mut());
+            }
+            _ => {}
+        }
+    }
+    (clobbers.collect(), report)
+}

@@ -14,7 +14,7 @@ use memssa_scop::{Analysis, Options};
 
 use self::places::Places;
 use self::report::FunctionReport;
-use crate::input::Input;
+use crate::input::{Input, Unit};
 use crate::output::Output;
 use crate::phases::{Phase, Phases};
 use crate::program::select;
@@ -22,7 +22,7 @@ use crate::workers::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode; `-` is standard input
+    /// LLVM IR, as text, bitcode or an archive of bitcode; `-` is standard input
     file: PathBuf,
     /// Only this function
     #[arg(long, value_name = "NAME")]
@@ -120,28 +120,10 @@ impl Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut phases = Phases::start();
     let input = Input::open(&args.file)?;
-    let module = input.module()?;
-    let definitions: Vec<_> = module.definitions().collect();
-    let selected = &definitions[select(&input, &module, &definitions, args.function.as_deref())?];
-    let context = Context::new(&module, Rules::all() - Rules::SLOTS - Rules::SUMMARIES);
-    let places = Places::new(input.name(), &module);
-    phases.finish(Phase::Read);
-
-    // No function needs another, so each is read into the same buffers and is still in the cache.
-    let shown = Workers::new(args.jobs).try_map(
-        selected,
-        || module.reader(),
-        |reader, &global| {
-            let mut own = Phases::start();
-            let function = reader.read_in_place(global).map_err(|error| input.error(&error))?;
-            own.finish(Phase::Read);
-            Ok((args.show(&context, &places, function, &mut own), own))
-        },
-    )?;
-    shown.iter().for_each(|(_, own)| phases.add_share(own));
-    phases.finish_shared();
-
-    let parts: Vec<_> = shown.iter().filter_map(|(text, _)| text.as_deref()).collect();
+    let mut parts = Vec::new();
+    for unit in input.units_with(args.function.as_deref())? {
+        parts.extend(search(args, &unit, &mut phases)?);
+    }
     let text = match args.format {
         Format::Text if parts.is_empty() => "no loops and no SCoPs\n".into(),
         Format::Text => parts.join("\n"),
@@ -156,4 +138,29 @@ pub fn run(args: &Args) -> Result<()> {
         crate::diagnostic::say(&phases.to_string());
     }
     Ok(())
+}
+
+/// The output for each function of `unit` that has anything to show.
+fn search(args: &Args, unit: &Unit<'_>, phases: &mut Phases) -> Result<Vec<String>> {
+    let module = unit.module()?;
+    let definitions: Vec<_> = module.definitions().collect();
+    let selected = &definitions[select(unit, &module, &definitions, args.function.as_deref())?];
+    let context = Context::new(&module, Rules::all() - Rules::SLOTS - Rules::SUMMARIES);
+    let places = Places::new(unit.name(), &module);
+    phases.finish(Phase::Read);
+
+    // No function needs another, so each is read into the same buffers and is still in the cache.
+    let shown = Workers::new(args.jobs).try_map(
+        selected,
+        || module.reader(),
+        |reader, &global| {
+            let mut own = Phases::start();
+            let function = reader.read_in_place(global).map_err(|error| unit.error(&error))?;
+            own.finish(Phase::Read);
+            Ok((args.show(&context, &places, function, &mut own), own))
+        },
+    )?;
+    shown.iter().for_each(|(_, own)| phases.add_share(own));
+    phases.finish_shared();
+    Ok(shown.into_iter().filter_map(|(text, _)| text).collect())
 }

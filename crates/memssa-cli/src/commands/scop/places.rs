@@ -10,12 +10,16 @@ use memssa_why::Positions;
 #[derive(Clone, serde::Serialize)]
 pub struct Place {
     file: String,
+    /// From 1. Bitcode has no lines, and gives 0.
     line: u64,
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
+        match self.line {
+            0 => f.write_str(&self.file),
+            line => write!(f, "{}:{line}", self.file),
+        }
     }
 }
 
@@ -42,10 +46,8 @@ impl<'m, 'a> Places<'m, 'a> {
     fn in_text(&self, offset: u32) -> Place {
         let ends =
             self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', self.module.text()).collect());
-        Place {
-            file: self.name.into(),
-            line: ends.partition_point(|&end| end < offset as usize) as u64 + 1,
-        }
+        let before = ends.partition_point(|&end| end < offset as usize) as u64;
+        Place { file: self.name.into(), line: before + u64::from(!self.module.text().is_empty()) }
     }
 
     /// The first of `insts` that has a place in the source, or else the place of the first in the IR.

@@ -39,7 +39,7 @@ const SCRIPTS: [&str; 7] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR, as text or bitcode; `-` is standard input
+    /// LLVM IR, as text, bitcode or an archive of bitcode; `-` is standard input
     file: PathBuf,
     /// The page to write; `-` is standard output
     #[arg(short, long, value_name = "OUT.html")]
@@ -65,32 +65,36 @@ struct Index {
 pub fn run(args: &Args) -> Result<()> {
     ensure!(!overwrites_input(args), "{} is the input", args.output.display());
     let input = Input::open(&args.file)?;
-    let module = input.module()?;
-    let mut program = Program::read(&input, &module, &args.options)?;
-    program.summarise();
-    let study = Study::new(&program.context, &program.functions);
     let sources = Sources::new(&args.sources);
-
-    let sheets = program.workers.try_map(
-        program.selected(),
-        || (study.explainer(), Listing::new(Answers::All)),
-        |(explainer, listing), function| {
-            let host = program.context.host(function);
-            let (entry, mut sheet) = Sheet::new(&host, function, listing, explainer, &sources);
-            if !args.no_source {
-                sheet.source = excerpts::of(function, explainer, &sources);
-            }
-            Ok((entry, packed(&sheet)?))
-        },
-    )?;
+    let (mut sheets, mut unoptimised) = (Vec::new(), None);
+    for unit in input.units_with(args.options.function.as_deref())? {
+        let module = unit.module()?;
+        let mut program = Program::read(&unit, &module, &args.options)?;
+        program.summarise();
+        let study = Study::new(&program.context, &program.functions);
+        let own = program.workers.try_map(
+            program.selected(),
+            || (study.explainer(), Listing::new(Answers::All)),
+            |(explainer, listing), function| {
+                let host = program.context.host(function);
+                let (entry, mut sheet) = Sheet::new(&host, function, listing, explainer, &sources);
+                if !args.no_source {
+                    sheet.source = excerpts::of(function, explainer, &sources);
+                }
+                Ok((entry, packed(&sheet)?))
+            },
+        )?;
+        sheets.extend(own);
+        if !study.is_optimised() {
+            unoptimised.get_or_insert_with(|| unit.name().to_owned());
+        }
+    }
     let (functions, sheets): (_, Vec<_>) = sheets.into_iter().unzip();
     let mut problems = sources.problems();
-    if !study.is_optimised() {
-        problems.push(format!(
-            "{} is not optimised, so most of its loads would go anyway",
-            input.name()
-        ));
-    }
+    problems.extend(
+        unoptimised
+            .map(|name| format!("{name} is not optimised, so most of its loads would go anyway")),
+    );
     let title = args.file.file_name().unwrap_or_default().to_string_lossy().into();
     let index = Index { title, functions, read: sources.read(), problems };
 

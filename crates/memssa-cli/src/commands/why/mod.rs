@@ -24,7 +24,7 @@ const TOP: usize = 10;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Optimised LLVM IR, as text or bitcode, or folders to search for `.ll` and `.bc` files
+    /// Optimised LLVM IR, as text, bitcode or archives of bitcode, or folders to search for `.ll` and `.bc` files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Explain the loads and stores at this place, or inlined there. SOURCE is the end of a path
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<()> {
     for outcome in Workers::new(args.options.jobs).map(
         &files,
         || (),
-        |(), file| search::module(file, args, jobs),
+        |(), file| search::file(file, args, jobs),
     ) {
         match outcome {
             Ok(outcome) => all.absorb(outcome),
@@ -101,7 +101,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     failures.iter().for_each(report);
-    let warnings = warnings(&all, files.len());
+    let warnings = warnings(&all, all.modules + failures.len());
     warnings.iter().for_each(|warning| warn(warning));
     if all.findings.is_empty() {
         explain_nothing(args, &mut all)?;

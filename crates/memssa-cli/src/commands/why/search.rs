@@ -12,7 +12,7 @@ use memssa_ir::{Function, Inst, Module, Opcode};
 use memssa_why::{Candidate, Explainer, Finding, Frame, Place, Situation, Study};
 
 use super::Args;
-use crate::input::Input;
+use crate::input::{Input, Unit};
 use crate::lookup;
 use crate::program::{Options, Program};
 
@@ -60,7 +60,8 @@ pub struct Outcome {
     pub candidates: Vec<Candidate>,
     pub unoptimised: Vec<String>,
     pub without_lines: Vec<String>,
-    /// How many functions were searched.
+    /// How many modules and functions were searched.
+    pub modules: usize,
     pub functions: usize,
     pub near_names: Vec<(f64, String)>,
     /// The lines and columns that have accesses, in the file of `--at`.
@@ -73,15 +74,24 @@ impl Outcome {
         self.candidates.extend(other.candidates);
         self.unoptimised.extend(other.unoptimised);
         self.without_lines.extend(other.without_lines);
+        self.modules += other.modules;
         self.functions += other.functions;
         self.near_names.extend(other.near_names);
         self.positions.extend(other.positions);
     }
 }
 
-pub fn module(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
-    let input = Input::open(path)?;
-    let module = input.module()?;
+/// Searches each module of a file.
+pub fn file(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
+    let mut all = Outcome::default();
+    for unit in Input::open(path)?.units()? {
+        all.absorb(Outcome { modules: 1, ..module(&unit, args, jobs)? });
+    }
+    Ok(all)
+}
+
+fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
+    let module = unit.module()?;
     let definitions: Vec<_> = module.definitions().collect();
     let chosen = match &args.options.function {
         Some(name) => lookup::functions(&module, &definitions, name),
@@ -95,14 +105,14 @@ pub fn module(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
         return Ok(outcome);
     }
     let options = Options { function: None, jobs, ..args.options.clone() };
-    let mut program = Program::read(&input, &module, &options)?;
+    let mut program = Program::read(unit, &module, &options)?;
     program.summarise();
     let (study, workers) = (Study::new(&program.context, &program.functions), program.workers);
     if !study.is_optimised() {
-        outcome.unoptimised.push(input.name().into());
+        outcome.unoptimised.push(unit.name().into());
     }
     if module.named_node("llvm.dbg.cu").is_none() && args.options.function.is_none() {
-        outcome.without_lines.push(input.name().into());
+        outcome.without_lines.push(unit.name().into());
     }
 
     let functions: Vec<_> = chosen.iter().map(|&index| &program.functions[index]).collect();
