@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
-use crate::{Escaped, Flags, Global, Module, Opcode, Predicate, Type, TypeKind, Value};
+use crate::{Block, Escaped, Flags, Global, Module, Opcode, Predicate, Type, TypeKind, Value};
 
 /// What a constant is. Its parts, if it has any, are [`Module::constant_operands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,8 +72,8 @@ pub(crate) enum Note {
     InRange([i128; 2]),
     /// The index that `inrange` marked before LLVM 19.
     InRangeIndex(u64),
-    /// The index of the block in a `blockaddress`.
-    Block(u64),
+    /// The block in a `blockaddress`.
+    Block(Block),
     /// The word stands before its one operand.
     Prefix,
     /// These follow the word in parentheses.

@@ -114,15 +114,15 @@ impl Function {
     #[inline(always)]
     pub(crate) fn append(&mut self, mut data: InstData, label: Span) -> Result<()> {
         let (inst, block) = (self.insts.len() as u32, self.blocks.len() as u32);
-        let first = self.blocks.last().map_or(0, |before| before.last + 1);
-        if data.opcode == Opcode::Phi && inst > first && self[Inst(inst - 1)].opcode != Opcode::Phi
-        {
+        let before = self.insts.last().filter(|before| before.next != NONE);
+        if data.opcode == Opcode::Phi && before.is_some_and(|it| it.opcode != Opcode::Phi) {
             return Err(Error::new(data.span, "phis must come first in their block"));
         }
         (data.block, data.next) = (block, inst + 1);
-        data.prev = if inst == first { NONE } else { inst - 1 };
+        data.prev = if before.is_some() { inst - 1 } else { NONE };
         if data.opcode.is_terminator() {
             data.next = NONE;
+            let first = self.blocks.last().map_or(0, |before| before.last + 1);
             let (prev, next) = (block.wrapping_sub(1), block + 1);
             self.blocks.push(BlockData { label, first, last: inst, prev, next });
         }

@@ -1,31 +1,27 @@
 //! The names of locals. Those in a text are read again when asked for; others are kept in a table.
 
 use crate::read::Cursor;
-use crate::text::write_number;
+use crate::text::{Short, write_shorts};
 use crate::{Block, Escaped, Flags, Function, Inst, Module, Name, Type, Value, ValueKind};
 
-/// A name for each instruction, argument and block of a function.
+/// A name for each instruction, argument and block of a function, spelled with its `%`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Names {
-    /// By the kind of local.
-    slots: [Vec<Slot>; 3],
-    /// The names that are not numbers, as they are spelled.
+    /// By the kind of local. A name that is not short has no length, and holds its index in `ends`.
+    slots: [Vec<Short>; 3],
+    /// The longer names, and where each ends.
     text: Vec<u8>,
+    ends: Vec<u32>,
 }
 
-/// A number if `len` is zero, and otherwise the start of a name in the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Slot {
-    number: u32,
-    len: u32,
-}
-
-const NAMELESS: Slot = Slot { number: 0, len: u32::MAX };
+/// A local without a name has been erased.
+const NAMELESS: Short = Short::new(b"poison");
 
 impl Names {
     /// Leaves each local of `function` without a name.
     pub fn reset(&mut self, function: &Function) {
         self.text.clear();
+        self.ends.clear();
         let counts = [function.insts.len(), function.args.len(), function.blocks.len()];
         for (slots, count) in self.slots.iter_mut().zip(counts) {
             slots.clear();
@@ -33,89 +29,103 @@ impl Names {
         }
     }
 
-    /// The bytes that the names take.
+    /// The bytes that the longer names take.
     pub fn len(&self) -> usize {
         self.text.len()
     }
 
     pub fn set(&mut self, local: Value, name: &Name<'_>) {
-        let start = self.text.len() as u32;
-        self.slots[local.tag() as usize][local.payload() as usize] = match *name {
-            Name::Number(number) => Slot { number, len: 0 },
-            Name::Text(_) => {
-                self.text.push(b'%');
-                name.write(&mut self.text);
-                Slot { number: start, len: self.text.len() as u32 - start }
-            }
-        };
+        let start = self.text.len();
+        self.text.push(b'%');
+        name.write(&mut self.text);
+        self.slots[local.tag() as usize][local.payload() as usize] =
+            if self.text.len() - start <= Short::MAX_LEN {
+                let short = Short::new(&self.text[start..]);
+                self.text.truncate(start);
+                short
+            } else {
+                self.ends.push(self.text.len() as u32);
+                Short(self.ends.len() as u64 - 1)
+            };
     }
 
     /// Numbers the nameless locals as LLVM does. `function` must be as it was read.
     pub fn number_the_rest(&mut self, function: &Function) {
-        let [insts, args, blocks] = &mut self.slots;
         let mut next = 0;
-        let mut number = |slot: &mut Slot, has_value: bool| {
-            let is_numbered = has_value & (*slot == NAMELESS);
-            *slot = if is_numbered { Slot { number: next, len: 0 } } else { *slot };
-            next += u32::from(is_numbered);
+        let mut number = |local: Value| {
+            let slot = &mut self.slots[local.tag() as usize][local.payload() as usize];
+            if *slot == NAMELESS {
+                match Short::number(Some(b'%'), next.into()) {
+                    Some(short) => *slot = short,
+                    None => self.set(local, &Name::Number(next)),
+                }
+                next += 1;
+            }
         };
-        args.iter_mut().for_each(|slot| number(slot, true));
-        for (slot, block) in blocks.iter_mut().zip(&function.blocks) {
-            number(slot, true);
-            let own = block.first as usize..block.last as usize + 1;
-            for (slot, data) in insts[own.clone()].iter_mut().zip(&function.insts[own]) {
-                number(slot, data.ty != Type::VOID);
+        function.args().for_each(|arg| number(arg.into()));
+        for (index, block) in function.blocks.iter().enumerate() {
+            number(Block::new(index).into());
+            for inst in (block.first..block.last + 1).map(Inst) {
+                if function[inst].ty != Type::VOID {
+                    number(inst.into());
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn slot(&self, local: Value) -> Slot {
+    fn slot(&self, local: Value) -> Short {
         let slots = self.slots.get(local.tag() as usize);
         slots.and_then(|slots| slots.get(local.payload() as usize)).copied().unwrap_or(NAMELESS)
     }
 
-    #[inline]
-    fn spelled(&self, Slot { number, len }: Slot) -> &[u8] {
-        &self.text[number as usize..][..len as usize]
+    #[inline(always)]
+    pub fn short(&self, local: Value) -> Option<Short> {
+        Some(self.slot(local)).filter(|slot| slot.len() > 0)
+    }
+
+    /// Calls `with` with the text of the name.
+    #[inline(always)]
+    fn spelled<T>(&self, local: Value, with: impl FnOnce(&[u8]) -> T) -> T {
+        let slot = self.slot(local);
+        if slot.len() > 0 {
+            return with(&slot.0.to_le_bytes()[..slot.len()]);
+        }
+        let start = slot.0.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        with(&self.text[start as usize..self.ends[slot.0 as usize] as usize])
     }
 
     pub fn get(&self, local: Value) -> Option<Name<'static>> {
-        Some(match self.slot(local) {
-            NAMELESS => return None,
-            Slot { number, len: 0 } => Name::Number(number),
-            slot => {
-                Name::Text(Cursor::new(self.spelled(slot), 0).name().ok()?.bytes().to_vec().into())
+        self.spelled(local, |text| match text.strip_prefix(b"%")? {
+            digits @ [b'0'..=b'9', ..] => {
+                Some(Name::Number(digits.iter().fold(0, |sum, it| 10 * sum + u32::from(it - b'0'))))
             }
+            [b'"', quoted @ .., _] => Some(Name::Text(Escaped(quoted).bytes().into_owned().into())),
+            plain => Some(Name::Text(plain.to_vec().into())),
         })
     }
 
     pub fn is_number(&self, local: Value) -> bool {
-        self.slot(local).len == 0
+        self.spelled(local, |text| text[1].is_ascii_digit())
     }
 
-    /// Writes `%name`. A local without one has been erased, and is written as `poison`.
-    #[inline(always)]
+    #[inline]
     pub fn write(&self, out: &mut Vec<u8>, local: Value) {
-        match self.slot(local) {
-            Slot { number, len: 0 } => {
-                out.push(b'%');
-                write_number(out, number.into());
-            }
-            NAMELESS => out.extend(b"poison"),
-            slot => out.extend(self.spelled(slot)),
+        match self.short(local) {
+            Some(short) => write_shorts(out, [short]),
+            None => self.spelled(local, |text| out.extend_from_slice(text)),
         }
     }
 
     /// Writes the line that starts `block`, with an empty one before it unless it is the first.
     pub fn write_label(&self, out: &mut Vec<u8>, block: Block) {
-        out.extend((block.index() > 0).then_some(b'\n'));
-        match self.slot(block.into()) {
-            Slot { number, len: 0 } => write_number(out, number.into()),
-            NAMELESS => {}
-            slot => out.extend(&self.spelled(slot)[1..]),
+        let start = out.len();
+        self.write(out, block.into());
+        out[start] = b'\n';
+        if block.index() == 0 {
+            out.remove(start);
         }
-        out.extend(b":\n");
+        out.extend_from_slice(b":\n");
     }
 }
 

@@ -102,7 +102,10 @@ impl Opcode {
     #[inline]
     pub(crate) fn write(self, out: &mut Vec<u8>) {
         let word = Self::WORDS.word(self as usize);
-        crate::text::write_short(out, word.head.to_le_bytes(), word.text.len());
+        let end = out.len() + word.text.len();
+        // A copy of fixed length needs no call.
+        out.extend_from_slice(&word.head.to_le_bytes());
+        out.truncate(end);
     }
 
     /// Whether it ends a block.

@@ -82,10 +82,16 @@ impl Name<'_> {
             Self::Number(number) => return write_number(out, (*number).into()),
             Self::Text(text) => text,
         };
-        // With no early exit, many bytes are tested at once.
-        let is_plain = text.iter().fold(true, |all, &byte| {
-            all & (byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'_'))
-        });
+        static IS_PLAIN: [bool; 256] = {
+            let (mut table, mut byte) = ([false; 256], 0u8);
+            while byte < 128 {
+                table[byte as usize] =
+                    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+                byte += 1;
+            }
+            table
+        };
+        let is_plain = text.iter().fold(true, |all, &byte| all & IS_PLAIN[usize::from(byte)]);
         match text.first() {
             Some(first) if is_plain && !first.is_ascii_digit() => out.extend(&**text),
             _ => write_string(out, text),
@@ -143,29 +149,83 @@ pub(crate) fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
 }
 
-/// Appends the first `len` of `bytes`. Copying all and dropping some needs no call and no branch.
-#[inline(always)]
-pub(crate) fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], len: usize) {
-    let end = out.len() + len;
-    out.extend_from_slice(&bytes);
-    out.truncate(end);
+/// A text of at most seven bytes, with its length in the eighth. Appending one needs no call and
+/// no branch: all eight bytes are copied, and some are dropped again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Short(pub u64);
+
+impl Short {
+    pub const MAX_LEN: usize = 7;
+
+    /// The start of `text`.
+    pub const fn new(text: &[u8]) -> Self {
+        let (mut bits, mut len) = (0, 0);
+        while len < text.len() && len < Self::MAX_LEN {
+            bits |= (text[len] as u64) << (8 * len);
+            len += 1;
+        }
+        Self(bits | (len as u64) << 56)
+    }
+
+    /// `number` in decimal after `sigil`, if it has at most six digits.
+    #[inline(always)]
+    pub fn number(sigil: Option<u8>, number: u64) -> Option<Self> {
+        static DIGITS: [u32; 1000] = {
+            let (mut table, mut number) = ([0; 1000], 0);
+            while number < 1000 {
+                table[number as usize] =
+                    (number / 100) | (number / 10 % 10) << 8 | (number % 10) << 16;
+                number += 1;
+            }
+            table
+        };
+        let (high, low) =
+            (*DIGITS.get((number / 1000) as usize)?, DIGITS[(number % 1000) as usize]);
+        let digits = u64::from(high) | u64::from(low) << 24;
+        let zeros = (digits | 1 << 40).trailing_zeros() & !7;
+        let (text, len) = ((digits | 0x3030_3030_3030) >> zeros, u64::from(6 - zeros / 8));
+        Some(Self(match sigil {
+            Some(sigil) => u64::from(sigil) | text << 8 | (len + 1) << 56,
+            None => text | len << 56,
+        }))
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        (self.0 >> 56) as usize
+    }
 }
 
-/// Appends a number in decimal.
+/// Appends several short texts, with one check for room.
+#[inline(always)]
+pub(crate) fn write_shorts<const N: usize>(out: &mut Vec<u8>, texts: [Short; N]) {
+    let start = out.len();
+    out.extend_from_slice([[0; 8]; N].as_flattened());
+    let (room, mut len) = (&mut out[start..][..8 * N], 0);
+    for text in texts {
+        room[len..len + 8].copy_from_slice(&text.0.to_le_bytes());
+        len += text.len() & Short::MAX_LEN;
+    }
+    out.truncate(start + len);
+}
+
+/// Appends `before`, and a number in decimal.
+#[inline(always)]
+pub(crate) fn write_number_after<const N: usize>(out: &mut Vec<u8>, before: &[u8; N], number: u64) {
+    #[inline(never)]
+    fn write_long(out: &mut Vec<u8>, number: u64) {
+        out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    }
+    out.extend_from_slice(before);
+    match Short::number(None, number) {
+        Some(digits) => write_shorts(out, [digits]),
+        None => write_long(out, number),
+    }
+}
+
 #[inline(always)]
 pub(crate) fn write_number(out: &mut Vec<u8>, number: u64) {
-    if number >= 100_000_000 {
-        return put!(out, "{number}");
-    }
-    // Each step splits all parts in two at once, until each byte is a digit.
-    let fours = (number / 10_000) | ((number % 10_000) << 32);
-    let high = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = high | ((fours - 100 * high) << 16);
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | ((twos - 10 * tens) << 8);
-    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
-    write_short(out, text.to_le_bytes(), 8 - zeros as usize);
+    write_number_after(out, b"", number);
 }
 
 #[cfg(test)]
@@ -173,7 +233,7 @@ mod tests {
     #[test]
     fn numbers_are_written_in_decimal() {
         let edges = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
-        for number in (0..20_000).chain((0..100_000_000).step_by(9973)).chain(edges) {
+        for number in (0..20_000).chain((0..2_000_000).step_by(97)).chain(edges) {
             let mut text = b"x".to_vec();
             super::write_number(&mut text, number);
             assert_eq!(text, format!("x{number}").as_bytes());

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use crate::data_layout::Align;
 use crate::interner::Interner;
-use crate::keywords::Word;
+use crate::text::Short;
 use crate::{DataLayout, Span};
 
 /// A type. Equal types have equal handles. Typed pointers such as `i8*` read as `ptr`.
@@ -21,7 +21,7 @@ macro_rules! common_types {
         }
 
         const COMMON: &[TypeKind] = &[$($kind),*];
-        const COMMON_NAMES: &[Word<'static>] = &[$(Word::new($text.as_bytes())),*];
+        const COMMON_NAMES: &[Short] = &[$(Short::new($text.as_bytes())),*];
     };
 }
 
@@ -53,10 +53,10 @@ impl Type {
         Self(bits)
     }
 
-    /// The name of a common type, which has at most eight bytes.
+    /// The name of a common type, if it is short.
     #[inline]
-    pub(crate) fn common_name(self) -> Option<&'static Word<'static>> {
-        COMMON_NAMES.get(self.0 as usize)
+    pub(crate) fn short_name(self) -> Option<Short> {
+        COMMON_NAMES.get(self.0 as usize).copied().filter(|_| self != Self::METADATA)
     }
 
     #[inline]

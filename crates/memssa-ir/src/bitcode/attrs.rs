@@ -1,5 +1,6 @@
 //! Attributes. Each group is spelled as text, and then read as any other.
 
+use super::bits::Numbers;
 use super::fields::{Fields, chars, pick};
 use super::outline::Outline;
 use super::stream::Extent;
@@ -104,7 +105,7 @@ impl Outline<'_> {
     fn spell_groups(&mut self, extent: Extent) -> Result<Vec<(u32, u64, u32)>> {
         let names: Vec<_> = [""].into_iter().chain(NAMES.split(' ')).collect();
         let (mut block, mut record, mut groups) =
-            (self.bitcode.stream.enter(extent), Vec::new(), Vec::new());
+            (self.bitcode.stream.enter(extent), Numbers::default(), Vec::new());
         while let Some(code) = block.next_record(&mut record)? {
             let mut fields = Fields(&record);
             let [id, position] = fields.array()?;

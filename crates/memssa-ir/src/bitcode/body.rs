@@ -1,5 +1,6 @@
 //! A function's block: its values, and all that is not an instruction.
 
+use super::bits::Numbers;
 use super::constants::{self, Entry};
 use super::fields::{Fields, pick};
 use super::metadata::{Scope, VALUE_BIT};
@@ -97,7 +98,8 @@ impl<'m, 'a> Body<'m, 'a> {
     fn read_block(&mut self, definition: &'m Definition<'a>) -> Result<()> {
         self.start(definition.global);
         let scope = Scope { bitcode: self.bitcode, definition: Some(definition) };
-        let (mut block, mut record) = (self.bitcode.stream.enter(definition.extent), Vec::new());
+        let (mut block, mut record) =
+            (self.bitcode.stream.enter(definition.extent), Numbers::default());
         let (mut locations, mut symbols, mut attachments) = (0, None, None);
         loop {
             match block.next(&mut record)? {

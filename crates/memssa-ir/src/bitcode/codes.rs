@@ -72,8 +72,12 @@ pub(super) fn flags(opcode: Opcode, bits: u64) -> Result<Flags> {
     if bits >> meanings.len() != 0 {
         return Err(unknown(format_args!("flags of `{opcode}`:"), bits));
     }
-    let set = meanings.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
-    Ok(set.fold(Flags::empty(), |all, (_, &flag)| all | flag))
+    let (mut flags, mut left) = (Flags::empty(), bits);
+    while left != 0 {
+        flags |= meanings[left.trailing_zeros() as usize];
+        left &= left - 1;
+    }
+    Ok(flags)
 }
 
 pub(super) fn ordering(code: u64) -> Result<Ordering> {

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::bits::Numbers;
 use super::fields::chars;
 use super::stream::{Extent, Stream};
 use super::{block, damaged, outline, unknown};
@@ -65,7 +66,7 @@ impl<'f> Encoded<'f> {
                 }
                 block::STRING_TABLE => {
                     let mut table = stream.enter(extent);
-                    table.next_record(&mut Vec::new())?;
+                    table.next_record(&mut Numbers::default())?;
                     modules[named..].iter_mut().for_each(|module| module.names = table.blob);
                     named = modules.len();
                 }
@@ -108,14 +109,20 @@ fn unwrapped(file: &[u8]) -> Result<&[u8]> {
 
 /// The program that wrote a module, such as `LLVM22.1.2-rust-1.95.0-stable`.
 #[derive(Clone, Default)]
-pub(super) struct Producer(String);
+pub(super) struct Producer {
+    name: String,
+    /// The major version of LLVM, or 0 if the name does not give one.
+    version: u32,
+}
 
 impl Producer {
     fn read(&mut self, stream: &Stream<'_>, extent: Extent) -> Result<()> {
         stream.for_each_record(extent, |code, fields| {
             match (code, fields) {
                 (1, _) => {
-                    self.0 = chars(&fields[..fields.len().min(80)]).escape_ascii().to_string()
+                    self.name = chars(&fields[..fields.len().min(80)]).escape_ascii().to_string();
+                    let major = self.name.strip_prefix("LLVM").and_then(|it| it.split('.').next());
+                    self.version = major.and_then(|major| major.parse().ok()).unwrap_or(0);
                 }
                 (2, &[epoch]) if epoch != 0 => return Err(unknown("epoch", epoch)),
                 _ => {}
@@ -124,17 +131,15 @@ impl Producer {
         })
     }
 
-    /// Whether it says that it is this major version of LLVM or a later one.
     pub fn is_at_least(&self, version: u32) -> bool {
-        let major = self.0.strip_prefix("LLVM").and_then(|rest| rest.split('.').next());
-        major.and_then(|major| major.parse().ok()).is_some_and(|major: u32| major >= version)
+        self.version >= version
     }
 
     /// `error` with the producer's name.
     pub fn blame(&self, error: &Error) -> Error {
-        let origin = match self.0.as_str() {
+        let origin = match self.name.as_str() {
             "" => "it names no producer".into(),
-            name if self.is_at_least(14) && !self.is_at_least(23) => format!("written by {name}"),
+            name if (14..=22).contains(&self.version) => format!("written by {name}"),
             name => format!("written by {name}; that of LLVM 14 to 22 can be read"),
         };
         Error::new(Span::default(), format!("cannot read the bitcode ({origin}): {error}"))

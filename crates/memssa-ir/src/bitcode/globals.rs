@@ -113,7 +113,6 @@ impl<'a> Outline<'a> {
                     extent: bodies.next().ok_or_else(|| damaged("a body is missing"))?,
                     metadata: OnceLock::new(),
                     annotations: OnceLock::new(),
-                    block_names: OnceLock::new(),
                 });
             }
             self.bitcode.values[number] = Entry::global(global, data.ty);

@@ -4,9 +4,10 @@
 //! be one thing in the whole module, so each function gets two handles for each byte of its block:
 //! one half for its metadata, and the other for the locations of its instructions.
 
+use super::bits::{Bits, Numbers};
 use super::fields::{Fields, chars};
 use super::outline::Outline;
-use super::stream::{Bits, Block, Entry, Extent, Stream};
+use super::stream::{Block, Entry, Extent, Stream};
 use super::{Bitcode, Definition, block, body, damaged, debug_info, unknown};
 use crate::error::Result;
 use crate::{Attachment, Escaped, Function, Global, Metadata, Module, Node, NodeData, Value};
@@ -46,7 +47,7 @@ impl<'a> Table<'a> {
         mut other: impl FnMut(u64, &[u64]) -> Result<()>,
     ) -> Result<Self> {
         let (mut table, mut fields) =
-            (Self { block: stream.enter(extent), ..Self::empty(stream) }, Vec::new());
+            (Self { block: stream.enter(extent), ..Self::empty(stream) }, Numbers::default());
         loop {
             match table.block.next_with_position(&mut fields)? {
                 (Entry::Record(STRINGS), _) if table.len() == 0 => {
@@ -81,7 +82,7 @@ impl<'a> Table<'a> {
     }
 
     /// Passes the records of a large block, whose places an index after them gives.
-    fn read_index(&mut self, fields: &mut Vec<u64>) -> Result<()> {
+    fn read_index(&mut self, fields: &mut Numbers) -> Result<()> {
         let [low, high] = Fields(fields).array()?;
         let mut at = self.block.bits.at;
         self.block.skip(low | high << 32);
@@ -120,8 +121,8 @@ pub(super) enum Item<'t, 'a> {
 pub(super) struct Place<'t, 'a>(&'t Block<'a>, u64);
 
 impl Place<'_, '_> {
-    pub fn fields(&self) -> Option<Vec<u64>> {
-        let mut fields = Vec::new();
+    pub fn fields(&self) -> Option<Numbers> {
+        let mut fields = Numbers::default();
         self.0.record_at(self.1, &mut fields).ok().map(|_| fields)
     }
 }
@@ -267,7 +268,7 @@ impl<'m, 'a> Scope<'m, 'a> {
         Some(definition.annotations.get_or_init(|| {
             let mut found = Annotations::default();
             let (mut block, mut fields) =
-                (self.bitcode.stream.enter(definition.extent), Vec::new());
+                (self.bitcode.stream.enter(definition.extent), Numbers::default());
             loop {
                 match block.next(&mut fields) {
                     Ok(Entry::Record(body::LOCATION)) => {

@@ -5,8 +5,10 @@
 //! the module's. The reader of text decodes them from there, so what they mean is written once.
 
 mod attrs;
+mod bits;
 mod body;
 mod codes;
+mod composites;
 mod constants;
 mod control;
 mod debug_info;
@@ -14,6 +16,7 @@ mod fields;
 mod file;
 mod globals;
 mod inst;
+mod labels;
 mod metadata;
 mod numbers;
 mod outline;
@@ -24,8 +27,6 @@ mod types;
 use std::fmt::Display;
 use std::sync::OnceLock;
 
-use hashbrown::HashSet;
-
 pub(crate) use body::Body;
 pub(crate) use codes::write_convention;
 pub use file::MAX_BITCODE_LEN;
@@ -33,7 +34,7 @@ pub(crate) use file::{Encoded, has_magic};
 
 use crate::error::Result;
 use crate::numbered::Numbered;
-use crate::{Block, Error, Global, MetadataKind, Span, Type};
+use crate::{Error, Global, MetadataKind, Span, Type};
 
 /// The ids of blocks.
 mod block {
@@ -77,7 +78,8 @@ pub(crate) struct Bitcode<'a> {
     definitions: Vec<Definition<'a>>,
     words: globals::Words,
     constants: Option<stream::Extent>,
-    taken_blocks: OnceLock<HashSet<(Global, Block)>>,
+    taken: OnceLock<labels::Taken>,
+    labels: OnceLock<labels::Labels>,
 }
 
 /// A function with a body.
@@ -89,7 +91,6 @@ struct Definition<'a> {
     /// What is found inside its block when first asked for.
     metadata: OnceLock<Option<Box<metadata::Table<'a>>>>,
     annotations: OnceLock<metadata::Annotations>,
-    block_names: OnceLock<Vec<Vec<u8>>>,
 }
 
 impl<'a> Bitcode<'a> {
@@ -101,6 +102,18 @@ impl<'a> Bitcode<'a> {
     fn definition(&self, global: Global) -> Option<&Definition<'a>> {
         let index = self.definitions.binary_search_by_key(&global, |it| it.global).ok()?;
         Some(&self.definitions[index])
+    }
+
+    /// The block of this `id` among those before the instructions of a function.
+    fn leading(&self, function: stream::Extent, id: u32) -> Option<stream::Extent> {
+        let (mut block, mut fields) = (self.stream.enter(function), bits::Numbers::default());
+        loop {
+            match block.next(&mut fields).ok()? {
+                stream::Entry::Block(extent) if extent.id == id => return Some(extent),
+                stream::Entry::Block(_) | stream::Entry::Record(body::BLOCK_COUNT) => {}
+                _ => return None,
+            }
+        }
     }
 
     /// About how long the text of a function would be, or without one that of the module.

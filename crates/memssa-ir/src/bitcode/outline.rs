@@ -3,6 +3,7 @@
 
 use std::sync::OnceLock;
 
+use super::bits::Numbers;
 use super::fields::chars;
 use super::file::Producer;
 use super::globals::{self, Record};
@@ -58,7 +59,8 @@ pub(super) fn read<'a>(encoded: &'a Encoded<'a>) -> Result<Module<'a>> {
         definitions: Vec::new(),
         words: Default::default(),
         constants: None,
-        taken_blocks: OnceLock::new(),
+        taken: OnceLock::new(),
+        labels: OnceLock::new(),
     };
     let (module, budget) = (Module::empty(&[]), Budget(encoded.limit()));
     let mut outline = Outline { module, bitcode, text: Vec::new(), type_lens: Vec::new(), budget };
@@ -90,7 +92,7 @@ impl<'a> Outline<'a> {
     fn contents(&mut self) -> Result<Contents> {
         let mut found = Contents::default();
         let mut block = self.bitcode.stream.enter(self.bitcode.encoded.extent);
-        let (mut fields, mut version, mut layout) = (Vec::new(), 0, Vec::new());
+        let (mut fields, mut version, mut layout) = (Numbers::default(), 0, Vec::new());
         loop {
             match block.next(&mut fields)? {
                 Entry::Record(1) => version = fields.first().copied().unwrap_or(0),

@@ -8,7 +8,7 @@ use super::{Bitcode, codes};
 use crate::debug::RecordData;
 use crate::text::{write_number, write_string};
 use crate::write::{Speller, commas};
-use crate::{Block, Global, GlobalFlags, Linkage, Metadata, Module, Name};
+use crate::{GlobalFlags, Linkage, Metadata, Name};
 
 impl<'a> Bitcode<'a> {
     /// From `define` to the opening brace.
@@ -129,29 +129,6 @@ impl<'a> Bitcode<'a> {
     pub fn write_metadata(&self, speller: &Speller<'_, 'a>, at: u32, out: &mut Vec<u8>) {
         self.scope(speller.function.global()).write(speller, at, out);
     }
-
-    /// The label in a `blockaddress`. Numbering the blocks of `function` takes reading it once.
-    pub fn write_label(
-        &self,
-        module: &Module<'a>,
-        function: Global,
-        block: u64,
-        out: &mut Vec<u8>,
-    ) {
-        let read = || {
-            let Ok(function) = module.reader().read(function) else { return Vec::new() };
-            let spell = |block: Block| {
-                let mut label = Vec::new();
-                function.names.write(&mut label, block.into());
-                label
-            };
-            function.blocks().map(spell).collect()
-        };
-        let labels = self.definition(function).map(|it| &it.block_names.get_or_init(read)[..]);
-        out.extend(
-            pick(labels.unwrap_or_default(), block, "label").map_or(&b"<badref>"[..], |it| it),
-        );
-    }
 }
 
 impl<'a> Scope<'_, 'a> {
@@ -177,8 +154,8 @@ impl<'a> Scope<'_, 'a> {
             }
             Some(Item::Record(ARGUMENT_LIST, place)) => {
                 out.extend(b"!DIArgList(");
-                let ids = place.fields().unwrap_or_default().into_iter();
-                commas(out, ids.map(|id| self.operand(id, Some(function))), plain);
+                let ids = place.fields().unwrap_or_default();
+                commas(out, ids.iter().map(|&id| self.operand(id, Some(function))), plain);
                 out.push(b')');
             }
             _ => plain(out, self.entry(function, at)),

@@ -5,92 +5,12 @@
 
 use std::sync::Arc;
 
+use super::bits::{Bits, Encoding, Layout, Numbers};
 use super::damaged;
 use crate::error::Result;
 
 /// An abbreviation's literals take no bits in a record, so there must not be many.
 const MAX_ABBREVIATION_LEN: u64 = 64;
-
-/// A position in a stream. Past the end it reads zeros, so callers check once for each record.
-#[derive(Clone, Copy)]
-pub(super) struct Bits<'a> {
-    pub bytes: &'a [u8],
-    pub at: u64,
-}
-
-impl Bits<'_> {
-    /// The next 57 bits or more.
-    #[inline(always)]
-    fn peek(&self) -> u64 {
-        #[cold]
-        fn padded(bytes: &[u8], start: usize) -> [u8; 8] {
-            std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
-        }
-        let start = (self.at / 8) as usize;
-        let word = self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk).copied();
-        u64::from_le_bytes(word.unwrap_or_else(|| padded(self.bytes, start))) >> (self.at % 8)
-    }
-
-    /// A number of at most 32 bits.
-    #[inline(always)]
-    fn fixed(&mut self, width: u8) -> u64 {
-        let number = self.peek() & ((1 << width) - 1);
-        self.at += u64::from(width);
-        number
-    }
-
-    /// A number in chunks of `width` bits, of which the highest says whether another follows.
-    #[inline(always)]
-    pub fn vbr(&mut self, width: u8) -> u64 {
-        let more = 1 << (width - 1);
-        let (mut number, mut shift) = (0, 0);
-        loop {
-            let chunk = self.fixed(width);
-            number |= (chunk & (more - 1)) << shift;
-            shift += width - 1;
-            if chunk & more == 0 {
-                return number;
-            } else if shift >= 64 {
-                self.at = 8 * self.bytes.len() as u64 + 1;
-                return 0;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn scalar(&mut self, encoding: Encoding) -> u64 {
-        const CHAR6: &[u8; 64] =
-            b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-        match encoding {
-            Encoding::Literal(number) => number,
-            Encoding::Fixed(width) => self.fixed(width),
-            Encoding::Vbr(width) => self.vbr(width),
-            Encoding::Char6 => CHAR6[self.fixed(6) as usize].into(),
-        }
-    }
-
-    /// Appends `count` numbers. Each loop knows its encoding.
-    #[inline(always)]
-    fn array(&mut self, element: Encoding, count: usize, fields: &mut Vec<u64>) {
-        match element {
-            Encoding::Vbr(width) => (0..count).for_each(|_| fields.push(self.vbr(width))),
-            Encoding::Fixed(width) => fields.extend((0..count).map(|_| self.fixed(width))),
-            _ => fields.extend((0..count).map(|_| self.scalar(element))),
-        }
-    }
-
-    fn align(&mut self) {
-        self.at = self.at.next_multiple_of(32);
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Encoding {
-    Literal(u64),
-    Fixed(u8),
-    Vbr(u8),
-    Char6,
-}
 
 /// What may follow the single numbers of a record.
 #[derive(Clone, Copy)]
@@ -103,7 +23,7 @@ enum Tail {
 #[derive(Clone)]
 struct Abbreviation {
     code: Encoding,
-    fields: Box<[Encoding]>,
+    fields: Layout,
     tail: Tail,
 }
 
@@ -157,7 +77,7 @@ impl<'a> Stream<'a> {
 
     /// Reads a `BLOCKINFO` block.
     pub fn share_abbreviations(&mut self, extent: Extent) -> Result<()> {
-        let (mut block, mut fields, mut target) = (self.enter(extent), Vec::new(), None);
+        let (mut block, mut fields, mut target) = (self.enter(extent), Numbers::default(), None);
         loop {
             let entry = block.next(&mut fields)?;
             if !block.own.is_empty() {
@@ -185,7 +105,7 @@ impl<'a> Stream<'a> {
         extent: Extent,
         mut visit: impl FnMut(u64, &[u64]) -> Result<()>,
     ) -> Result<()> {
-        let (mut block, mut fields) = (self.enter(extent), Vec::new());
+        let (mut block, mut fields) = (self.enter(extent), Numbers::default());
         while let Some(code) = block.next_record(&mut fields)? {
             visit(code, &fields)?;
         }
@@ -207,13 +127,13 @@ pub(super) struct Block<'a> {
 impl<'a> Block<'a> {
     /// Reads on. The fields of a record replace those in `fields`.
     #[inline(always)]
-    pub fn next(&mut self, fields: &mut Vec<u64>) -> Result<Entry> {
+    pub fn next(&mut self, fields: &mut Numbers) -> Result<Entry> {
         self.next_with_position(fields).map(|(entry, _)| entry)
     }
 
     /// The same, with the bit at which the entry starts.
     #[inline(always)]
-    pub fn next_with_position(&mut self, fields: &mut Vec<u64>) -> Result<(Entry, u64)> {
+    pub fn next_with_position(&mut self, fields: &mut Numbers) -> Result<(Entry, u64)> {
         loop {
             let mut bits = self.bits;
             let start = bits.at;
@@ -234,7 +154,7 @@ impl<'a> Block<'a> {
     }
 
     /// The code of the next record, passing over any blocks.
-    pub fn next_record(&mut self, fields: &mut Vec<u64>) -> Result<Option<u64>> {
+    pub fn next_record(&mut self, fields: &mut Numbers) -> Result<Option<u64>> {
         loop {
             match self.next(fields)? {
                 Entry::Record(code) => return Ok(Some(code)),
@@ -249,7 +169,7 @@ impl<'a> Block<'a> {
     }
 
     /// Reads the record at the bit `at`, whose abbreviation has been met.
-    pub fn record_at(&self, at: u64, fields: &mut Vec<u64>) -> Result<u64> {
+    pub fn record_at(&self, at: u64, fields: &mut Numbers) -> Result<u64> {
         let mut bits = Bits { at: at.min(self.end), ..self.bits };
         let id = bits.fixed(self.width);
         self.record(&mut bits, id, fields).map(|(code, _)| code)
@@ -284,7 +204,7 @@ impl<'a> Block<'a> {
         &self,
         bits: &mut Bits<'a>,
         id: u64,
-        fields: &mut Vec<u64>,
+        fields: &mut Numbers,
     ) -> Result<(u64, Option<&'a [u8]>)> {
         fields.clear();
         let mut blob = None;
@@ -292,18 +212,16 @@ impl<'a> Block<'a> {
         if id == 3 {
             code = bits.vbr(6);
             let count = self.count(bits, 6)?;
-            bits.array(Encoding::Vbr(6), count, fields);
+            bits.array(Encoding::Vbr(6), fields.grow(count));
         } else {
             let abbreviation = self.abbreviation(id)?;
             code = bits.scalar(abbreviation.code);
-            for &encoding in &abbreviation.fields {
-                fields.push(bits.scalar(encoding));
-            }
+            bits.numbers(&abbreviation.fields, fields);
             match abbreviation.tail {
                 Tail::None => {}
                 Tail::Array(element) => {
                     let count = self.count(bits, 1)?;
-                    bits.array(element, count, fields);
+                    bits.array(element, fields.grow(count));
                 }
                 Tail::Blob => {
                     let len = self.count(bits, 8)?;
@@ -358,7 +276,7 @@ impl<'a> Block<'a> {
         if fields.is_empty() || is_free || len > MAX_ABBREVIATION_LEN || bits.at > self.end {
             return Err(malformed());
         }
-        self.own.push(Abbreviation { code: fields.remove(0), fields: fields.into(), tail });
+        self.own.push(Abbreviation { code: fields[0], fields: Layout::new(&fields[1..]), tail });
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The table of types. A typed pointer reads as `ptr`, as it does in text.
 
+use super::bits::Numbers;
 use super::fields::{Fields, chars, pick};
 use super::outline::Outline;
 use super::stream::Extent;
@@ -58,7 +59,7 @@ impl Outline<'_> {
     pub fn read_types(&mut self, extent: Extent) -> Result<()> {
         let mut entries = self.declare_structs(extent)?;
         let (mut block, mut fields, mut name) =
-            (self.bitcode.stream.enter(extent), Vec::new(), Vec::new());
+            (self.bitcode.stream.enter(extent), Numbers::default(), Vec::new());
         while let Some(code) = block.next_record(&mut fields)? {
             if code == NAME {
                 name = chars(&fields);

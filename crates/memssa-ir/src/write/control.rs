@@ -1,6 +1,6 @@
 //! Spells calls, the longer terminators and exception pads.
 
-use super::inst::Speller;
+use super::inst::{SPACE, Speller};
 use super::types::commas;
 use crate::bitcode::write_convention;
 use crate::{Call, Flags, FnAttrs, InstData, Opcode, Span, TypeKind, Value};
@@ -28,9 +28,11 @@ impl Speller<'_, '_> {
 
     pub fn argument(&self, out: &mut Vec<u8>, value: Value, attrs: Span) {
         self.module.write_type(out, self.function.type_of(self.module, value));
-        out.push(b' ');
-        self.attrs(out, attrs);
-        self.value(out, value);
+        if !attrs.is_empty() {
+            out.push(b' ');
+            out.extend(self.module.slice(attrs));
+        }
+        self.value_after(out, SPACE, value);
     }
 
     pub(super) fn call(&self, out: &mut Vec<u8>, data: &InstData, call: Call<'_>) {

@@ -1,10 +1,9 @@
 //! Spells an instruction from its data alone, as LLVM prints it. That is for those that come from
 //! bitcode, are new or have changed.
 
-use super::types::commas;
 use crate::names::Names;
 use crate::read::Cursor;
-use crate::text::write_number;
+use crate::text::{Short, write_number_after, write_shorts};
 use crate::{
     Attachment, Flags, Function, Inst, InstData, MetadataKind, Module, Node, Opcode, Type, Value,
     ValueKind,
@@ -16,6 +15,10 @@ impl Opcode {
         !self.is_call() && !self.is_pad()
     }
 }
+
+const NOTHING: Short = Short::new(b"");
+pub(super) const SPACE: Short = Short::new(b" ");
+const COMMA: Short = Short::new(b", ");
 
 #[derive(Clone, Copy)]
 pub(crate) struct Speller<'s, 'a> {
@@ -41,24 +44,62 @@ impl Speller<'_, '_> {
         }
     }
 
+    #[inline(always)]
+    fn short(&self, value: Value) -> Option<Short> {
+        if value.is_local() { self.names.short(value) } else { value.short_text() }
+    }
+
+    /// Writes `before`, and the type and name of `value`. Most are short, and go out at once.
+    fn typed_after(&self, out: &mut Vec<u8>, before: Short, value: Value) {
+        let ty = self.function.type_of(self.module, value);
+        match (ty.short_name(), self.short(value)) {
+            (Some(ty), Some(value)) => write_shorts(out, [before, ty, SPACE, value]),
+            (Some(ty), None) => {
+                write_shorts(out, [before, ty, SPACE]);
+                self.value(out, value);
+            }
+            _ => {
+                write_shorts(out, [before]);
+                self.module.write_type(out, ty);
+                self.value_after(out, SPACE, value);
+            }
+        }
+    }
+
+    pub(super) fn value_after(&self, out: &mut Vec<u8>, before: Short, value: Value) {
+        match self.short(value) {
+            Some(value) => write_shorts(out, [before, value]),
+            None => {
+                write_shorts(out, [before]);
+                self.value(out, value);
+            }
+        }
+    }
+
+    #[inline]
     pub fn typed(&self, out: &mut Vec<u8>, value: Value) {
-        self.module.write_type(out, self.function.type_of(self.module, value));
-        out.push(b' ');
-        self.value(out, value);
+        self.typed_after(out, NOTHING, value);
     }
 
     #[inline]
     pub(super) fn all_typed(&self, out: &mut Vec<u8>, values: &[Value]) {
-        commas(out, values, |out, &value| self.typed(out, value));
+        self.all_typed_after(out, NOTHING, values);
+    }
+
+    #[inline]
+    fn all_typed_after(&self, out: &mut Vec<u8>, mut before: Short, values: &[Value]) {
+        for &value in values {
+            self.typed_after(out, std::mem::replace(&mut before, COMMA), value);
+        }
     }
 
     #[inline]
     pub fn node(&self, out: &mut Vec<u8>, node: Node) {
-        out.push(b'!');
-        write_number(out, node.0.into());
+        write_number_after(out, b"!", node.0.into());
     }
 
     /// ` !kind !node`, for a module from bitcode.
+    #[inline]
     pub fn attachment(&self, out: &mut Vec<u8>, attachment: &Attachment) {
         match attachment.kind {
             Some(MetadataKind::Dbg) => out.extend(b" !dbg "),
@@ -108,10 +149,7 @@ impl Speller<'_, '_> {
             out.push(b' ');
             out.extend(word.as_bytes());
         }
-        if !matches!(data.opcode, Opcode::Unreachable | Opcode::Fence) {
-            out.push(b' ');
-            self.operands(out, data, operands);
-        }
+        self.operands(out, data, operands);
         if let Some(ordering) = data.ordering {
             if let Some(scope) = function.sync_scope(module, inst) {
                 out.extend([b" syncscope(\"", scope.0, b"\")"].concat());
@@ -123,8 +161,7 @@ impl Speller<'_, '_> {
         if matches!(data.opcode, Load | Store | Alloca | AtomicRmw | CmpXchg)
             && !data.is_align_implied
         {
-            out.extend(b", align ");
-            write_number(out, data.align());
+            write_number_after(out, b", align ", data.align());
         }
         if data.opcode == Alloca
             && let Some(space @ 1..) = module.types.address_space(data.ty)
@@ -136,37 +173,46 @@ impl Speller<'_, '_> {
     #[inline(always)]
     fn operands(&self, out: &mut Vec<u8>, data: &InstData, operands: &[Value]) {
         let module = self.module;
+        let leading_type = |out: &mut Vec<u8>, ty| {
+            out.push(b' ');
+            module.write_type(out, ty);
+        };
         match data.opcode {
-            Opcode::Ret if operands.is_empty() => out.extend(b"void"),
-            Opcode::Alloca if operands == [module.int(Type::I32, 1)] => {
-                module.write_type(out, data.source_type())
+            Opcode::Ret if operands.is_empty() => leading_type(out, Type::VOID),
+            Opcode::Alloca if operands[0].as_small_int() == Some((Type::I32, 1)) => {
+                leading_type(out, data.source_type())
             }
             opcode @ (Opcode::Load | Opcode::GetElementPtr | Opcode::Alloca) => {
-                module.write_type(
+                leading_type(
                     out,
                     if opcode == Opcode::Load { data.ty } else { data.source_type() },
                 );
-                out.extend(b", ");
-                self.all_typed(out, operands);
+                self.all_typed_after(out, COMMA, operands);
             }
             Opcode::Phi => {
-                module.write_type(out, data.ty);
-                out.push(b' ');
-                commas(out, operands.chunks_exact(2), |out, pair| {
-                    out.extend(b"[ ");
-                    self.value(out, pair[0]);
-                    out.extend(b", ");
-                    self.value(out, pair[1]);
+                leading_type(out, data.ty);
+                let mut before = const { Short::new(b" [ ") };
+                for pair in operands.chunks_exact(2) {
+                    self.value_after(out, before, pair[0]);
+                    self.value_after(out, COMMA, pair[1]);
                     out.extend(b" ]");
-                });
+                    before = const { Short::new(b", [ ") };
+                }
             }
             opcode if opcode.is_cast() || opcode == Opcode::VaArg => {
-                self.all_typed(out, operands);
-                out.extend(if opcode.is_cast() { &b" to "[..] } else { b", " });
-                module.write_type(out, data.ty);
+                self.all_typed_after(out, SPACE, operands);
+                if opcode.is_cast() {
+                    out.extend(b" to")
+                } else {
+                    out.push(b',')
+                }
+                leading_type(out, data.ty);
             }
-            Opcode::Ret | Opcode::Br | Opcode::Resume => self.all_typed(out, operands),
+            Opcode::Ret | Opcode::Br | Opcode::Resume | Opcode::Unreachable => {
+                self.all_typed_after(out, SPACE, operands)
+            }
             opcode if opcode.is_terminator() || opcode.is_pad() => {
+                out.push(b' ');
                 self.control(out, data, operands)
             }
             opcode => {
@@ -176,11 +222,10 @@ impl Speller<'_, '_> {
                     _ if opcode.is_binary() => 1,
                     _ => operands.len(),
                 };
-                self.all_typed(out, &operands[..with_types]);
-                for &value in &operands[with_types..] {
-                    out.extend(b", ");
-                    self.value(out, value);
-                }
+                self.all_typed_after(out, SPACE, &operands[..with_types]);
+                operands[with_types..]
+                    .iter()
+                    .for_each(|&value| self.value_after(out, COMMA, value));
             }
         }
     }
@@ -196,8 +241,14 @@ impl Flags {
             (Flags::INALLOCA, " inalloca"),
             (Flags::SWIFTERROR, " swifterror"),
         ];
-        if self.is_empty() {
-            return;
+        const INBOUNDS: Flags = Flags::INBOUNDS.union(Flags::NUSW);
+        const INBOUNDS_NUW: Flags = INBOUNDS.union(Flags::NUW);
+        match self {
+            _ if self.is_empty() => return,
+            INBOUNDS_NUW => return out.extend(b" inbounds nuw"),
+            INBOUNDS => return out.extend(b" inbounds"),
+            Self::NSW => return out.extend(b" nsw"),
+            _ => {}
         }
         for word in self.promises() {
             out.push(b' ');

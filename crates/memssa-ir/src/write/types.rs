@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::constant::Note;
-use crate::text::{write_number, write_short};
+use crate::text::{Short, write_number, write_shorts};
 use crate::{Constant, Module, Opcode, Type, TypeKind, Value, float};
 
 /// Writes `items` with commas between them.
@@ -21,6 +21,19 @@ pub(crate) fn commas<T>(
     }
 }
 
+impl Value {
+    /// The text of a common constant, if it is short.
+    #[inline(always)]
+    pub(super) fn short_text(self) -> Option<Short> {
+        match self.as_small_int() {
+            Some((Type::I1, 0)) => Some(const { Short::new(b"false") }),
+            Some((Type::I1, _)) => Some(const { Short::new(b"true") }),
+            Some((_, int)) => Short::number((int < 0).then_some(b'-'), int.unsigned_abs()),
+            None => (self == Self::NULL).then_some(const { Short::new(b"null") }),
+        }
+    }
+}
+
 // The recursion here follows the nesting of types and constants, which the readers bound.
 impl Module<'_> {
     /// `ty` as LLVM spells it.
@@ -32,8 +45,8 @@ impl Module<'_> {
 
     #[inline]
     pub(crate) fn write_type(&self, out: &mut Vec<u8>, ty: Type) {
-        match ty.common_name() {
-            Some(name) => write_short(out, (name.head as u64).to_le_bytes(), name.text.len()),
+        match ty.short_name() {
+            Some(name) => write_shorts(out, [name]),
             None => self.write_any_type(out, ty),
         }
     }
@@ -62,8 +75,9 @@ impl Module<'_> {
             TypeKind::PpcFp128 => out.extend(b"ppc_fp128"),
             TypeKind::Pointer(space) => put!(out, "ptr addrspace({space})"),
             TypeKind::Opaque => out.extend(b"opaque"),
-            // These have a common name.
-            TypeKind::Void | TypeKind::Label | TypeKind::Metadata | TypeKind::Token => {}
+            // These have a short name.
+            TypeKind::Void | TypeKind::Label | TypeKind::Token => {}
+            TypeKind::Metadata => out.extend(b"metadata"),
             TypeKind::Target(ref spelling) => out.extend(spelling),
             TypeKind::Array { element, len } => sequence(out, "", len, element),
             TypeKind::Vector { element, len, scalable } => {
@@ -117,15 +131,10 @@ impl Module<'_> {
             out.push(b'@');
             return self[global].name.write(out);
         }
-        match value.as_small_int() {
-            Some((Type::I1, 0)) => out.extend(b"false"),
-            Some((Type::I1, _)) => out.extend(b"true"),
-            Some((_, int)) => {
-                write_short(out, *b"-", (int < 0).into());
-                write_number(out, int.unsigned_abs());
-            }
-            None if value == Value::NULL => out.extend(b"null"),
-            None => self.write_interned(out, value),
+        match (value.short_text(), value.as_small_int()) {
+            (Some(text), _) => write_shorts(out, [text]),
+            (_, Some((_, int))) => out.extend(itoa::Buffer::new().format(int).as_bytes()),
+            _ => self.write_interned(out, value),
         }
     }
 
