@@ -44,27 +44,41 @@ pub struct Program<'m, 'a> {
 impl<'m, 'a> Program<'m, 'a> {
     /// Reads every body of `module`, which is the outline of `unit`.
     pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
-        Self::read_timed(unit, module, options, &mut Phases::start())
+        Self::read_into(Context::new(module, options.rules), unit, options, &mut Phases::start())
     }
 
-    /// The same, counting the time in `phases`.
-    pub fn read_timed(
+    /// The same for a command that lists the selection, counting the time in `phases`.
+    pub fn read_to_list(
         unit: &Unit<'_>,
         module: &'m Module<'a>,
         options: &Options,
         phases: &mut Phases,
     ) -> Result<Self> {
+        phases.finish(Phase::Read);
+        let mut context = Context::new(module, options.rules);
+        if options.function.is_none() {
+            context.keep_descriptions();
+        }
+        phases.finish(Phase::Analyse);
+        Self::read_into(context, unit, options, phases)
+    }
+
+    fn read_into(
+        context: Context<'m, 'a>,
+        unit: &Unit<'_>,
+        options: &Options,
+        phases: &mut Phases,
+    ) -> Result<Self> {
+        let module = context.module();
         // Starting threads would take longer than all the work on a text this short.
         let is_short = module.size() < 1 << 15;
         let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
         let definitions: Vec<_> = module.definitions().collect();
         let selection = select(unit, module, &definitions, options.function.as_deref())?;
-        phases.finish(Phase::Read);
-        let context = Context::new(module, options.rules);
         let wants_facts = options.rules.contains(Rules::SUMMARIES);
         let mut functions = Vec::with_capacity(definitions.len());
         let mut facts = Vec::with_capacity(definitions.len());
-        phases.finish(Phase::Analyse);
+        phases.finish(Phase::Read);
         // Each body gives up its facts while it is still in the processor's cache.
         workers.for_each_sized(
             &definitions,

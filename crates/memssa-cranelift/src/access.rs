@@ -1,49 +1,80 @@
-//! Loads, stores and atomic operations, in one form.
+//! Loads, stores and atomic operations.
+//!
+//! Each alias region is a space of its own, and an access that names none may lie in any.
 
-use cranelift_codegen::ir::{self, Function, InstructionData, MemFlagsData, Opcode, types};
-use memssa::{Size, Spaces};
+use core::borrow::Borrow;
 
-use crate::convert::Form;
-use crate::values::{Name, definition};
+use cranelift_codegen::ir::InstructionData::{self, *};
+use cranelift_codegen::ir::{self, Function, MemFlags, MemFlagsData, Opcode, Type, types};
+use memssa::{Capture, Control, Effects, Location, Mode, Size, Spaces, Trap};
+
+use crate::addresses::{Name, definition};
+use crate::host::FunctionHost;
+
+/// Past this many, regions share spaces.
+const REGIONS: u32 = 30;
+/// Which pages can be read. A call may change that, and so may another thread.
+const MAPPINGS: Spaces = Spaces(1 << REGIONS);
 
 /// An instruction that touches memory at one address.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Transfer {
+pub(crate) struct Access {
     pub opcode: Opcode,
+    pub flags: MemFlagsData,
     pub address: ir::Value,
     pub offset: i32,
-    /// `address` again, as a name and the bytes on from there.
-    pub pointer: Name,
-    pub bytes_on: i32,
-    pub flags: MemFlagsData,
     /// What is stored, or else the result.
     pub value: ir::Value,
-    pub form: Form,
+    pub ty: Type,
+    /// The type of what lies in memory.
+    pub memory: Type,
+    pub region: Option<ir::AliasRegion>,
 }
 
-impl Transfer {
-    #[inline]
-    pub fn of(function: &Function, inst: ir::Inst, native: Option<ir::Endianness>) -> Option<Self> {
-        use InstructionData::{AtomicCas, AtomicRmw, Load, LoadNoOffset, Store, StoreNoOffset};
-        let dfg = &function.dfg;
-        let (opcode, flags, address, offset, value) = match dfg.insts[inst] {
-            Load { opcode, flags, arg, offset } => {
-                (opcode, flags, arg, offset.into(), dfg.first_result(inst))
-            }
-            Store { opcode, flags, args, offset } => {
-                (opcode, flags, args[1], offset.into(), args[0])
-            }
-            LoadNoOffset { opcode: opcode @ Opcode::AtomicLoad, flags, arg } => {
-                (opcode, flags, arg, 0, dfg.first_result(inst))
-            }
-            StoreNoOffset { opcode, flags, args } => (opcode, flags, args[1], 0, args[0]),
-            AtomicRmw { opcode, flags, args: [address, value], .. }
-            | AtomicCas { opcode, flags, args: [address, _, value] } => {
-                (opcode, flags, address, 0, value)
-            }
-            _ => return None,
+/// The opcode, flags, address, offset and stored value of an access.
+#[inline(always)]
+pub(crate) fn parts(
+    data: &InstructionData,
+) -> Option<(Opcode, MemFlags, ir::Value, i32, Option<ir::Value>)> {
+    Some(match *data {
+        Load { opcode, flags, arg, offset } => (opcode, flags, arg, offset.into(), None),
+        Store { opcode, flags, args, offset } => {
+            (opcode, flags, args[1], offset.into(), Some(args[0]))
+        }
+        LoadNoOffset { opcode: opcode @ Opcode::AtomicLoad, flags, arg } => {
+            (opcode, flags, arg, 0, None)
+        }
+        StoreNoOffset { opcode, flags, args: [value, address] }
+        | AtomicRmw { opcode, flags, args: [address, value], .. }
+        | AtomicCas { opcode, flags, args: [address, _, value] } => {
+            (opcode, flags, address, 0, Some(value))
+        }
+        _ => return None,
+    })
+}
+
+impl Access {
+    /// Whether it plainly lies inside a stack slot, and so cannot trap.
+    pub fn is_in_slot(&self, function: &Function) -> bool {
+        let Some(&StackAddr { stack_slot, offset, .. }) = definition(function, self.address) else {
+            return false;
         };
-        let (flags, ty) = (dfg.mem_flags[flags], dfg.value_type(value));
+        let room =
+            i64::from(function.sized_stack_slots[stack_slot].size) - i64::from(self.memory.bytes());
+        // One that is promised to be aligned may trap if it is not.
+        (self.flags.notrap() || !self.flags.aligned())
+            && (0..=room).contains(&(i64::from(offset) + i64::from(self.offset)))
+    }
+}
+
+impl<F: Borrow<Function>> FunctionHost<F> {
+    #[inline(always)]
+    pub(crate) fn access(&self, inst: ir::Inst) -> Option<Access> {
+        let dfg = &self.function().dfg;
+        let (opcode, flags, address, offset, stored) =
+            parts(&dfg.insts[inst]).filter(|_| !self.editing.is_arithmetic[inst])?;
+        let (flags, value) =
+            (dfg.mem_flags[flags], stored.unwrap_or_else(|| dfg.first_result(inst)));
+        let ty = dfg.value_type(value);
         let memory = match opcode {
             Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => types::I8,
             Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => types::I16,
@@ -53,67 +84,59 @@ impl Transfer {
             Opcode::Uload32x2 | Opcode::Sload32x2 => types::I32X2,
             _ => ty,
         };
-        let resizing = (ty != memory).then_some(opcode);
-        let order = flags.explicit_endianness().or(native);
-        let (bytes, region) = (memory.bytes() as u16, flags.alias_region());
-        let form = Form { value: ty, memory, bytes, resizing, order, region };
-        let pointer = Name::Real(address);
-        Some(Self { opcode, address, offset, pointer, bytes_on: 0, flags, value, form })
+        let region = flags.alias_region().or(self.editing.dropped_regions[inst]);
+        Some(Access { opcode, flags, region, address, offset, value, ty, memory })
     }
 
-    #[inline]
-    pub fn is_atomic(&self) -> bool {
-        self.opcode.other_side_effects()
-    }
-
-    #[inline]
-    pub fn size(&self) -> Size {
-        match (self.opcode, self.form.bytes.into()) {
+    #[inline(always)]
+    pub(crate) fn describe_access(&self, inst: ir::Inst, access: &Access, effects: &mut Effects) {
+        let &Access { opcode, flags, address, offset, value, memory, region, .. } = access;
+        let size = match memory.bytes().into() {
             // A dynamic vector.
-            (_, 0) => Size::Onward,
-            (Opcode::AtomicCas, bytes) => Size::AtMost(bytes),
-            (_, bytes) => Size::Exactly(bytes),
-        }
-    }
-
-    /// Whether it plainly lies inside a stack slot.
-    #[inline]
-    pub fn is_in_slot(&self, function: &Function) -> bool {
-        let Name::Real(address) = self.pointer else { return false };
-        let made = definition(function, address);
-        let Some(&InstructionData::StackAddr { stack_slot, offset, .. }) = made else {
-            return false;
+            0 => Size::Onward,
+            bytes if opcode == Opcode::AtomicCas => Size::AtMost(bytes),
+            bytes => Size::Exactly(bytes),
         };
-        let room =
-            i64::from(function.sized_stack_slots[stack_slot].size) - i64::from(self.form.bytes);
-        // One that is promised to be aligned may trap if it is not.
-        (self.flags.notrap() || !self.flags.aligned())
-            && (0..=room).contains(&(i64::from(offset) + i64::from(self.offset)))
+        let spaces = Spaces(region.map_or(MAPPINGS.0 - 1, |it| 1 << (it.as_u32() % REGIONS)));
+        let (pointer, bytes) = self.heap_index(address).unwrap_or((address, 0));
+        let offset = i64::from(offset) + bytes;
+        let location = Location { pointer: self.value(pointer), offset, size, spaces };
+
+        let is_atomic = opcode.other_side_effects();
+        let is_anchor = opcode.can_load() && self.editing.anchors.contains(value);
+        let is_plain = !is_atomic && !is_anchor && size != Size::Onward;
+        if is_plain && opcode.can_load() {
+            effects.load(Name::Real(value).id(), location, self.format(access));
+            effects.may_be_freed_by =
+                Some(if self.editing.memory_lasts { Spaces::NONE } else { MAPPINGS });
+        } else if is_plain {
+            effects.store(self.value(value), location, self.format(access));
+        } else {
+            let mode = |is_done, mode| if is_done { mode } else { Mode::NONE };
+            effects.add(
+                mode(opcode.can_load(), Mode::READ) | mode(opcode.can_store(), Mode::WRITE),
+                location,
+            );
+            let mut address = Some(address);
+            let arguments = self.function().dfg.inst_args(inst).iter();
+            let others = arguments.filter(|&it| address.take_if(|address| address == it).is_none());
+            effects.operands(others.map(|&it| self.value(it)));
+        }
+        // An access that moves takes its real address along.
+        if pointer != address {
+            effects.operand(self.value(address), Capture::None);
+        }
+        // Every atomic operation is sequentially consistent.
+        let order = is_atomic.then_some(Spaces::ALL);
+        (effects.acquires, effects.releases) = (order, order);
+        effects.invariant = flags.readonly() && !is_atomic && !opcode.can_store();
+        effects.control = match flags.trap_code() {
+            Some(code)
+                if !(is_plain && pointer == address && access.is_in_slot(self.function())) =>
+            {
+                Control::MayTrap(Trap(code.as_raw().get()))
+            }
+            _ => Control::Continues,
+        };
     }
-
-    /// An access that names no alias region may lie in any. Past 30, regions share spaces.
-    #[inline]
-    pub fn spaces(&self) -> Spaces {
-        self.form.region.map_or(MEMORY, |region| Spaces(1 << (region.as_u32() % 30)))
-    }
-}
-
-/// The spaces of the alias regions.
-const MEMORY: Spaces = Spaces((1 << 30) - 1);
-/// Which pages can be read. A call may change that, and so may another thread.
-pub(crate) const MAPPINGS: Spaces = Spaces(1 << 30);
-
-pub(crate) fn set_flags(function: &mut Function, inst: ir::Inst, flags: MemFlagsData) {
-    let flags = function.dfg.mem_flags.insert_unchecked(flags);
-    *function.dfg.insts[inst].memflags_mut().expect("an access has flags") = flags;
-}
-
-/// The flags of one access that does the work of two in the same format. It promises no alignment
-/// and no constancy, which may have rested on where they stood. Their regions differ only if one is
-/// a store that has [lost its own](crate::regions).
-pub(crate) fn shared_flags(ours: MemFlagsData, theirs: MemFlagsData) -> MemFlagsData {
-    let region = ours.alias_region().filter(|&region| theirs.alias_region() == Some(region));
-    let flags = MemFlagsData::new().with_alias_region(region);
-    let flags = flags.with_trap_code(ours.trap_code().or(theirs.trap_code()));
-    ours.explicit_endianness().map_or(flags, |order| flags.with_endianness(order))
 }

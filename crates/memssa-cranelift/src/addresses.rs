@@ -3,66 +3,134 @@
 //! Cranelift's addresses are plain integers, so in `iadd a, b` either side may be the pointer, or
 //! neither. The library takes the result to lie in the object of the base, so a sum is taken apart
 //! only where that is [certain](crate::slots). Otherwise both sides escape.
+//!
+//! An access to `heap + uextend x` is described as one to `x`, as WebAssembly wrote it. That cannot
+//! be mistaken for a real address, which has 64 bits in such a function.
 
 use core::borrow::Borrow;
 
 use cranelift_codegen::entity::EntityRef;
-use cranelift_codegen::ir::{self, Function, InstructionData, Opcode};
-use memssa::{Integer, NoWrap, Object, Offset, Origin, Pointer, Term, Value};
+use cranelift_codegen::ir::InstructionData::{self, *};
+use cranelift_codegen::ir::{self, Function, Opcode, types};
+use memssa::{Host, Integer, NoWrap, Offset, Pointer, Site, Value};
 
-use crate::host::FunctionHost;
-use crate::values::{Name, definition, field};
+use crate::access::parts;
+use crate::host::{FunctionHost, insts};
 
-impl<F: Borrow<Function>> FunctionHost<F> {
-    #[inline]
-    pub(crate) fn describe_pointer(&self, name: Name) -> Option<Pointer> {
-        match name {
-            Name::Real(value) => self.describe_real_pointer(value),
-            Name::InHeap(index) => {
-                Some(indexed(Name::HEAP.id(), Name::Extended(index).id(), 1, 64))
-            }
-            Name::Slot(slot) => {
-                let data = &self.function().sized_stack_slots[slot];
-                let object = Object { size: Some(data.size.into()), ..Object::new(Origin::Stack) };
-                let is_seen = data.key.is_some() || self.scan.watched.contains(slot);
-                (!is_seen).then_some(Pointer::Object(object))
-            }
-            // Two symbols may name one thing, so only slots are objects.
-            Name::Extended(_) | Name::Fixed(_) => None,
-        }
+/// What a [`Value`] stands for. Cranelift makes the address of a slot or symbol anew wherever it is
+/// needed, and the library wants one value for each.
+#[derive(Clone, Copy)]
+pub(crate) enum Name {
+    Real(ir::Value),
+    Slot(ir::StackSlot),
+    Symbol(ir::GlobalValue),
+    /// Address zero, in this many bits.
+    Zero(u32),
+}
+
+impl Name {
+    pub fn id(self) -> Value {
+        Value::new(match self {
+            Self::Real(value) => 4 * value.index(),
+            Self::Slot(slot) => 4 * slot.index() + 1,
+            Self::Symbol(symbol) => 4 * symbol.index() + 2,
+            Self::Zero(bits) => 4 * bits as usize + 3,
+        })
     }
 
-    fn describe_real_pointer(&self, value: ir::Value) -> Option<Pointer> {
+    pub fn of(id: Value) -> Self {
+        match (id.index() % 4, id.index() / 4) {
+            (0, index) => Self::Real(ir::Value::new(index)),
+            (1, index) => Self::Slot(ir::StackSlot::new(index)),
+            (2, index) => Self::Symbol(ir::GlobalValue::new(index)),
+            (_, bits) => Self::Zero(bits as u32),
+        }
+    }
+}
+
+/// The address, offset and byte order of a `readonly` load.
+pub(crate) type Field = (ir::Value, i32, Option<ir::Endianness>);
+
+/// The instruction that gives `value`.
+pub(crate) fn definition(function: &Function, value: ir::Value) -> Option<&InstructionData> {
+    Some(&function.dfg.insts[function.dfg.value_def(value).inst()?])
+}
+
+/// The parts of `iadd(iadd(field, uextend x), iconst)`, where the constant may be missing.
+fn heap_address(function: &Function, address: ir::Value) -> Option<(Field, ir::Value, i64)> {
+    let sum = |value| match *definition(function, value)? {
+        Binary { opcode: Opcode::Iadd, args } => Some((args[0], definition(function, args[1])?)),
+        _ => None,
+    };
+    let ((base, index), bytes) = match sum(address)? {
+        (rest, UnaryImm { imm, .. }) => (sum(rest)?, i32::try_from(imm.bits()).ok()?),
+        parts => (parts, 0),
+    };
+    let &Unary { opcode: Opcode::Uextend, arg: index } = index else { return None };
+    let &Load { opcode: Opcode::Load, arg, offset, flags } = definition(function, base)? else {
+        return None;
+    };
+    let flags = function.dfg.mem_flags[flags];
+    let field = (arg, offset.into(), flags.explicit_endianness());
+    (flags.readonly() && function.dfg.value_type(index) == types::I32).then_some((
+        field,
+        index,
+        bytes.into(),
+    ))
+}
+
+/// The first field of a parameter of the function that is used as the base of a heap.
+pub(crate) fn find_heap(function: &Function) -> Option<Field> {
+    let parameters = function.dfg.block_params(function.layout.entry_block()?);
+    let accesses = insts(function).filter_map(|inst| parts(&function.dfg.insts[inst]));
+    let mut fields = accesses.filter_map(|it| Some(heap_address(function, it.2)?.0));
+    fields.find(|field| parameters.contains(&field.0))
+}
+
+impl<F: Borrow<Function>> FunctionHost<F> {
+    /// The index that `address` has in the heap, and the bytes on from there.
+    pub(crate) fn heap_index(&self, address: ir::Value) -> Option<(ir::Value, i64)> {
+        let (field, index, bytes) =
+            self.heap.and_then(|_| heap_address(self.function(), address))?;
+        (Some(field) == self.heap).then_some((index, bytes))
+    }
+
+    pub(crate) fn describe_pointer(&self, name: Name) -> Option<Pointer> {
+        let value = match name {
+            Name::Real(value) => value,
+            Name::Slot(slot) => {
+                return self.slots.object(self.function(), slot).map(Pointer::Object);
+            }
+            // Two symbols may name one thing, so only slots are objects.
+            Name::Symbol(_) | Name::Zero(_) => return None,
+        };
         let bits = self.width(value)?;
         let Some(data) = definition(self.function(), value) else {
-            return self.is_phi(value).then_some(Pointer::Phi);
+            return (self.site(name.id()) != Site::Outside).then_some(Pointer::Phi);
         };
-        let moved = |base, bytes| Pointer::Offset(Offset { bits, ..Offset::new(base, bytes) });
-        Some(match *data {
-            InstructionData::Binary { opcode: opcode @ (Opcode::Iadd | Opcode::Isub), args } => {
+        let offset = match *data {
+            Binary { opcode: opcode @ (Opcode::Iadd | Opcode::Isub), args } => {
                 let sign = if opcode == Opcode::Iadd { 1 } else { -1 };
                 let [base, index] = self.base_and_index(value, args, sign)?;
                 match self.constant(index) {
-                    Some(bytes) => moved(self.value(base), bytes.wrapping_mul(sign)),
-                    None => indexed(self.value(base), self.value(index), sign, bits),
+                    Some(bytes) => Offset::new(self.value(base), bytes.wrapping_mul(sign)),
+                    None => Offset::indexed(self.value(base), self.value(index), sign),
                 }
             }
-            InstructionData::Ternary { opcode: Opcode::Select, args } => {
-                let [condition, first, second] = args.map(|arg| self.value(arg));
-                Pointer::Select { condition, arms: [first, second] }
+            Ternary { opcode: Opcode::Select, args } => {
+                let [condition, arms @ ..] = args.map(|arg| self.value(arg));
+                return Some(Pointer::Select { condition, arms });
             }
-            InstructionData::StackAddr { stack_slot, offset, .. } => {
-                moved(Name::Slot(stack_slot).id(), offset.into())
+            StackAddr { stack_slot, offset, .. } => {
+                Offset::new(Name::Slot(stack_slot).id(), offset.into())
             }
-            InstructionData::UnaryGlobalValue { opcode: Opcode::SymbolValue, global_value } => {
-                moved(Name::Fixed(2 * global_value.index() + 1).id(), 0)
+            UnaryGlobalValue { opcode: Opcode::SymbolValue, global_value } => {
+                Offset::new(Name::Symbol(global_value).id(), 0)
             }
-            InstructionData::UnaryImm { imm, .. } => moved(Name::Fixed(0).id(), imm.bits()),
-            _ => {
-                let field = field(self.function(), data).filter(|_| bits == 64)?;
-                moved(Name::field(self.scan.fields.iter().position(|&it| it == field)?).id(), 0)
-            }
-        })
+            UnaryImm { imm, .. } => Offset::new(Name::Zero(bits).id(), imm.bits()),
+            _ => return None,
+        };
+        Some(Pointer::Offset(Offset { bits, wraps_like_accesses: self.heap.is_none(), ..offset }))
     }
 
     /// The operands of `sum`, which is `left + sign * right`, if it stays in the object of one.
@@ -75,32 +143,38 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         [left, right]: [ir::Value; 2],
         sign: i64,
     ) -> Option<[ir::Value; 2]> {
-        let (function, slots) = (self.function(), &self.scan.slots);
+        let (function, slots) = (self.function(), &self.slots);
         let mut choices =
             [[left, right], [right, left]].into_iter().take(1 + usize::from(sign > 0));
         if let Some(base) = slots.private_base(function, sum) {
             return choices.find(|choice| choice[0] == base);
         }
-        let is_literal =
-            |it| matches!(definition(function, it), Some(InstructionData::UnaryImm { .. }));
+        let is_literal = |it| matches!(definition(function, it), Some(UnaryImm { .. }));
         let literal = choices.clone().find(|choice| is_literal(choice[1]));
         literal.or_else(|| choices.find(|choice| !slots.is_any_exposed && self.is_index(choice[1])))
     }
 
-    #[inline]
-    pub(crate) fn describe_integer(&self, value: ir::Value, bits: u32) -> Option<Integer> {
-        let wraps = NoWrap::default();
+    /// Whether `value` looks like an index. A wrong guess costs only precision.
+    fn is_index(&self, value: ir::Value) -> bool {
+        let integer = match self.integer(self.value(value)).0 {
+            Integer::Add(operand, ..) => self.integer(operand).0,
+            integer => integer,
+        };
+        match integer {
+            Integer::Constant(_) | Integer::SignExtend(_) | Integer::ZeroExtend(_) => true,
+            Integer::Multiply(_, scale, _) => scale.unsigned_abs() > 1,
+            Integer::Between(_, mask) => mask <= u16::MAX.into(),
+            Integer::Add(..) => false,
+        }
+    }
+
+    pub(crate) fn describe_integer(&self, value: ir::Value) -> Option<Integer> {
+        let (bits, wraps) = (self.width(value)?, NoWrap::default());
         Some(match *definition(self.function(), value)? {
-            InstructionData::UnaryImm { imm, .. } => {
-                Integer::Constant(imm.sign_extend_from_width(bits).bits())
-            }
-            InstructionData::Unary { opcode: Opcode::Uextend, arg } => {
-                Integer::ZeroExtend(self.value(arg))
-            }
-            InstructionData::Unary { opcode: Opcode::Sextend, arg } => {
-                Integer::SignExtend(self.value(arg))
-            }
-            InstructionData::Binary { opcode, args: [left, right] } => {
+            UnaryImm { .. } => Integer::Constant(self.constant(value)?),
+            Unary { opcode: Opcode::Uextend, arg } => Integer::ZeroExtend(self.value(arg)),
+            Unary { opcode: Opcode::Sextend, arg } => Integer::SignExtend(self.value(arg)),
+            Binary { opcode, args: [left, right] } => {
                 let commutes = matches!(opcode, Opcode::Iadd | Opcode::Imul | Opcode::Band);
                 let (operand, constant) = match self.constant(right) {
                     Some(constant) => (self.value(left), constant),
@@ -112,8 +186,7 @@ impl<F: Borrow<Function>> FunctionHost<F> {
                     Opcode::Isub => Integer::Add(operand, signed(constant.wrapping_neg()), wraps),
                     Opcode::Imul => Integer::Multiply(operand, constant, wraps),
                     Opcode::Ishl => {
-                        let shift = constant as u32 % bits;
-                        Integer::Multiply(operand, signed(1 << shift), wraps)
+                        Integer::Multiply(operand, signed(1 << (constant as u32 % bits)), wraps)
                     }
                     Opcode::Band if constant >= 0 => Integer::Between(0, constant),
                     _ => return None,
@@ -124,41 +197,16 @@ impl<F: Borrow<Function>> FunctionHost<F> {
     }
 
     /// The bits of a scalar integer that could be an address or an index.
-    #[inline]
     pub(crate) fn width(&self, value: ir::Value) -> Option<u32> {
         let ty = self.function().dfg.value_type(value);
         (ty.is_int() && ty.bits() <= 64).then(|| ty.bits())
     }
 
     /// The value of an `iconst`, extended by its sign.
-    #[inline]
-    pub(crate) fn constant(&self, value: ir::Value) -> Option<i64> {
-        let value = self.current(self.function().dfg.resolve_aliases(value));
-        let InstructionData::UnaryImm { imm, .. } = definition(self.function(), value)? else {
+    fn constant(&self, value: ir::Value) -> Option<i64> {
+        let UnaryImm { imm, .. } = definition(self.function(), self.current(value))? else {
             return None;
         };
         Some(imm.sign_extend_from_width(self.width(value)?).bits())
     }
-
-    /// Whether `value` looks like an index. A wrong guess costs only precision.
-    fn is_index(&self, value: ir::Value) -> bool {
-        let describe = |value| self.describe_integer(value, self.width(value)?);
-        let unbumped = match self.ir_value(self.value(value)).and_then(describe) {
-            Some(Integer::Add(operand, ..)) => self.ir_value(operand).and_then(describe),
-            integer => integer,
-        };
-        match unbumped {
-            Some(Integer::Constant(_) | Integer::SignExtend(_) | Integer::ZeroExtend(_)) => true,
-            Some(Integer::Multiply(_, scale, _)) => scale.unsigned_abs() > 1,
-            Some(Integer::Between(_, mask)) => mask <= u16::MAX.into(),
-            Some(Integer::Add(..)) | None => false,
-        }
-    }
-}
-
-#[inline]
-fn indexed(base: Value, index: Value, scale: i64, bits: u32) -> Pointer {
-    let mut offset = Offset { bits, in_bounds: false, ..Offset::new(base, 0) };
-    offset.terms.push(Term { index, scale, non_negative: false });
-    Pointer::Offset(offset)
 }

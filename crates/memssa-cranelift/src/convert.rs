@@ -1,107 +1,107 @@
-//! Makes the result of a load from a value that lies in the same bytes in another form.
+//! Makes the result of a load from a value that lies in the same bytes in another format.
+
+use core::borrow::Borrow;
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::{
-    self, AliasRegion, Endianness, InstBuilder, MemFlagsData, Opcode, Type, types,
+    self, Endianness, Function, InstBuilder, MemFlagsData, Opcode, Type, types,
 };
-use memssa_passes::Format;
+use memssa::{Format, Inst, Value};
+use memssa_passes::{Content, Conversion, Converted, Position};
 
-/// How a value lies in memory.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Form {
-    pub value: Type,
-    pub memory: Type,
-    pub bytes: u16,
-    /// The instruction, if it extends or truncates.
-    pub resizing: Option<Opcode>,
-    /// `None` is that of an unknown target.
-    pub order: Option<Endianness>,
-    /// One access cannot stand for two of different regions. With either region or with none,
-    /// Cranelift would overlook some of the stores that it reads.
-    pub region: Option<AliasRegion>,
+use crate::access::Access;
+use crate::editor::real;
+use crate::host::{FunctionHost, ir_inst};
+
+pub(crate) fn order_code(order: Option<Endianness>) -> u32 {
+    order.map_or(0, |order| 1 + u32::from(order == Endianness::Big))
 }
 
-impl Form {
-    /// The form of `value`, given its [`format`](Self::format). Only conversions from it are right.
-    pub fn of_source(value: Type, Format(bits): Format) -> Self {
-        let order = [None, Some(Endianness::Little), Some(Endianness::Big)][bits as usize & 3];
-        let bytes = (bits >> 2) as u16;
-        let narrow = Type::int_with_byte_size(bytes).filter(|_| value.is_int());
-        let memory = match narrow {
-            Some(narrow) => narrow,
-            None if value.bytes() == bytes.into() => value,
-            None => types::INVALID,
-        };
-        let region = ((bits >> 42) as u32).checked_sub(1).map(AliasRegion::from_u32);
-        Self { value, memory, bytes, resizing: None, order, region }
-    }
+/// The width in bytes, byte order and region (from 1) of a format.
+fn unpack(Format(bits): Format) -> (u64, Option<Endianness>, u64) {
+    let order = [None, Some(Endianness::Little), Some(Endianness::Big)][bits as usize & 3];
+    (bits >> 2 & 0xffff, order, bits >> 42)
+}
 
-    #[inline]
-    pub fn format(self) -> Format {
-        let order = self.order.map_or(0, |order| 1 + u64::from(order == Endianness::Big));
-        let resizing = self.resizing.map_or(0, |opcode| opcode as u8);
-        let region = self.region.map_or(0, |region| 1 + u64::from(region.as_u32()));
-        let shape = order | u64::from(self.bytes) << 2 | (self.value.index() as u64) << 18;
-        Format(shape | u64::from(resizing) << 34 | region << 42)
+impl<F: Borrow<Function>> FunctionHost<F> {
+    /// The region is part of it, since one access cannot stand for two of different regions. With
+    /// either region or with none, Cranelift would overlook some of the stores that it reads.
+    pub(crate) fn format(
+        &self,
+        &Access { opcode, flags, ty, memory, region, .. }: &Access,
+    ) -> Format {
+        let order = u64::from(order_code(flags.explicit_endianness().or(self.editing.native)));
+        let resizing = if ty == memory { 0 } else { u64::from(opcode as u8) };
+        let region = region.map_or(0, |region| 1 + u64::from(region.as_u32()));
+        let shape = order | u64::from(memory.bytes()) << 2 | (ty.index() as u64) << 18;
+        Format(shape | resizing << 34 | region << 42)
     }
+}
 
-    pub fn is_convertible(self, offset: u64, wanted: Self) -> bool {
-        // Of two such accesses one is speculative, and may not have seen the last store.
-        if self.region.zip(wanted.region).is_some_and(|(ours, theirs)| ours != theirs) {
-            return false;
-        }
+impl Conversion for FunctionHost<&mut Function> {
+    fn conversion(&self, content: Content, access: Inst) -> Option<Converted> {
+        let Content::Part { value, format, .. } = content else { return None };
+        let (ty, wanted) =
+            (self.function.dfg.value_type(real(value)), self.access(ir_inst(access))?);
+        let (bytes, order, region) = unpack(format);
+        let (wanted_bytes, wanted_order, wanted_region) = unpack(self.format(&wanted));
+        // Of two accesses in different regions one is speculative, and may not have seen the last store.
+        let regions_agree = region == wanted_region || region == 0 || wanted_region == 0;
+        let orders_agree = order == wanted_order || wanted.memory == types::I8;
         let is_scalar = |ty: Type| ty.is_int() || ty == types::F32 || ty == types::F64;
-        let is_register = |form: Self| form.memory.is_vector() && form.memory.bits() == 128;
-        let is_whole = offset == 0 && self.bytes == wanted.bytes;
-        let agree = self.order == wanted.order || wanted.memory == types::I8;
-        if is_register(self) {
-            is_register(wanted) && agree && self.order.is_some()
-        } else {
-            is_scalar(self.memory)
-                && is_scalar(wanted.memory)
-                && agree
-                && (is_whole || self.order.is_some())
-        }
+        let types_agree = match ty.is_vector() {
+            true => {
+                wanted.memory.is_vector() && (bytes, wanted_bytes) == (16, 16) && order.is_some()
+            }
+            false => {
+                is_scalar(ty)
+                    && is_scalar(wanted.memory)
+                    && (bytes == wanted_bytes || order.is_some())
+            }
+        };
+        (regions_agree && orders_agree && types_agree).then_some(Converted::Computed)
     }
 
-    /// Emits the `wanted` form of the bytes of `value` from `offset` on.
-    pub fn convert(
-        self,
-        at: &mut FuncCursor,
-        mut value: ir::Value,
-        offset: u64,
-        wanted: Self,
-    ) -> ir::Value {
-        let cast = |at: &mut FuncCursor, value, ty: Type| {
-            let mut flags = MemFlagsData::new();
-            self.order.filter(|_| ty.is_vector()).inspect(|&order| flags.set_endianness(order));
-            if at.func.dfg.value_type(value) == ty {
-                value
-            } else {
-                at.ins().bitcast(ty, flags, value)
-            }
+    fn convert(&mut self, content: Content, load: Inst, position: Position) -> Value {
+        let (Content::Part { value, format, offset, .. }, Some(wanted)) =
+            (content, self.access(ir_inst(load)))
+        else {
+            unreachable!("there is a conversion")
         };
-        if self.memory.is_vector() {
-            return cast(at, value, wanted.value);
-        }
-        value = cast(at, value, self.value.as_int());
-        let lower_bytes = match self.order {
-            Some(Endianness::Big) => u64::from(self.bytes - wanted.bytes) - offset,
-            _ => offset,
-        };
-        if lower_bytes > 0 {
-            let bits = at.ins().iconst(types::I32, 8 * lower_bytes as i64);
-            value = at.ins().ushr(value, bits);
-        }
-        if wanted.memory.bits() < self.value.bits() {
-            value = at.ins().ireduce(wanted.memory.as_int(), value);
-        }
-        match wanted.resizing {
-            None => cast(at, value, wanted.value),
-            Some(Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32) => {
-                at.ins().sextend(wanted.value, value)
+        let (mut value, (bytes, order, _)) = (real(value), unpack(format));
+        let (from, to) = (self.function.dfg.value_type(value), wanted.ty);
+        let at = &mut self.cursor(position, load);
+        if !from.is_vector() {
+            value = bitcast(at, value, from.as_int(), None);
+            let after = bytes - u64::from(wanted.memory.bytes()) - offset;
+            let lower_bytes = if order == Some(Endianness::Big) { after } else { offset };
+            if lower_bytes > 0 {
+                let bits = at.ins().iconst(types::I32, 8 * lower_bytes as i64);
+                value = at.ins().ushr(value, bits);
             }
-            Some(_) => at.ins().uextend(wanted.value, value),
+            if wanted.memory.bits() < from.bits() {
+                value = at.ins().ireduce(wanted.memory.as_int(), value);
+            }
         }
+        let value = match wanted.opcode {
+            Opcode::Load => bitcast(at, value, to, order.filter(|_| to.is_vector())),
+            Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32 => at.ins().sextend(to, value),
+            _ => at.ins().uextend(to, value),
+        };
+        self.value(value)
     }
+
+    fn split_load(&mut self, _: Value) -> Option<(Inst, Value)> {
+        None
+    }
+}
+
+fn bitcast(
+    at: &mut FuncCursor,
+    value: ir::Value,
+    ty: Type,
+    order: Option<Endianness>,
+) -> ir::Value {
+    let flags = order.map_or(MemFlagsData::new(), |it| MemFlagsData::new().with_endianness(it));
+    if at.func.dfg.value_type(value) == ty { value } else { at.ins().bitcast(ty, flags, value) }
 }

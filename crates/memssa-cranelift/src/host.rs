@@ -1,18 +1,22 @@
 //! A Cranelift function as a [`Host`].
+//!
+//! An instruction is an access to one address, a pure computation, or anything else. The last kind
+//! is described by its opcode's flags alone, so an opcode that Cranelift adds is safe.
 
 use core::borrow::Borrow;
 
-use cranelift_codegen::entity::{EntityRef, SecondaryMap};
-use cranelift_codegen::ir::{self, Function, Opcode, ValueDef};
-use cranelift_codegen::packed_option::PackedOption;
-use memssa::{
-    Block, Effects, Escape, Host, Inst, Integer, Location, Mode, Pointer, Role, Site, Spaces,
-    Target, Value,
+use cranelift_codegen::entity::EntityRef;
+use cranelift_codegen::ir::{
+    self, Function, InstructionData, InstructionData::*, Opcode, ValueDef,
 };
+use memssa::{Block, Capture, Control, Effects, Host, Inst, Integer, Mode, Operation, PhiInputs};
+use memssa::{Pointer, Site, Spaces, Target, Value};
 
-use crate::access::Transfer;
-use crate::scan::{Scan, destinations};
-use crate::values::Name;
+use crate::addresses::{Field, Name, find_heap};
+use crate::convert::order_code;
+use crate::edges::{Edges, destinations};
+use crate::editor::Editing;
+use crate::slots::Slots;
 
 /// Describes a [`Function`], or a reference to one, to the library.
 ///
@@ -20,60 +24,112 @@ use crate::values::Name;
 #[derive(Clone, Debug)]
 pub struct FunctionHost<F> {
     pub(crate) function: F,
-    pub(crate) scan: Scan,
-    /// What stands for each replaced value. It becomes an alias once its definition is removed.
-    pub(crate) replaced: SecondaryMap<ir::Value, PackedOption<ir::Value>>,
-    /// The spaces that a write must be in to make memory unreadable.
-    pub(crate) mappings: Spaces,
+    pub(crate) edges: Edges,
+    pub(crate) slots: Slots,
+    /// Where the base of a WebAssembly heap is loaded from.
+    pub(crate) heap: Option<Field>,
+    pub(crate) editing: Editing,
 }
 
 impl<F: Borrow<Function>> FunctionHost<F> {
-    /// Looks through the function once, for its edges and its accesses.
+    /// A host for queries.
     pub fn new(function: F) -> Self {
-        let mut scan = Scan::default();
-        scan.run(function.borrow(), false);
-        Self { function, scan, replaced: SecondaryMap::new(), mappings: Spaces::ALL }
+        let (edges, slots) = (Edges::new(function.borrow()), Slots::new(function.borrow()));
+        // An index may lead from the heap into an exposed slot.
+        let heap = find_heap(function.borrow()).filter(|_| !slots.is_any_exposed);
+        Self { function, edges, slots, heap, editing: Editing::default() }
     }
 
     /// The function that is described.
-    #[inline]
     pub fn function(&self) -> &Function {
         self.function.borrow()
     }
 
     /// The library's handle for a value.
-    #[inline]
     pub fn value(&self, value: ir::Value) -> Value {
-        Name::Real(self.current(self.function().dfg.resolve_aliases(value))).id()
+        Name::Real(self.current(value)).id()
     }
 
     /// The value behind a handle. Stack slots and other made-up addresses have none.
-    #[inline]
     pub fn ir_value(&self, value: Value) -> Option<ir::Value> {
         if let Name::Real(value) = Name::of(value) { Some(value) } else { None }
     }
 
-    #[inline]
-    pub(crate) fn current(&self, mut value: ir::Value) -> ir::Value {
-        while let Some(next) = self.replaced[value].expand() {
+    /// What stands for `value`, past aliases and replacements.
+    pub(crate) fn current(&self, value: ir::Value) -> ir::Value {
+        let mut value = self.function().dfg.resolve_aliases(value);
+        while let Some(next) = self.editing.replaced[value].expand() {
             value = next;
         }
         value
     }
 
-    #[inline]
-    pub(crate) fn is_phi(&self, parameter: ir::Value) -> bool {
-        !self.scan.unlike_phis.contains(parameter)
+    fn arguments(&self, inst: ir::Inst) -> impl Iterator<Item = Value> {
+        self.function().dfg.inst_args(inst).iter().map(|&argument| self.value(argument))
     }
 
-    #[inline]
-    pub(crate) fn location(&self, transfer: &Transfer) -> Location {
-        let pointer = match transfer.pointer {
-            Name::InHeap(index) => Name::InHeap(self.current(index)).id(),
-            _ => self.value(transfer.address),
+    fn describe_arithmetic(&self, inst: ir::Inst, effects: &mut Effects) {
+        let dfg = &self.function().dfg;
+        let (data, result) = (&dfg.insts[inst], dfg.first_result(inst));
+        let (entity, number) = match *data {
+            UnaryImm { imm, .. } => (0, imm.bits()),
+            IntCompare { cond, .. } => (0, cond as i64),
+            StackAddr { stack_slot, offset, .. } => (stack_slot.as_u32(), offset.into()),
+            UnaryGlobalValue { global_value, .. } => (global_value.as_u32(), 0),
+            Load { flags, offset, .. } => {
+                (order_code(dfg.mem_flags[flags].explicit_endianness()), offset.into())
+            }
+            _ => (0, 0),
         };
-        let offset = i64::from(transfer.offset) + i64::from(transfer.bytes_on);
-        Location { pointer, offset, size: transfer.size(), spaces: transfer.spaces() }
+        let kind = (data.opcode() as u128) << 16 | dfg.value_type(result).index() as u128;
+        let operation =
+            Operation(kind << 96 | u128::from(entity) << 64 | u128::from(number as u64));
+        effects.compute(Name::Real(result).id(), operation, self.arguments(inst));
+        effects.control = Control::Continues;
+        // The bits of a NaN may differ from one run of an instruction to the next.
+        effects.deterministic = dfg.value_type(result).is_int();
+    }
+
+    fn describe_other(&self, inst: ir::Inst, effects: &mut Effects) {
+        let dfg = &self.function().dfg;
+        let (data, opcode) = (&dfg.insts[inst], dfg.insts[inst].opcode());
+        let may_leave =
+            opcode.can_load() || opcode.can_store() || opcode.is_call() || opcode.can_trap();
+        match opcode {
+            Opcode::GetPinnedReg | Opcode::SetPinnedReg => {}
+            Opcode::Debugtrap => effects.add(Mode::BOTH, Target::All(Spaces::ALL)),
+            Opcode::Fence => {
+                (effects.acquires, effects.releases) = (Some(Spaces::ALL), Some(Spaces::ALL));
+                effects.fence = true;
+            }
+            _ if opcode.can_store() || opcode.is_call() || opcode.other_side_effects() => {
+                effects.add(Mode::BOTH, Target::Shared(Spaces::ALL));
+            }
+            // Whoever handles a trap sees what has been stored.
+            _ if may_leave => effects.read(Target::Shared(Spaces::ALL)),
+            _ => {}
+        }
+        if !may_leave && opcode != Opcode::SetPinnedReg {
+            effects.control = Control::Continues;
+        }
+        // The operands matter only for the slots that they let escape.
+        if self.function().sized_stack_slots.is_empty() {
+            return;
+        }
+        effects.operands(self.arguments(inst));
+        for call in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
+            let parameters = dfg.block_params(call.block(&dfg.value_lists));
+            for (argument, &parameter) in call.args(&dfg.value_lists).zip(parameters) {
+                argument
+                    .as_value()
+                    .inspect(|&it| effects.passes(self.value(it), self.value(parameter)));
+            }
+        }
+        for item in data.exception_table().iter().flat_map(|&it| dfg.exception_tables[it].items()) {
+            if let ir::ExceptionTableItem::Context(value) = item {
+                effects.operand(self.value(value), Capture::All);
+            }
+        }
     }
 }
 
@@ -88,165 +144,115 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let list = self.scan.list(ir_block(block));
-        let mut all = list.is_none().then(|| self.function().layout.block_insts(ir_block(block)));
-        let listed = list.unwrap_or_default().iter().rev().copied();
-        listed.chain(core::iter::from_fn(move || all.as_mut()?.next())).map(inst_id)
-    }
-
-    fn instructions_before(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
-        let step = |&inst: &ir::Inst| self.function().layout.prev_inst(inst);
-        core::iter::successors(step(&ir_inst(inst)), step).map(inst_id)
+        let is_listed =
+            |&inst: &_| !(self.editing.omits_arithmetic && self.editing.is_arithmetic[inst]);
+        insts_from(self.function(), self.function().layout.first_inst(ir_block(block)))
+            .filter(is_listed)
+            .map(inst_id)
     }
 
     fn instructions_after(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
-        let step = |&inst: &ir::Inst| self.function().layout.next_inst(inst);
-        core::iter::successors(step(&ir_inst(inst)), step).map(inst_id)
+        insts_from(self.function(), Some(ir_inst(inst))).skip(1).map(inst_id)
     }
 
-    #[inline(always)]
-    fn role(&self, inst: Inst) -> Option<Role> {
-        let transfer = self.scan.transfer(ir_inst(inst));
-        let data = || self.function().dfg.insts[ir_inst(inst)];
-        match transfer.map_or_else(|| data().opcode(), |it| it.opcode) {
-            Opcode::Load => transfer.map(|_| Role::Use),
-            Opcode::GetPinnedReg | Opcode::SetPinnedReg => None,
-            opcode if opcode.can_store() || opcode.is_call() || opcode.other_side_effects() => {
-                Some(Role::Def)
-            }
-            opcode => (opcode.can_load() || opcode.can_trap()).then_some(Role::Use),
-        }
-    }
-
-    #[inline]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        if let Some(transfer) = self.scan.transfer(ir_inst(inst)) {
-            let mode = match (transfer.opcode.can_load(), transfer.opcode.can_store()) {
-                (true, true) => Mode::BOTH,
-                (true, false) => Mode::READ,
-                (false, _) => Mode::WRITE,
-            };
-            effects.add(mode, self.location(transfer));
-            // Every atomic operation is sequentially consistent.
-            let order = transfer.is_atomic().then_some(Spaces::ALL);
-            (effects.acquires, effects.releases) = (order, order);
-            effects.invariant = transfer.flags.readonly() && mode == Mode::READ && order.is_none();
-            return;
-        }
-        match (self.role(inst), self.function().dfg.insts[ir_inst(inst)].opcode()) {
-            (None, _) => {}
-            // Whoever handles a trap sees what has been stored.
-            (Some(Role::Use), _) => effects.read(Target::Shared(Spaces::ALL)),
-            (_, Opcode::Fence) => {
-                (effects.acquires, effects.releases) = (Some(Spaces::ALL), Some(Spaces::ALL));
-                effects.fence = true;
-            }
-            (_, Opcode::Debugtrap) => effects.add(Mode::BOTH, Target::All(Spaces::ALL)),
-            _ => effects.add(Mode::BOTH, Target::Shared(Spaces::ALL)),
+        let inst = ir_inst(inst);
+        if let Some(access) = self.access(inst) {
+            self.describe_access(inst, &access, effects);
+        } else if is_arithmetic(self.function(), &self.function().dfg.insts[inst]) {
+            self.describe_arithmetic(inst, effects);
+        } else {
+            self.describe_other(inst, effects);
         }
     }
 
-    #[inline]
     fn site(&self, value: Value) -> Site {
-        let (Name::Real(value) | Name::Extended(value) | Name::InHeap(value)) = Name::of(value)
-        else {
-            return Site::Outside;
-        };
-        let function = self.function();
-        match function.dfg.value_def(value) {
-            ValueDef::Result(inst, _) => (function.layout.inst_block(inst))
-                .map_or(Site::Outside, |block| Site::Inst(inst_id(inst), block_id(block))),
-            ValueDef::Param(block, _) if Some(block) != function.layout.entry_block() => {
+        let Function { stencil, .. } = self.function();
+        match self.ir_value(value).map(|value| stencil.dfg.value_def(value)) {
+            Some(ValueDef::Result(inst, _))
+                if let Some(block) = stencil.layout.inst_block(inst) =>
+            {
+                Site::Inst(inst_id(inst), block_id(block))
+            }
+            Some(ValueDef::Param(block, _)) if Some(block) != stencil.layout.entry_block() => {
                 Site::Entry(block_id(block))
             }
             _ => Site::Outside,
         }
     }
 
-    #[inline]
     fn pointer(&self, value: Value) -> Pointer {
         self.describe_pointer(Name::of(value)).unwrap_or(Pointer::Opaque)
     }
 
-    fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
-        let (function, pool) = (self.function(), &self.function().dfg.value_lists);
-        let phi = self.ir_value(value).filter(|&value| self.is_phi(value));
-        let (edges, number) = match phi.map(|phi| function.dfg.value_def(phi)) {
-            Some(ValueDef::Param(block, number)) => (&self.scan.edges[block][..], number),
-            _ => (&[][..], 0),
-        };
-        edges.iter().filter_map(move |&(from, position)| {
-            let argument = destinations(function, from)[position as usize].args(pool).nth(number);
-            Some((block_id(from), self.value(argument?.as_value()?)))
-        })
-    }
-
-    #[inline]
     fn integer(&self, value: Value) -> (Integer, u32) {
-        match Name::of(value) {
-            Name::Real(value) if let Some(bits) = self.width(value) => {
-                (self.describe_integer(value, bits).unwrap_or(Integer::ANY), bits)
-            }
-            Name::Extended(value) => (Integer::ZeroExtend(Name::Real(value).id()), 64),
-            _ => (Integer::ANY, 64),
-        }
+        let Some(value) = self.ir_value(value) else { return (Integer::ANY, 64) };
+        (self.describe_integer(value).unwrap_or(Integer::ANY), self.width(value).unwrap_or(64))
     }
 
-    fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        let (dfg, inst) = (&self.function().dfg, ir_inst(inst));
-        let data = &dfg.insts[inst];
-        // One use of each of these is accounted for: as an address, or as part of a pointer.
-        let result = dfg.inst_results(inst).first().map(|&it| self.pointer(Name::Real(it).id()));
-        let mut followed = match (self.scan.transfer(inst), result) {
-            (Some(transfer), _) => [Some(self.value(transfer.address)), None],
-            (_, Some(Pointer::Offset(offset))) => [Some(offset.base), None],
-            (_, Some(Pointer::Select { arms, .. })) => arms.map(Some),
-            _ => [None, None],
-        };
-        let mut leak = |value| report(Escape::Leaked(value));
-        for value in dfg.inst_args(inst).iter().map(|&arg| self.value(arg)) {
-            match followed.iter_mut().find(|known| **known == Some(value)) {
-                Some(known) => *known = None,
-                None => leak(value),
-            }
+    fn incoming(&self, phi: Value) -> impl Iterator<Item = (Block, Value)> {
+        let inputs =
+            self.ir_value(phi).into_iter().flat_map(|it| self.edges.inputs(self.function(), it));
+        // What a `try_call` itself passes is no value. Then none is given, and the phi stays opaque.
+        let inputs =
+            inputs.map(|(from, input)| Some((block_id(from), self.value(input.as_value()?))));
+        inputs.collect::<Option<PhiInputs>>().into_iter().flatten()
+    }
+}
+
+/// All instructions in layout order.
+pub(crate) fn insts(function: &Function) -> impl Iterator<Item = ir::Inst> {
+    function
+        .layout
+        .blocks()
+        .flat_map(|block| insts_from(function, function.layout.first_inst(block)))
+}
+
+#[inline]
+pub(crate) fn insts_from(
+    function: &Function,
+    first: Option<ir::Inst>,
+) -> impl Iterator<Item = ir::Inst> {
+    core::iter::successors(first, |&inst| function.layout.next_inst(inst))
+}
+
+/// Whether `inst` has one result, which rests on its operands alone, and no effect. The passes,
+/// like Cranelift, take a load that is `readonly`, `notrap` and `can_move` for arithmetic.
+#[inline(always)]
+pub(crate) fn is_arithmetic(function: &Function, data: &InstructionData) -> bool {
+    match *data {
+        UnaryImm { .. } | IntCompare { .. } | StackAddr { .. } => true,
+        Unary { opcode: Opcode::Uextend, .. } | Binary { opcode: Opcode::Iadd, .. } => true,
+        UnaryGlobalValue { opcode, .. } => opcode == Opcode::SymbolValue,
+        Unary { opcode, .. } | Binary { opcode, .. } | Ternary { opcode, .. } => {
+            !opcode.can_trap()
+                && !opcode.other_side_effects()
+                && opcode.constraints().num_fixed_results() == 1
         }
-        for call in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
-            let block = call.block(&dfg.value_lists);
-            let pairs = call.args(&dfg.value_lists).zip(dfg.block_params(block));
-            let lost = pairs.filter(|&(_, &parameter)| !self.is_phi(parameter));
-            lost.filter_map(|(arg, _)| arg.as_value()).for_each(|value| leak(self.value(value)));
+        Load { opcode: Opcode::Load, flags, .. } => {
+            let flags = function.dfg.mem_flags[flags];
+            flags.readonly() && flags.notrap() && flags.can_move()
         }
-        for item in data.exception_table().iter().flat_map(|&it| dfg.exception_tables[it].items()) {
-            if let ir::ExceptionTableItem::Context(value) = item {
-                leak(self.value(value));
-            }
-        }
-        if data.opcode().is_return() {
-            report(Escape::Returned(None));
-        }
+        _ => false,
     }
 }
 
 /// The library's handle for a block.
-#[inline]
 pub fn block_id(block: ir::Block) -> Block {
     Block::new(block.index())
 }
 
 /// The library's handle for an instruction.
-#[inline]
 pub fn inst_id(inst: ir::Inst) -> Inst {
     Inst::new(inst.index())
 }
 
 /// The block behind a handle.
-#[inline]
 pub fn ir_block(block: Block) -> ir::Block {
     ir::Block::new(block.index())
 }
 
 /// The instruction behind a handle.
-#[inline]
 pub fn ir_inst(inst: Inst) -> ir::Inst {
     ir::Inst::new(inst.index())
 }

@@ -25,18 +25,13 @@ mod addresses;
 mod convert;
 mod edges;
 mod editor;
+mod flags;
 mod host;
-mod regions;
-mod scan;
 mod slots;
-mod values;
 
 use cranelift_codegen::ir::{Endianness, Function};
-use memssa::{MemorySsa, Spaces};
+use memssa::{Detail, MemorySsa};
 use memssa_passes::{Buffers, Pass, Report};
-
-use crate::access::MAPPINGS;
-use crate::scan::Scan;
 
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
 
@@ -50,18 +45,18 @@ pub fn optimize(function: &mut Function, native: Endianness) -> Report {
 
 /// Does what [`optimize`] does, and keeps its buffers from one function to the next.
 pub struct Optimizer {
-    scan: Scan,
+    native: Endianness,
+    memory_lasts: bool,
     ssa: MemorySsa,
     buffers: Buffers,
-    mappings: Spaces,
 }
 
 impl Optimizer {
     /// An optimiser for a target with this byte order.
     pub fn new(native: Endianness) -> Self {
-        let mut scan = Scan::default();
-        scan.native = Some(native);
-        Self { scan, ssa: MemorySsa::default(), buffers: Buffers::default(), mappings: MAPPINGS }
+        let mut ssa = MemorySsa::default();
+        ssa.set_detail(Detail::Full);
+        Self { native, memory_lasts: false, ssa, buffers: Buffers::default() }
     }
 
     /// Promises that memory which could be read stays readable, whatever is called or other threads
@@ -69,22 +64,22 @@ impl Optimizer {
     /// One load can then serve more branches.
     #[must_use]
     pub fn with_lasting_memory(self) -> Self {
-        Self { mappings: Spaces::NONE, ..self }
+        Self { memory_lasts: true, ..self }
     }
 
     /// Optimises one function.
     pub fn optimize(&mut self, function: &mut Function) -> Report {
-        let mut host = FunctionHost::reusing(function, core::mem::take(&mut self.scan));
-        host.mappings = self.mappings;
-        self.ssa.rebuild(&host);
+        let mut host = FunctionHost::for_editing(function, Some(self.native));
         // In such code, WebAssembly's for one, the other passes take time and find next to nothing.
-        let is_sandboxed = host.function.sized_stack_slots.is_empty() && host.scan.most_trap();
+        let is_sandboxed = host.function.sized_stack_slots.is_empty() && host.editing.most_trap;
+        (host.editing.omits_arithmetic, host.editing.memory_lasts) =
+            (is_sandboxed, self.memory_lasts);
+        self.ssa.rebuild(&host);
         let passes: &[Pass] = if is_sandboxed { &[Pass::Loads] } else { &Pass::ALL };
         let mut total = Report::default();
-        passes
-            .iter()
-            .for_each(|pass| total += pass.run_with(&mut host, &mut self.ssa, &mut self.buffers));
-        self.scan = host.scan;
+        for pass in passes {
+            total += pass.run_with(&mut host, &mut self.ssa, &mut self.buffers);
+        }
         total
     }
 }

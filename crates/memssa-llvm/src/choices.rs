@@ -1,7 +1,7 @@
 //! Pointers that are one of several known ones: loads from private slots and from constant
 //! tables of functions, and the targets that `!callees` lists.
 
-use memssa::Pointer;
+use memssa::{Object, Origin, Pointer, Value};
 use memssa_ir as ir;
 use memssa_ir::{Constant, FnFlags, GlobalFlags, GlobalKind, MetadataKind, Opcode, TypeKind};
 use smallvec::SmallVec;
@@ -12,7 +12,7 @@ use crate::rules::Rules;
 /// A table of more parts than this is not searched: each load from it would cost as many.
 const MAX_TABLE_PARTS: usize = 256;
 
-type Choices = SmallVec<[(ir::Block, ir::Value); 4]>;
+type Choices = SmallVec<[Value; 4]>;
 
 impl FunctionHost<'_, '_> {
     #[inline(always)]
@@ -20,10 +20,16 @@ impl FunctionHost<'_, '_> {
         let (data, from) = (&self.function()[load], self.function().operands(load)[0]);
         if data.is_volatile() || data.ordering().is_some() {
             Pointer::Opaque
-        } else if self.is_private_slot(from) {
-            self.reloaded(load).map_or(Pointer::OneOf, |value| self.copy(value))
-        } else if self.table_entries(from).is_some() {
-            Pointer::OneOf
+        } else if let Some(slot) = self.slot(from) {
+            match slot.stores[..] {
+                [] => Pointer::Object(Object::new(Origin::Nowhere)),
+                [only] if slot.is_copy => self.copy(self.function().operands(only)[0]),
+                // The first store stands for them all, so that the loads share one list.
+                [first, _, _, ..] => Pointer::OneOf([self.id(first.into())][..].into()),
+                _ => self.stored_in(from),
+            }
+        } else if let Some(entries) = self.table_entries(from) {
+            Pointer::OneOf(entries)
         } else if data.ty() != ir::Type::PTR || self.flags.contains(FnFlags::NULL_POINTER_IS_VALID)
         {
             // Summaries take the null that a global holds to lead nowhere.
@@ -33,30 +39,17 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    pub(crate) fn choices(&self, inst: ir::Inst) -> Choices {
-        let function = self.function();
-        match function[inst].opcode() {
-            Opcode::Load | Opcode::Store => {
-                let Some(from) = function.address(inst) else { return Choices::new() };
-                match self.slot(from).map(|slot| &slot.stores[..]) {
-                    None => self.table_entries(from).unwrap_or_default(),
-                    // The first store stands for them all, so that the loads share one list.
-                    Some(&[first, _, _, ..]) if inst != first => {
-                        [(function.entry(), first.into())][..].into()
-                    }
-                    Some(stores) => stores
-                        .iter()
-                        .map(|&it| (function[it].block(), function.operands(it)[0]))
-                        .collect(),
-                }
-            }
-            _ => {
-                let list = self.listed_callees(inst).and_then(|list| self.module.node(list));
-                let callees =
-                    list.iter().flat_map(|list| &list.operands).filter_map(|it| it.as_value());
-                callees.filter(|&it| self.is_pointer(it)).map(|it| (function.entry(), it)).collect()
-            }
-        }
+    /// Any of the pointers that are stored in the private slot at `address`.
+    pub(crate) fn stored_in(&self, address: ir::Value) -> Pointer {
+        let stores = self.slot(address).into_iter().flat_map(|slot| &slot.stores);
+        Pointer::OneOf(stores.map(|&store| self.id(self.function().operands(store)[0])).collect())
+    }
+
+    /// Any of the functions in a `!callees` list.
+    pub(crate) fn one_of_callees(&self, list: ir::Node) -> Pointer {
+        let list = self.module.node(list);
+        let callees = list.iter().flat_map(|list| &list.operands).filter_map(|it| it.as_value());
+        Pointer::OneOf(callees.filter(|&it| self.is_pointer(it)).map(|it| self.id(it)).collect())
     }
 
     /// The `!callees` of a call whose own value is free to stand for its target.
@@ -68,7 +61,7 @@ impl FunctionHost<'_, '_> {
 
     /// The functions in the constant that `address` points into, if it holds nothing else.
     #[inline]
-    pub(crate) fn table_entries(&self, address: ir::Value) -> Option<Choices> {
+    fn table_entries(&self, address: ir::Value) -> Option<Choices> {
         let (function, module) = (self.function(), self.module);
         let table = match address.as_inst() {
             Some(gep) if function[gep].opcode() == Opcode::GetElementPtr => {
@@ -85,7 +78,7 @@ impl FunctionHost<'_, '_> {
 
     #[cold]
     fn functions_in(&self, table: ir::Global) -> Option<Choices> {
-        let (function, module) = (self.function(), self.module);
+        let module = self.module;
         let data = &module[table];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
             && !data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
@@ -104,7 +97,7 @@ impl FunctionHost<'_, '_> {
         for _ in 0..MAX_TABLE_PARTS {
             let Some(part) = parts.pop() else { return Some(entries) };
             match module.constant(part) {
-                None | Some(Constant::Null) => entries.push((function.entry(), part)),
+                None | Some(Constant::Null) => entries.push(self.id(part)),
                 Some(Constant::Aggregate) => {
                     let is_vector = matches!(
                         module.types().kind(module.constant_type(part)?),

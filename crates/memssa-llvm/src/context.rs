@@ -1,14 +1,14 @@
 //! What the hosts of one module share.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use memssa::Summaries;
+use memssa::{Model, Summaries};
 use memssa_ir as ir;
 use memssa_ir::{Constant, Function, Module};
 
 use crate::cache::Cache;
 use crate::declaration::Declaration;
-use crate::digest::Digest;
+
 use crate::host::{FunctionHost, Held};
 use crate::rules::Rules;
 use crate::scopes::Scopes;
@@ -22,7 +22,10 @@ pub struct Context<'m, 'a> {
     rules: Rules,
     declarations: Vec<OnceLock<Declaration>>,
     undeclared_intrinsics: Cache<Declaration>,
-    pub(crate) bodies: Vec<Body>,
+    /// The private slots of each body as it was read.
+    pub(crate) slots: Vec<OnceLock<Option<Arc<Slots>>>>,
+    /// The description of each body, from its summary until its listing. Empty unless asked for.
+    descriptions: Vec<Mutex<Option<Box<Model>>>>,
     /// The store sizes of the commonest types, by their numbers.
     pub(crate) sizes: [Option<u64>; 6],
     /// The width of offsets in the default address space.
@@ -34,13 +37,6 @@ pub struct Context<'m, 'a> {
     pub(crate) summaries: Option<Summaries>,
 }
 
-/// What has been found in a global's body as it was read.
-#[derive(Default)]
-pub(crate) struct Body {
-    pub slots: OnceLock<Option<Arc<Slots>>>,
-    pub digest: OnceLock<Box<Digest>>,
-}
-
 impl<'m, 'a> Context<'m, 'a> {
     /// A context without summaries.
     pub fn new(module: &'m Module<'a>, rules: Rules) -> Self {
@@ -49,7 +45,8 @@ impl<'m, 'a> Context<'m, 'a> {
             rules,
             declarations: module.globals().map(|_| OnceLock::new()).collect(),
             undeclared_intrinsics: Cache::default(),
-            bodies: module.globals().map(|_| Body::default()).collect(),
+            slots: module.globals().map(|_| OnceLock::new()).collect(),
+            descriptions: Vec::new(),
             sizes: std::array::from_fn(|bits| {
                 module.types().store_size(ir::Type::from_bits(bits as u32))
             }),
@@ -61,7 +58,29 @@ impl<'m, 'a> Context<'m, 'a> {
         }
     }
 
+    /// Keeps what summarising finds out about each body until a [`Listing`](crate::Listing) has
+    /// analysed it. That saves time if most bodies are listed, and takes memory meanwhile.
+    pub fn keep_descriptions(&mut self) {
+        self.descriptions.resize_with(self.module.globals().len(), Mutex::default);
+    }
+
+    pub(crate) fn keep_description(&self, function: &Function, model: &Model) {
+        if let Some(mut kept) = self.description(function) {
+            *kept = Some(Box::new(model.clone()));
+        }
+    }
+
+    pub(crate) fn take_description(&self, function: &Function) -> Option<Box<Model>> {
+        self.description(function)?.take()
+    }
+
+    fn description(&self, function: &Function) -> Option<MutexGuard<'_, Option<Box<Model>>>> {
+        let kept = self.descriptions.get(function.global().index())?;
+        kept.lock().ok().filter(|_| !function.is_edited())
+    }
+
     /// The module.
+
     pub fn module(&self) -> &'m Module<'a> {
         self.module
     }

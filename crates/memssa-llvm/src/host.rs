@@ -6,21 +6,16 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use memssa::flow::Flow;
-use memssa::{
-    Block, Effects, Escape, Host, Inst, Integer, Mark, Pointer, Role, Site, Summaries, Symbol, Tag,
-    Value,
-};
+use memssa::{Block, Effects, Host, Inst, Integer, Pointer, ScopeInfo, Site};
+use memssa::{Summaries, Symbol, Tag, Value};
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs, ValueKind};
+use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs};
 
 use crate::context::Context;
-use crate::digest::Digest;
+
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
-
-/// Dense handles end here. The bits of metadata and of small integers are higher, and serve as theirs.
-const FIRST_SPARSE_HANDLE: usize = 1 << 30;
 
 /// The library's handle for an instruction. Both have the same index.
 #[inline]
@@ -68,11 +63,9 @@ pub struct FunctionHost<'c, 'a> {
     pub(crate) parameters: &'c [ParamAttrs],
     pub(crate) notes: Notes,
     function: Held<'c>,
-    /// What summarising has left, until an edit outdates it.
-    digest: Option<&'c Digest>,
     global_count: usize,
-    /// Summaries are still to be made, which must hear of globals.
-    reports_globals: bool,
+    /// A summary is to be made from the description, and must hear of every global that is named.
+    pub(crate) is_for_summary: bool,
 }
 
 /// Like a `Cow`, but both kinds are pointers, so that reading through it takes no branch.
@@ -98,6 +91,7 @@ impl Deref for Held<'_> {
 #[derive(Clone, Default)]
 pub(crate) struct Notes {
     pub slots: OnceCell<Option<Arc<Slots>>>,
+    pub has_slots: OnceCell<bool>,
     pub flow: OnceCell<Box<Flow>>,
     pub declarations: OnceCell<Declarations>,
     /// For each domain of scopes, the block that dominates all its accesses.
@@ -108,25 +102,23 @@ pub(crate) struct Notes {
 impl<'c, 'a> FunctionHost<'c, 'a> {
     pub(crate) fn new(context: &'c Context<'c, 'a>, function: Held<'c>) -> Self {
         let module = context.module();
-        let digest = context.bodies[function.global().index()].digest.get();
+        let rules = context.rules();
         Self {
             context,
             module,
-            rules: context.rules(),
+            rules,
             flags: module[function.global()].attrs.flags,
             parameters: module.signature(function.global()).map_or(&[], |it| it.param_attrs),
             notes: Notes::default(),
-            digest: digest.filter(|_| !function.is_edited()).map(Box::as_ref),
+
             function,
             global_count: module.globals().len(),
-            reports_globals: context.summaries().is_none()
-                && context.rules().contains(Rules::SUMMARIES),
+            is_for_summary: false,
         }
     }
 
-    /// The same host for a summary, which must hear of globals even if there are summaries.
-    pub(crate) fn reporting_globals(&self) -> FunctionHost<'_, 'a> {
-        FunctionHost { reports_globals: true, ..self.context.host(&self.function) }
+    pub(crate) fn for_summary(&self) -> FunctionHost<'_, 'a> {
+        FunctionHost { is_for_summary: true, ..self.context.host(&self.function) }
     }
 
     /// What all functions of the module share.
@@ -154,7 +146,7 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     pub fn function_mut(&mut self) -> &mut Function {
         self.notes.slots.take();
         self.notes.flow.take();
-        self.digest = None;
+        self.notes.has_slots.take();
         if let Held::Borrowed(function) = self.function {
             self.function = Held::Owned(Box::new(function.clone()));
         }
@@ -175,11 +167,8 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
         }
     }
 
-    /// The library's handle for an operand. Those of metadata and small integers are not dense, so
-    /// they must not be described as addresses or indices.
-    ///
-    /// # Panics
-    /// If `value` is a block.
+    /// The library's handle for an operand that is no block. Metadata and small integers are
+    /// [immediates](Value::is_immediate).
     #[inline(always)]
     pub fn id(&self, value: ir::Value) -> Value {
         // Locals are even and the rest odd, so that edits can add to both.
@@ -187,26 +176,21 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             2 * (self.parameters.len() + inst.index())
         } else if let Some(arg) = value.as_arg() {
             2 * arg.index()
+        } else if let Some(global) = value.as_global() {
+            2 * global.index() + 1
+        } else if let Some(index) = value.as_interned() {
+            2 * (self.global_count + index as usize) + 1
         } else {
-            self.constant_id(value)
+            debug_assert!(value.as_block().is_none(), "a block is no value");
+            value.to_bits() as usize
         })
-    }
-
-    #[inline(never)]
-    fn constant_id(&self, value: ir::Value) -> usize {
-        match (value.kind(), value.as_interned()) {
-            (ValueKind::Block(_), _) => panic!("a block is no value"),
-            (ValueKind::Global(global), _) => 2 * global.index() + 1,
-            (_, Some(index)) => 2 * (self.global_count + index as usize) + 1,
-            (_, None) => value.to_bits() as usize,
-        }
     }
 
     /// The value behind the library's handle.
     #[inline]
     pub fn ir_value(&self, value: Value) -> ir::Value {
         let index = value.index() / 2;
-        if value.index() >= FIRST_SPARSE_HANDLE {
+        if value.is_immediate() {
             ir::Value::from_bits(value.index() as u32)
         } else if value.index().is_multiple_of(2) {
             match index.checked_sub(self.parameters.len()) {
@@ -235,13 +219,8 @@ impl Host for FunctionHost<'_, '_> {
 
     #[inline]
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
-        self.function.insts(ir_block(block)).map(inst_id)
-    }
-
-    #[inline]
-    fn instructions_before(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
-        let previous = |&inst: &ir::Inst| self.function.prev_inst(inst);
-        std::iter::successors(previous(&ir_inst(inst)), previous).map(inst_id)
+        let insts = self.function.insts(ir_block(block));
+        insts.filter(|&inst| !self.is_for_summary || !self.is_irrelevant(inst)).map(inst_id)
     }
 
     #[inline]
@@ -250,25 +229,9 @@ impl Host for FunctionHost<'_, '_> {
         std::iter::successors(next(&ir_inst(inst)), next).map(inst_id)
     }
 
-    #[inline]
-    fn role(&self, inst: Inst) -> Option<Role> {
-        self.role_of(ir_inst(inst))
-    }
-
-    #[inline]
-    fn each_access(&self, block: Block, mut report: impl FnMut(Inst, Role)) {
-        match self.digest {
-            Some(digest) => {
-                digest.accesses.of(block).iter().for_each(|&(inst, role)| report(inst, role))
-            }
-            None => memssa::list_accesses(self, block, report),
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        self.describe_unlabelled(ir_inst(inst), Some, effects);
-        self.describe_labels(ir_inst(inst), effects);
+        self.describe(ir_inst(inst), effects);
     }
 
     #[inline]
@@ -291,16 +254,8 @@ impl Host for FunctionHost<'_, '_> {
     fn incoming(&self, value: Value) -> impl Iterator<Item = (Block, Value)> {
         let inst = self.ir_value(value).as_inst();
         let phi = inst.filter(|&inst| self.function[inst].opcode() == Opcode::Phi);
-        let mut edges = phi.map_or(&[][..], |phi| self.function.operands(phi)).chunks_exact(2);
-        let others = inst.filter(|_| phi.is_none()).map(|inst| self.choices(inst));
-        let mut others = others.map(IntoIterator::into_iter);
-        std::iter::from_fn(move || {
-            let (block, value) = match edges.next() {
-                Some(edge) => (edge[1].as_block()?, edge[0]),
-                None => others.as_mut()?.next()?,
-            };
-            Some((block_id(block), self.id(value)))
-        })
+        let inputs = phi.into_iter().flat_map(|phi| self.function.incoming(phi));
+        inputs.map(|(value, block)| (block_id(block), self.id(value)))
     }
 
     #[inline]
@@ -308,43 +263,18 @@ impl Host for FunctionHost<'_, '_> {
         self.describe_integer(self.ir_value(value))
     }
 
-    /// Leaves out globals, which only a summary asks about.
-    #[inline]
-    fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        self.report_followed(ir_inst(inst), ir::Value::is_local, &mut report);
-    }
-
-    /// Once there are summaries, they alone speak for globals: see [`facts`](Self::facts).
-    fn each_escape(&self, mut report: impl FnMut(Inst, Block, Escape)) {
-        match self.digest {
-            _ if self.reports_globals => self.report_with_globals(report),
-            Some(digest) => {
-                digest.leaks.iter().for_each(|&(inst, block, escape)| report(inst, block, escape))
-            }
-            None => memssa::list_escapes(self, report),
-        }
-    }
-
     #[inline]
     fn tag_parent(&self, tag: Tag) -> Option<Tag> {
         self.context.tags.parent(tag)
     }
 
-    #[inline]
-    fn tags_are_disjoint(&self, first: Tag, second: Tag) -> bool {
-        self.context.tags.are_disjoint(first, second)
-    }
-
-    fn never_alias(&self, first: Mark, second: Mark, holds: impl Fn(Block) -> bool) -> bool {
+    fn scopes_are_disjoint(
+        &self,
+        first: ScopeInfo,
+        second: ScopeInfo,
+        holds: impl Fn(Block) -> bool,
+    ) -> bool {
         self.stays_apart(first, second, &holds) || self.stays_apart(second, first, &holds)
-    }
-
-    /// Slots alter what restoring the stack frees, and their users what a load from one gives.
-    #[inline]
-    fn alters_others(&self, inst: Inst) -> bool {
-        let (inst, follows_slots) = (ir_inst(inst), self.rules.contains(Rules::SLOTS));
-        self.function[inst].opcode() == Opcode::Alloca
-            || follows_slots && self.function.operands(inst).iter().any(|&it| self.may_be_slot(it))
     }
 
     #[inline]

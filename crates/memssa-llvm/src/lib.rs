@@ -29,21 +29,23 @@
 mod builtin;
 mod cache;
 mod callee;
+mod calls;
 mod choices;
+mod computations;
 mod context;
 mod declaration;
-mod digest;
+
 mod dominance;
 mod editor;
 mod effects;
-mod escapes;
+mod globals;
 mod host;
 mod integers;
 mod intrinsic;
 mod listing;
-mod outline;
+
 mod pointers;
-mod roots;
+
 mod rules;
 mod scopes;
 mod slots;

@@ -22,7 +22,11 @@ impl Listing {
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &FunctionHost<'_, '_>) {
         host.function().prefetch();
-        self.0.analyse(host);
+        match host.context.take_description(host.function()) {
+            Some(model) => self.0.ssa.rebuild_from(*model),
+            None => self.0.ssa.rebuild(host),
+        }
+        self.0.find_clobbers(host);
     }
 
     /// The Memory SSA of the function last analysed.

@@ -67,7 +67,7 @@ impl FunctionHost<'_, '_> {
             },
 
             // It stands for all that its private slot may hold.
-            (Opcode::Store, _) => Pointer::OneOf,
+            (Opcode::Store, _) => self.stored_in(operands[1]),
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, Some(call)) => self.returned(call),
             (Opcode::Select, _) => match self.module.as_int(operands[0]) {
                 Some(known) => self.copy(operands[if known == 0 { 2 } else { 1 }]),
@@ -198,13 +198,20 @@ impl FunctionHost<'_, '_> {
         }
         let bytes = bytes << (64 - bits) >> (64 - bits);
         let in_bounds = gep.flags.contains(Flags::INBOUNDS) || bytes == 0 && terms.is_empty();
-        Some(Offset { base: self.id(base), bytes, terms, bits, in_bounds })
+        Some(Offset {
+            base: self.id(base),
+            bytes,
+            terms,
+            bits,
+            in_bounds,
+            wraps_like_accesses: true,
+        })
     }
 
     fn returned(&self, inst: ir::Inst) -> Pointer {
         let Some(call) = self.function().call(inst) else { return Pointer::Opaque };
-        if self.listed_callees(inst).is_some() {
-            return Pointer::OneOf;
+        if let Some(list) = self.listed_callees(inst) {
+            return self.one_of_callees(list);
         }
         let site = self.call_site(call);
         let source = site.result_source().map(|(position, how)| (call.args()[position], how));

@@ -1,7 +1,7 @@
 //! Alias scopes: `!alias.scope`, `!noalias`, and where their promises start afresh.
 
 use hashbrown::HashMap;
-use memssa::{Block, Mark};
+use memssa::{Block, ScopeInfo};
 use memssa_ir::{MetadataKind, Module, Node};
 use smallvec::SmallVec;
 
@@ -22,7 +22,7 @@ pub(crate) struct Scope {
 /// The blocks that declare each scope.
 pub(crate) type Declarations = HashMap<Node, SmallVec<[Block; 2]>>;
 
-/// The scope lists of a module. A list is decoded only when two marks are compared.
+/// The scope lists of a module. A list is decoded only when the scopes of two accesses are compared.
 #[derive(Default)]
 pub(crate) struct Scopes {
     scopes: Cache<Option<Scope>>,
@@ -58,26 +58,26 @@ impl Scopes {
     }
 }
 
-/// The mark of an instruction with these `!alias.scope` and `!noalias` lists.
+/// The scopes of an instruction with these `!alias.scope` and `!noalias` lists.
 #[inline]
-pub(crate) fn mark(inside: Option<Node>, apart: Option<Node>) -> Option<Mark> {
+pub(crate) fn info(inside: Option<Node>, apart: Option<Node>) -> Option<ScopeInfo> {
     let bits = |list: Option<Node>| u64::from(list.map_or(0, |list| list.to_bits() + 1));
-    Some(Mark(bits(inside) << 32 | bits(apart))).filter(|mark| mark.0 != 0)
+    Some(ScopeInfo(bits(inside) << 32 | bits(apart))).filter(|info| info.0 != 0)
 }
 
-fn lists(mark: Mark) -> [Option<Node>; 2] {
-    [(mark.0 >> 32) as u32, mark.0 as u32].map(|bits| bits.checked_sub(1).map(Node::from_bits))
+fn lists(info: ScopeInfo) -> [Option<Node>; 2] {
+    [(info.0 >> 32) as u32, info.0 as u32].map(|bits| bits.checked_sub(1).map(Node::from_bits))
 }
 
 impl FunctionHost<'_, '_> {
-    /// Whether `other` stays out of all the scopes that `mark` is in, for some domain.
+    /// Whether `other` stays out of all the scopes that `own` is in, for some domain.
     pub(crate) fn stays_apart(
         &self,
-        mark: Mark,
-        other: Mark,
+        own: ScopeInfo,
+        other: ScopeInfo,
         holds: impl Fn(Block) -> bool,
     ) -> bool {
-        let ([Some(inside), _], [_, Some(apart)]) = (lists(mark), lists(other)) else {
+        let ([Some(inside), _], [_, Some(apart)]) = (lists(own), lists(other)) else {
             return false;
         };
         let [inside, apart] =

@@ -134,28 +134,29 @@ impl FunctionHost<'_, '_> {
         }
     }
 
+    /// Whether some `alloca` is a private slot, or may become one by an edit.
+    #[inline]
+    pub(crate) fn has_slots(&self) -> bool {
+        *self.notes.has_slots.get_or_init(|| {
+            let function = self.function();
+            self.rules.contains(Rules::SLOTS)
+                && function.insts(function.entry()).any(|inst| self.may_be_slot(inst.into()))
+        })
+    }
+
     #[cold]
     fn find_slots(&self) -> Option<Arc<Slots>> {
         let find = || Some(Slots::new(self)).filter(|slots| !slots.0.is_empty()).map(Arc::new);
         match self.function() {
             _ if !self.rules.contains(Rules::SLOTS) => None,
             function if function.is_edited() => find(),
-            function => {
-                self.context.bodies[function.global().index()].slots.get_or_init(find).clone()
-            }
+            function => self.context.slots[function.global().index()].get_or_init(find).clone(),
         }
     }
 
     #[inline]
     pub(crate) fn is_private_slot(&self, pointer: ir::Value) -> bool {
         self.slot(pointer).is_some()
-    }
-
-    /// The value that `load` gets from a private slot, if it is always the same one.
-    #[inline]
-    pub(crate) fn reloaded(&self, load: ir::Inst) -> Option<ir::Value> {
-        let slot = self.slot(self.function().operands(load)[0]).filter(|slot| slot.is_copy)?;
-        Some(self.function().operands(slot.stores[0])[0])
     }
 
     pub(crate) fn flow(&self) -> &Flow {

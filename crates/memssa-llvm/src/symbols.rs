@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use memssa::{Facts, Summaries, Summariser, Symbol, SymbolInfo};
-use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, Module, ParamFlags};
+use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, GlobalKind, Module};
 
 use crate::context::Context;
 use crate::host::symbol_id;
@@ -44,11 +44,6 @@ impl Context<'_, '_> {
             SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
                 replaceable: is_replaceable(module, global) || self.is_interposable(global),
-                pointer_parameters: if module.has_body(global) {
-                    pointer_parameters(module, global)
-                } else {
-                    0
-                },
                 exposed,
                 self_contained: data.definition.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),
@@ -89,8 +84,11 @@ fn has_section(module: &Module<'_>, global: Global) -> bool {
 /// bits may be loaded as a pointer.
 fn initial_pointers(module: &Module<'_>, variable: Global) -> Option<Vec<Symbol>> {
     let data = &module[variable];
-    // Strings and tables of numbers are not worth decoding.
-    if data.flags.contains(GlobalFlags::CONSTANT) && module.mentions(variable).is_empty() {
+    // The answer serves only calls through the variable, and allocations that it alone holds.
+    let mentions = module.mentions(variable);
+    if data.flags.contains(GlobalFlags::CONSTANT) && mentions.is_empty()
+        || mentions.iter().any(|&global| module[global].kind == GlobalKind::Variable)
+    {
         return None;
     }
     let (mut parts, mut symbols) = (vec![module.initializer(variable)?], Vec::new());
@@ -121,7 +119,8 @@ fn mentioned(module: &Module<'_>) -> Vec<bool> {
     let names: HashSet<_> = (assembly.iter().flat_map(|text| words(text)))
         .flat_map(|word| prefixes.iter().filter_map(|&prefix| word.strip_prefix(prefix)))
         .collect();
-    for global in module.globals().filter(|_| !names.is_empty()) {
+    let longest = assembly.iter().map(|text| text.len()).max().unwrap_or(0);
+    for global in module.globals().filter(|&global| module[global].name.bytes().len() <= longest) {
         let mut parts = words(module[global].name.bytes()).peekable();
         is_mentioned[global.index()] |=
             parts.peek().is_some() && parts.all(|part| names.contains(part));
@@ -143,14 +142,4 @@ fn has_flag(module: &Module<'_>, name: &[u8]) -> bool {
         flag.operand(1).as_string().is_some_and(|key| *key.bytes() == *name)
             && flag.operand(2).as_int(module) != Some(0)
     })
-}
-
-fn pointer_parameters(module: &Module<'_>, function: Global) -> u64 {
-    let Some(signature) = module.signature(function) else { return 0 };
-    let parameters = signature.params.iter().zip(signature.param_attrs).zip(0..u64::BITS);
-    parameters
-        .filter(|&((&ty, attrs), _)| {
-            module.types().is_pointer(ty) && !attrs.flags.contains(ParamFlags::BYVAL)
-        })
-        .fold(0, |bits, (_, position)| bits | 1 << position)
 }

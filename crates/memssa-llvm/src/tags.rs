@@ -26,20 +26,13 @@ pub(crate) struct Tagged {
 /// A type, and an offset in it.
 type Place = (Node, i64);
 
-#[derive(Clone, Copy)]
-struct Lineage {
-    parent: Option<Tag>,
-    root: Tag,
-    depth: u32,
-}
-
 #[derive(Default)]
 pub(crate) struct Tags {
     /// Twice the successor of the tag, if any, plus one if it is immutable.
     attachments: Numbers,
     types: Cache<TypeNode>,
     by_place: Mutex<HashMap<Place, Tag>>,
-    lineages: boxcar::Vec<Lineage>,
+    parents: boxcar::Vec<Option<Tag>>,
 }
 
 impl Tags {
@@ -57,17 +50,7 @@ impl Tags {
 
     #[inline]
     pub fn parent(&self, tag: Tag) -> Option<Tag> {
-        self.lineages[tag.index()].parent
-    }
-
-    pub fn are_disjoint(&self, first: Tag, second: Tag) -> bool {
-        let [mut low, mut high] = [first, second].map(|tag| (tag, self.lineages[tag.index()]));
-        if low.1.depth < high.1.depth {
-            (low, high) = (high, low);
-        }
-        let mut ancestors = std::iter::successors(Some(low.0), |&tag| self.parent(tag));
-        low.1.root == high.1.root
-            && ancestors.nth((low.1.depth - high.1.depth) as usize) != Some(high.0)
+        self.parents[tag.index()]
     }
 
     fn decode(&self, module: &Module<'_>, node: Node) -> Option<Tagged> {
@@ -106,14 +89,7 @@ impl Tags {
         path.iter().find(|place| place.0 == access)?;
         let mut by_place = self.by_place.lock().unwrap_or_else(PoisonError::into_inner);
         path.into_iter().rev().fold(None, |parent: Option<Tag>, place| {
-            Some(*by_place.entry(place).or_insert_with(|| {
-                let above = parent.map(|parent| self.lineages[parent.index()]);
-                Tag::new(self.lineages.push_with(|index| Lineage {
-                    parent,
-                    root: above.map_or(Tag::new(index), |above| above.root),
-                    depth: above.map_or(0, |above| above.depth + 1),
-                }))
-            }))
+            Some(*by_place.entry(place).or_insert_with(|| Tag::new(self.parents.push(parent))))
         })
     }
 

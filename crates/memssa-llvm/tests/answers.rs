@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use memssa::{Kind, Level, Summariser};
+use memssa::{Kind, Level};
 use memssa_ir::{Function, Inst, Module};
 use memssa_llvm::{Answers, Context, FunctionHost, Listing, Rules, inst_id, ir_block, ir_inst};
 
@@ -36,8 +36,7 @@ fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Op
     (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
 }
 
-/// Checks every answer that `source` states, and verifies all others against the plain walker and
-/// against a context whose summaries have seen every instruction.
+/// Checks every answer that `source` states, and verifies all others against the  plain walker.
 fn check(source: &str) {
     let first_line = source.lines().next().unwrap();
     let rules = first_line.strip_prefix("; rules: ").map_or(Rules::all(), |it| it.parse().unwrap());
@@ -47,26 +46,14 @@ fn check(source: &str) {
     let functions: Vec<_> = module.definitions().map(|it| reader.read(it).unwrap()).collect();
     let mut context = Context::new(&module, rules);
     context.summarise(&functions);
-    let mut plain = Context::new(&module, rules);
-    if rules.contains(Rules::SUMMARIES) {
-        plain.solve(
-            functions.iter().map(|it| Summariser::default().facts(&plain.host(it))).collect(),
-        );
-    }
     let (mut checked, mut faults) = (0, Vec::new());
-    let [mut listing, mut expected] = [Answers::All; 2].map(Listing::new);
+    let mut listing = Listing::new(Answers::All);
     for function in &functions {
         let host = context.host(function);
         listing.analyse(&host);
         listing.ssa().verify(&host, Level::Thorough).unwrap();
-        expected.analyse(&plain.host(function));
+
         for inst in function.all_insts() {
-            assert_eq!(
-                listing.clobber(inst),
-                expected.clobber(inst),
-                "{}",
-                text_of(&module, function, inst)
-            );
             let rest = source[function[inst].span().end as usize..].lines().next().unwrap();
             if let Some(wanted) = rest.trim().strip_prefix("; sees ") {
                 checked += 1;

@@ -1,59 +1,80 @@
 //! What the last write left in some bytes.
 
-use memssa::{Access, CachingWalker, Graph, Location, Origin, Point, Site, Size, Span, Value};
+use memssa::{
+    Access, Action, CachingWalker, DecomposedLocation, Graph, Location, Model, Origin, Point, Site,
+    Size, Transfer, Value,
+};
 
-use crate::editor::{Action, Content, Editor, Transfer};
+use crate::editor::{Content, Editor};
+use crate::function::Function;
 
 /// The value in `content`, if `transfer` moves it as it is.
 pub(crate) fn whole(content: Content, transfer: &Transfer) -> Option<Value> {
     match content {
-        Content::Part { value, format, offset: 0 } if format == transfer.format => Some(value),
+        Content::Part { value, format, offset: 0, .. } if format == transfer.format => Some(value),
         _ => None,
     }
 }
 
-/// What lies `offset` bytes into the value of `transfer`.
-pub(crate) fn part(store: &Transfer, offset: u64) -> Content {
-    Content::Part { value: store.value, format: store.format, offset }
+/// What lies `offset` bytes into the value of `transfer`, taken as it is in a register.
+pub(crate) fn part(transfer: &Transfer, offset: u64) -> Content {
+    Content::Part { value: transfer.value, format: transfer.format, offset, is_loaded: false }
 }
 
-/// What `span` holds at `point` by the doing of `clobber`, its clobber there, or from the start.
+/// `content` in terms of the values that have replaced its own.
+#[inline]
+pub(crate) fn current(model: &Model, mut content: Content) -> Content {
+    if let Content::Part { value, .. } | Content::Filled(value) = &mut content {
+        *value = model.current(*value);
+    }
+    content
+}
+
+/// What `location` holds at `point` by the doing of `clobber`, its clobber there, or from the start.
 pub(crate) fn written<E: Editor>(
-    host: &E,
+    function: &Function<E>,
     walker: &mut CachingWalker<E>,
-    span: &Span,
+    location: &DecomposedLocation,
     point: Point,
     clobber: Access,
 ) -> Option<Content> {
     let graph = walker.graph();
-    let initial = |object| Content::Initial { object, offset: span.bytes().start };
-    let blank = match walker.fixed_object(span) {
+    let initial = |object| Content::Initial { object, offset: location.bytes().start };
+    let blank = match walker.aliases().fixed_object(location) {
         Some((start, object)) if object.constant => return Some(initial(start)),
         Some((start, object))
             if matches!(object.origin, Origin::Stack | Origin::Heap)
-                && precedes(graph, clobber, host.site(start)) =>
+                && precedes(graph, clobber, function.site(start)) =>
         {
             initial(start)
         }
         _ => {
             let inst = graph.kind(clobber).inst()?;
-            match host.action(inst) {
+            match function.action(inst) {
                 Action::Store(store) => {
-                    return Some(part(&store, walker.span(store.location).offset_of(span)?));
+                    return Some(part(
+                        &store,
+                        walker.aliases().decompose(store.location).offset_of(location)?,
+                    ));
                 }
-                Action::Fill(to) => {
-                    walker.span(to).offset_of(span).map(|_| Content::Filled(inst))?
-                }
+                Action::Fill { to, byte } => walker
+                    .aliases()
+                    .decompose(to)
+                    .offset_of(location)
+                    .map(|_| Content::Filled(byte))?,
                 Action::Discard(start) => {
-                    let start = walker.span(Location::new(start, Size::Anywhere));
-                    walker.is_in_object(span, &start, None).then_some(Content::Discarded)?
+                    let start = walker.aliases().decompose(Location::new(start, Size::Anywhere));
+                    walker
+                        .aliases()
+                        .is_in_object(location, &start, None)
+                        .then_some(Content::Discarded)?
                 }
                 _ => return None,
             }
         }
     };
     // A load that is punned or called invariant must not pass for one that nothing has written.
-    let plainly = walker.clobber_at(&span.untagged(), graph.reaching_def(point));
+    let plainly = walker.clobber_at(&location.without_tag(), graph.reaching_def(point));
     graph.dominates(plainly, clobber).then_some(blank)
 }
 

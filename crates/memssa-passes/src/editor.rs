@@ -1,121 +1,83 @@
-//! What the passes ask of a compiler.
+//! The edits that the passes ask of a compiler.
 //!
-//! Four methods are required, and give `loads` and `dse` on whole values. Each optional method
-//! allows more, and its default refuses, except those that only an IR with poison needs. The passes
-//! tell the updater of every edit themselves.
+//! [`Editor`] gives `loads` and `dse` on whole values. Each other trait is a capability, which a
+//! host offers whole or not at all. The [`Rewriter`](crate::Rewriter) tells the updater of every edit.
 
-use memssa::{Block, Host, Inst, Location, Spaces, Value};
+use alloc::vec::Vec;
 
-/// How a value lies in memory: its type, with any byte order, extension or truncation. A load
-/// gives the very value that an access of the same format last moved at its address. Only accesses
-/// of one format are merged, so include any flag that a merged access could neither keep nor drop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Format(pub u64);
+use memssa::{Block, Format, Host, Inst, Value};
 
-/// All that decides what an instruction computes, apart from its operands and memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Operation(pub u128);
+use crate::capabilities::Capabilities;
 
-/// A load or store that is neither volatile nor atomic.
+/// A function that the passes can rewrite.
+///
+/// Nested regions take part as the blocks that [`Host`] flattens them to. A host refuses an edit
+/// that its structure cannot express, and the pass goes on without it.
+pub trait Editor: Host + Sized {
+    /// The other traits of this module that the host implements.
+    const CAPABILITIES: Capabilities<Self> = Capabilities::NONE;
+
+    /// How hard the passes try, unless the caller [says otherwise](crate::Rewriter::with_effort).
+    const EFFORT: Effort = Effort::FULL;
+
+    /// Makes all that uses `old` use `new`. What defines `old` stays in place, and [`Host::site`]
+    /// still tells of it, until it is removed.
+    fn replace_uses(&mut self, old: Value, new: Value);
+
+    /// Removes an instruction whose result, if it has one, is no longer used.
+    fn remove(&mut self, inst: Inst);
+
+    /// Drops the flags, attributes and metadata of `inst` that will not hold after an edit. An IR
+    /// that has none answers [`Weakened::Locally`].
+    fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened;
+}
+
+/// The edit that an instruction is [weakened](Editor::weaken) for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Transfer {
-    /// The bytes, as [`Host::effects`] gives them.
-    pub location: Location,
-    /// What is loaded or stored.
-    pub value: Value,
-    /// How it lies there.
-    pub format: Format,
+pub enum Reason {
+    /// The result of this load or computation will gain users that never relied on its flags. Drop
+    /// those whose breach spoils the result.
+    GainsUsers,
+    /// It will move. Drop what rests on its old place, such as alias scopes, and if it may now run
+    /// speculatively, what rests on the conditions that guarded it.
+    Moves(Execution),
+    /// The address of this load or store will serve the other too, which touches the same bytes on
+    /// another path. Drop the flags of that address which the other's does not have.
+    SharesAddress(Inst),
+    /// This load or store will do the work of the other too. Keep only what both have.
+    Merges(Inst),
 }
 
-/// What an instruction is to the passes.
+/// What came of [weakening](Editor::weaken) an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// A plain load.
-    Load(Transfer),
-    /// A plain store.
-    Store(Transfer),
-    /// Sets each byte of a location to one value, as `memset` does.
-    Fill(Location),
-    /// Copies bytes, as `memcpy` and `memmove` do.
-    Copy {
-        /// What is written.
-        to: Location,
-        /// What is read.
-        from: Location,
-    },
-    /// Leaves nothing worth reading in the object that starts at this pointer, as `free` and
-    /// lifetime markers do. Its effects must include a write of that object.
-    Discard(Value),
-    /// Writes nothing, and gives a result that rests only on its operands and on the memory that it
-    /// reads: arithmetic, or a read-only call. It must not matter which threads run it together.
-    Compute {
-        /// What it computes.
-        operation: Operation,
-        /// Its only result.
-        result: Value,
-    },
-    /// Anything else. It is never moved, merged or taken for a dead store.
-    Other,
+pub enum Weakened {
+    /// It cannot be made safe, so the edit is not made.
+    Refused,
+    /// It is safe now, and [`Host::pointer`] and [`Host::integer`] say what they did before.
+    Locally,
+    /// It is safe now, and they may say less.
+    Values,
 }
 
-/// Whether control goes on from an instruction, to the next one or along an edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Control {
-    /// Always, unless its behaviour is undefined.
-    Continues,
-    /// It may hang or end the program, and nothing then looks at memory.
-    MayStop,
-    /// It may trap, unwind or jump out of the function, which exposes earlier stores.
-    MayLeave,
-}
-
-/// What is known to lie in the bytes that a load reads.
+/// Whether an instruction runs where it did not before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    /// All or part of a value that was loaded or stored.
-    Part {
-        /// The value.
-        value: Value,
-        /// How it lies in memory.
-        format: Format,
-        /// The bytes from its address to the load's.
-        offset: u64,
-    },
-    /// What this [`Action::Fill`] wrote.
-    Filled(Inst),
-    /// What an object holds before this function writes it. That is known for a constant global,
-    /// and in some languages for a new stack slot or allocation.
-    Initial {
-        /// The start of the object.
-        object: Value,
-        /// The bytes from there to the load's address.
-        offset: i64,
-    },
-    /// What an [`Action::Discard`] left.
-    Discarded,
+pub enum Execution {
+    /// Whenever it runs in its new place, it would have run in its old one.
+    Guaranteed,
+    /// It may run although its old place is never reached.
+    Speculative,
 }
 
-/// Where a new instruction goes.
+/// Where an instruction goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
+    /// First in a block, but after its phis.
+    Start(Block),
     /// Just before an instruction.
     Before(Inst),
     /// Last in a block, but before its terminator.
     End(Block),
 }
-
-/// Whether a moved instruction runs where it did not before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Motion {
-    /// Its old place was certain to be reached from its new one.
-    Certain,
-    /// It may now run in vain, so what it promised under its old conditions must go.
-    Speculative,
-}
-
-/// A kind of trap, such as an access out of bounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Trap(pub u32);
 
 /// Limits for a compiler in a hurry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,222 +86,132 @@ pub struct Effort {
     pub rounds: usize,
     /// The most edges that the search for one load's value follows.
     pub edges: usize,
+    /// Whether `loads` merges all equal computations and phis, or only the computations that
+    /// addresses are made of. The latter suits a compiler that numbers values itself later.
+    pub numbers_all_values: bool,
 }
 
-impl Default for Effort {
-    fn default() -> Self {
-        Self { rounds: usize::MAX, edges: 256 }
-    }
+impl Effort {
+    /// No limit that real code reaches.
+    pub const FULL: Self = Self { rounds: usize::MAX, edges: 256, numbers_all_values: true };
 }
 
-/// A function that the passes can rewrite.
-///
-/// Nested regions take part as the blocks that [`Host`] flattens them to. A host refuses an edit
-/// that its structure cannot express, and the pass goes on without it.
-///
-/// Integer constants, and values that are no address or index, need no dense numbers.
-pub trait Editor: Host {
-    /// What `inst` is.
-    fn action(&self, inst: Inst) -> Action;
+/// New phis or block parameters, which carry a value along several paths.
+pub trait Phis {
+    /// Adds one to each of `blocks`, for values like the one that the load or store `like` moves.
+    /// All are needed together, so this is the place to weigh their cost and refuse.
+    fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>>;
 
-    /// Whether control goes on from `inst`. A block without successors always leaves.
-    fn control(&self, inst: Inst) -> Control;
+    /// Gives a new phi its value on each edge into its block, sorted by predecessor. One with
+    /// several such edges is listed once for each, with the same value. The phis of one block get
+    /// their inputs in the order in which they were added.
+    fn set_inputs(&mut self, phi: Value, inputs: &[(Block, Value)]);
 
-    /// Makes all that uses `old` use `new`. What defines `old` stays in place, and
-    /// [`Host::site`] still tells of it, until [`remove`](Self::remove) or
-    /// [`remove_merge`](Self::remove_merge) follows. A host may put the work off until then, but
-    /// chains of dependent loads then take a round for each link.
-    fn replace_uses(&mut self, old: Value, new: Value);
+    /// Removes a phi that is no longer used, with its inputs.
+    fn remove_phi(&mut self, phi: Value);
+}
 
-    /// Removes an instruction whose result, if it has one, is no longer used.
-    fn remove(&mut self, inst: Inst);
+/// A load or store that is to be made after the model of others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NewAccess {
+    /// What it stores. `None` makes it a load.
+    pub stored: Option<Value>,
+    /// The pointer that takes the place of the model's, if any.
+    pub pointer: Option<Value>,
+    /// Whether it may run where none of the others would have.
+    pub execution: Execution,
+}
 
-    /// The operands of `inst`, in order. Needed with [`Action::Compute`] and to move anything.
-    fn operands(&self, _inst: Inst) -> impl Iterator<Item = Value> {
-        core::iter::empty()
-    }
+/// Moving instructions and adding accesses, for `licm` and `hoist`.
+pub trait Motion {
+    /// Whether a load, store or computation is harmless wherever its operands are available: it
+    /// cannot trap, and its bytes are there to be read.
+    fn can_speculate(&self, inst: Inst) -> bool;
 
-    /// The last of [`Host::instructions`]. Override this if it can be had without the others.
-    fn last_instruction(&self, block: Block) -> Option<Inst> {
-        self.instructions(block).last()
-    }
+    /// Moves `inst`, and tells whether it did.
+    fn move_to(&mut self, inst: Inst, position: Position) -> bool;
 
-    /// The users of `value`, with their blocks, whose [`Host::role`] may change if it is replaced,
-    /// such as calls through it.
-    fn dependents(&self, _value: Value) -> impl Iterator<Item = (Inst, Block)> {
-        core::iter::empty()
-    }
+    /// Adds an access. `like` are loads and stores of one location in one format: take the address
+    /// of the first, and only the flags and metadata that all have.
+    fn insert_access(&mut self, like: &[Inst], new: NewAccess, position: Position) -> Option<Inst>;
+}
 
-    /// The operands that tell apart two [`Action::Compute`]s of one [`Operation`], or `None` to
-    /// leave this one unnumbered. Worth overriding if the compiler numbers values itself later.
-    fn numbered_by(&self, inst: Inst) -> Option<impl Iterator<Item = Value>> {
-        Some(self.operands(inst))
-    }
+/// What is known to lie in the bytes of an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// All or part of a value that was loaded or stored.
+    Part {
+        /// The value.
+        value: Value,
+        /// How it lies in memory.
+        format: Format,
+        /// The bytes from its address to that of the access.
+        offset: u64,
+        /// It was loaded, so bad bytes beside the wanted ones may have spoiled all of it.
+        is_loaded: bool,
+    },
+    /// This byte, again and again.
+    Filled(Value),
+    /// What an object holds before this function writes it. That is known for a constant global,
+    /// and in some languages for a new stack slot or allocation.
+    Initial {
+        /// The start of the object.
+        object: Value,
+        /// The bytes from there to the address of the access.
+        offset: i64,
+    },
+    /// What [discarding](memssa::Effects::discard) the object left.
+    Discarded,
+}
 
-    /// Whether the effects of `load` may say more than its location does: a tag, a mark, or that it
-    /// is invariant. Denying it saves the walker a look at them.
-    fn has_labels(&self, _load: Inst) -> bool {
-        true
-    }
+/// How a value can be had from some [`Content`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Converted {
+    /// It is this value or constant.
+    Existing(Value),
+    /// It takes new instructions.
+    Computed,
+    /// The same, once the load that gave the content has been [split](Conversion::split_load).
+    AfterSplit,
+}
 
-    /// How hard the passes try.
-    fn effort(&self) -> Effort {
-        Effort::default()
-    }
-
-    /// For a load that may trap, which trap that is. Loads with the same one may change places or
-    /// be merged where nothing is written between them, so the trap may come from another of them.
-    fn trap(&self, _load: Inst) -> Option<Trap> {
-        None
-    }
-
-    /// Whether nothing uses `value`, and the load, computation or merge that gives it can simply go.
-    fn is_unused(&self, _value: Value) -> bool {
-        false
-    }
-
-    /// A constant or an existing value that an [`Action::Compute`] is known to give.
-    fn simplify(&mut self, _inst: Inst) -> Option<Value> {
-        None
-    }
-
-    /// The result of a load or computation is about to gain users that never relied on its promises.
-    /// Drop those whose breach spoils the result, and tell whether there were any.
-    fn share_result(&mut self, _result: Value) -> bool {
-        false
-    }
-
-    /// Whether [`convert`](Self::convert) can make the result of `load` from `content`.
-    /// A whole value in the load's own format needs no conversion.
-    fn can_convert(&self, _content: Content, _load: Inst) -> bool {
-        false
-    }
+/// Values that lie in memory in another form: parts of wider ones, fills and constants.
+pub trait Conversion {
+    /// How the value that `access` moves can be had from `content`, if at all. `access` is a load,
+    /// or a store or fill that may turn out to change nothing. For a fill the value is its byte.
+    fn conversion(&self, content: Content, access: Inst) -> Option<Converted>;
 
     /// Makes the result of `load` from `content`, with instructions at `position` that touch no
-    /// memory and let no pointer escape. Called only if [`can_convert`](Self::can_convert) agrees.
-    fn convert(&mut self, _content: Content, _load: Inst, _position: Position) -> Value {
-        unreachable!("`can_convert` agreed, so `convert` must be implemented")
-    }
+    /// memory. Called only if there is a [`conversion`](Self::conversion).
+    fn convert(&mut self, content: Content, load: Inst, position: Position) -> Value;
 
-    /// Whether `load` may take its value from `offset` bytes into `loaded`, which an earlier load
-    /// gave. Not so if a bad byte that only the earlier load reads can spoil all of its result,
-    /// unless [`reload`](Self::reload) mends that.
-    fn can_take_part(&self, _loaded: Value, _offset: u64, _load: Inst) -> bool {
-        true
-    }
+    /// Adds, just before the load that gives `loaded`, one that keeps its bytes apart. Gives that,
+    /// and the value made from it that is to replace `loaded`. Called only after
+    /// [`Converted::AfterSplit`], and `None` says that it is no longer needed.
+    fn split_load(&mut self, loaded: Value) -> Option<(Inst, Value)>;
+}
 
-    /// Called before `load` takes such a part. May add, just before the earlier load, one that keeps
-    /// its bytes apart. Gives that, and the value made from it that is to replace `loaded`.
-    fn reload(&mut self, _loaded: Value, _offset: u64, _load: Inst) -> Option<(Inst, Value)> {
-        None
-    }
-
-    /// Whether a store or fill would leave memory that holds `content` as it is.
-    /// Not asked about the store's own value in its own format, unless the store may trap.
-    fn rewrites(&self, _content: Content, _write: Inst) -> bool {
-        false
-    }
-
-    /// The phis or parameters of `block`, so that equal ones can be merged. [`Host::incoming`] must
-    /// describe each, and [`remove_merge`](Self::remove_merge) must be implemented.
-    fn merges(&self, _block: Block) -> impl Iterator<Item = Value> {
-        core::iter::empty()
-    }
-
-    /// Removes one of [`merges`](Self::merges), which is no longer used.
-    fn remove_merge(&mut self, _merge: Value) {}
-
-    /// Whether the result of `access`, a load, or the value of a store, may be carried by a new phi
-    /// or parameter in each of `blocks`. This is the place to weigh their cost.
-    fn allows_merges(&self, _access: Inst, _blocks: &[Block]) -> bool {
-        false
-    }
-
-    /// Adds a phi or parameter to `block`, for values like that of `access`. Called only if
-    /// [`allows_merges`](Self::allows_merges) agrees. [`set_inputs`](Self::set_inputs) follows,
-    /// for the merges of one block in the order in which they were added.
-    fn add_merge(&mut self, _access: Inst, _block: Block) -> Value {
-        unreachable!("`allows_merges` agreed, so `add_merge` must be implemented")
-    }
-
-    /// Gives a new merge its value on each edge into its block, sorted by predecessor. One with
-    /// several such edges is listed once for each, with the same value.
-    fn set_inputs(&mut self, _merge: Value, _inputs: &[(Block, Value)]) {}
+/// Changes to blocks and edges.
+pub trait FlowEdits {
+    /// Leads all edges from `predecessors` to `block` through a new block that does nothing else.
+    fn split_edges(&mut self, predecessors: &[Block], block: Block) -> Option<Block>;
 
     /// If `block` ends in a branch on a constant, drops the edges that are never taken, with their
-    /// inputs to merges. Tells whether it did.
-    fn fold_branch(&mut self, _block: Block) -> bool {
-        false
-    }
+    /// inputs to phis. Tells whether it did.
+    fn fold_branch(&mut self, block: Block) -> bool;
 
     /// Removes `blocks`, which are all the unreachable ones, with their edges. Tells whether it did.
-    fn remove_blocks(&mut self, _blocks: &[Block]) -> bool {
-        false
-    }
+    fn remove_blocks(&mut self, blocks: &[Block]) -> bool;
+}
 
-    /// The number of bytes that a fill or copy writes, where its location does not tell.
-    fn length(&self, _inst: Inst) -> Option<Value> {
-        None
-    }
+/// Tidying up what the passes leave.
+pub trait Folding {
+    /// Whether nothing at all uses `value`.
+    fn is_unused(&self, value: Value) -> bool;
+
+    /// A constant or an existing value that a computation is known to give.
+    fn simplify(&mut self, inst: Inst) -> Option<Value>;
 
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
-    fn trim(&mut self, _inst: Inst, _skip: u64, _length: u64) -> bool {
-        false
-    }
-
-    /// Whether a load, store or [`Action::Compute`] is harmless wherever its operands are
-    /// available: it cannot trap, and its bytes are there to be read.
-    fn can_speculate(&self, _inst: Inst) -> bool {
-        false
-    }
-
-    /// Whether `licm` must take nothing out of the loop whose back edge leaves `latch`.
-    fn disables_licm(&self, _latch: Block) -> bool {
-        false
-    }
-
-    /// Whether an [`Action::Compute`] gives the same bits each time that it has the same operands.
-    fn is_deterministic(&self, _inst: Inst) -> bool {
-        true
-    }
-
-    /// Moves `inst` to the end of `block`, which dominates it, before the terminator. Tells whether
-    /// it did. Promises that rest on its old place, such as alias scopes, must go.
-    fn move_to(&mut self, _inst: Inst, _block: Block, _motion: Motion) -> bool {
-        false
-    }
-
-    /// The load or store `kept` is to lend its address to `other`, an access to the same bytes that
-    /// may run where `kept` does not. Drop the promises of that address that the other's does not
-    /// make, and tell whether it now holds for both.
-    fn share_address(&mut self, _kept: Inst, _other: Inst) -> bool {
-        true
-    }
-
-    /// `kept` has moved, and now does the work of the like load or store `gone` too. Drop all the
-    /// promises that the two do not share.
-    fn share_access(&mut self, _kept: Inst, _gone: Inst) {}
-
-    /// Adds a load at the end of `block`, before the terminator. `like` are loads and stores of
-    /// one location in one format: take the address of the first, and promise only what all do.
-    fn insert_load(&mut self, _like: &[Inst], _block: Block, _motion: Motion) -> Option<Inst> {
-        None
-    }
-
-    /// Bytes that have been accessed stay readable for `load` until something writes to these
-    /// spaces. With `Some`, `loads` raises one load to serve several branches.
-    fn revoked_by(&self, _load: Inst) -> Option<Spaces> {
-        None
-    }
-
-    /// Adds a store of `value` at the start of `block`. `like` is as for
-    /// [`insert_load`](Self::insert_load).
-    fn insert_store(&mut self, _like: &[Inst], _value: Value, _block: Block) -> Option<Inst> {
-        None
-    }
-
-    /// Leads all edges from `predecessors` to `block` through a new block that does nothing else.
-    fn split_edges(&mut self, _predecessors: &[Block], _block: Block) -> Option<Block> {
-        None
-    }
+    fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool;
 }

@@ -4,32 +4,35 @@
 //! [`optimize`] or runs one [`Pass`] at a time. Memory SSA is kept true throughout, so one
 //! [`MemorySsa`] serves all passes and whatever follows them.
 //!
-//! `tests/toy.rs` is a whole IR that gets all four passes.
+//! Passes of your own can use the same [`Rewriter`]. `tests/toy.rs` is a whole IR that gets all four passes.
 //!
 //! The crate needs only `core` and `alloc`.
 #![no_std]
 
 extern crate alloc;
 
+mod capabilities;
 mod content;
 mod dse;
 mod editor;
+mod function;
 mod hoist;
 mod licm;
 mod loads;
 mod motion;
-mod order;
 mod pass;
+mod phis;
 mod report;
 mod rewriter;
-mod web;
 
+pub use capabilities::Capabilities;
 pub use editor::{
-    Action, Content, Control, Editor, Effort, Format, Motion, Operation, Position, Transfer, Trap,
+    Content, Conversion, Converted, Editor, Effort, Execution, FlowEdits, Folding, Motion,
+    NewAccess, Phis, Position, Reason, Weakened,
 };
 pub use pass::{Pass, UnknownPass, optimize, optimize_with};
 pub use report::Report;
-pub use rewriter::Buffers;
+pub use rewriter::{Buffers, Rewriter};
 
 #[cfg(doc)]
 use memssa::MemorySsa;

@@ -42,14 +42,25 @@ impl Pass {
         ssa: &mut MemorySsa,
         buffers: &mut Buffers,
     ) -> Report {
-        let mut rewriter = Rewriter::new(host, ssa, buffers);
-        match self {
-            Self::Loads => loads::run(&mut rewriter),
-            Self::Dse => dse::run(&mut rewriter),
-            Self::Licm => licm::run(&mut rewriter),
-            Self::Hoist => hoist::run(&mut rewriter),
-        }
+        let mut rewriter = Rewriter::new(host, ssa);
+        core::mem::swap(&mut rewriter.buffers, buffers);
+        self.run_in(&mut rewriter);
+        core::mem::swap(&mut rewriter.buffers, buffers);
         rewriter.report
+    }
+
+    /// The same as [`run`](Self::run), with the capabilities and the effort of `rewriter`.
+    pub fn run_in<E: Editor>(self, rewriter: &mut Rewriter<E>) {
+        rewriter.sweep();
+        let has_motion = rewriter.function().capabilities.has_motion();
+        match self {
+            Self::Loads => loads::run(rewriter),
+            Self::Dse => dse::run(rewriter),
+            Self::Licm if has_motion => licm::run(rewriter),
+            Self::Hoist if has_motion => hoist::run(rewriter),
+            Self::Licm | Self::Hoist => {}
+        }
+        rewriter.sweep();
     }
 
     /// Its name on a command line.

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::AddAssign;
 
-use crate::editor::Action;
+use memssa::Action;
 
 /// Counts of the edits that were made. The default stands for none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Report {
     pub stores_removed: usize,
     /// Fills and copies that were removed.
     pub bulk_writes_removed: usize,
-    /// Other instructions and merges that were removed.
+    /// Other instructions and phis that were removed.
     pub others_removed: usize,
     /// Fills and copies that were made shorter.
     pub trimmed: usize,
@@ -38,7 +38,7 @@ impl Report {
         *match action {
             Action::Load(_) => &mut self.loads_removed,
             Action::Store(_) => &mut self.stores_removed,
-            Action::Fill(_) | Action::Copy { .. } => &mut self.bulk_writes_removed,
+            Action::Fill { .. } | Action::Copy { .. } => &mut self.bulk_writes_removed,
             _ => &mut self.others_removed,
         } += 1;
     }

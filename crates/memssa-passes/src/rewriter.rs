@@ -1,255 +1,444 @@
 //! Edits that reach the host, the updater and the report together.
 //!
-//! A pass works in rounds. Within one, uses are replaced but nothing is removed, so all that the
-//! walker has decoded stays true: a replaced load still gives its value where it stands.
-//! [`Rewriter::sweep`] ends the round, and the walker starts afresh once.
+//! A replaced instruction stays in place until the next [`Rewriter::sweep`], and still gives its
+//! value there. All that the walker has decoded therefore stays true, and a pass can alternate
+//! queries and edits without the walker starting afresh each time.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use hashbrown::{HashMap, HashSet};
-use memssa::{Block, CachingWalker, Edit, Inst, MemorySsa, Site, Value};
+use hashbrown::HashSet;
+use memssa::{
+    Action, Block, CachingWalker, Detail, Edit, Graph, Inst, MemorySsa, Model, Site, Transfer,
+    Value,
+};
 
-use crate::editor::{Action, Editor, Motion, Transfer};
+use crate::capabilities::Capabilities;
+use crate::editor::{Content, Editor, Effort, Execution, NewAccess, Position, Reason, Weakened};
+use crate::function::Function;
 use crate::loads;
 use crate::report::Report;
 
-/// The values that this round has replaced.
-#[derive(Default)]
-pub(crate) struct Replacements(HashMap<Value, Value>);
-
-impl Replacements {
-    /// What stands for `value` now.
-    #[inline]
-    pub fn current(&self, mut value: Value) -> Value {
-        while let Some(&next) = self.0.get(&value) {
-            value = next;
-        }
-        value
-    }
-}
-
 /// What is to be removed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Doomed {
+#[derive(Clone, Copy)]
+enum Dead {
     Inst(Inst),
-    Merge(Value),
+    Phi(Value),
 }
 
 /// The buffers of the passes. Keeping them for the next function saves time where most are small.
 #[derive(Default)]
 pub struct Buffers {
-    replacements: Replacements,
-    loads: Option<Box<loads::Buffers>>,
-    doomed: Vec<Doomed>,
+    pub(crate) loads: Option<Box<loads::Buffers>>,
+    dead: Vec<Dead>,
+    /// In a sweep, the values that are gone and those that have lost a user.
     removed: Vec<Value>,
     operands: Vec<Value>,
+    /// The new and moved instructions that the updater is yet to hear of.
+    deferred: Vec<Edit>,
 }
 
-pub(crate) struct Rewriter<'a, E> {
-    pub host: &'a mut E,
-    pub ssa: &'a mut MemorySsa,
-    pub report: Report,
-    pub replacements: &'a mut Replacements,
-    pub loads: &'a mut Option<Box<loads::Buffers>>,
+/// Edits a function and keeps its Memory SSA true. All passes are written with it.
+///
+/// It checks that the host agrees to each edit, and has it drop the flags that the edit breaks.
+/// That the program means the same afterwards is for the pass to prove.
+#[must_use = "replaced instructions are removed only by `sweep` or `finish`"]
+pub struct Rewriter<'a, E> {
+    host: &'a mut E,
+    ssa: &'a mut MemorySsa,
+    capabilities: Capabilities<E>,
+    pub(crate) effort: Effort,
+    pub(crate) report: Report,
+    pub(crate) buffers: Buffers,
     /// The updater hears of moves only at the next sweep.
-    pub defers_moves: bool,
+    pub(crate) defers_moves: bool,
     /// The walker has started afresh since this was last cleared.
-    pub has_forgotten: bool,
-    doomed: &'a mut Vec<Doomed>,
-    /// In a sweep, the values that are gone and those that have lost a user.
-    removed: &'a mut Vec<Value>,
-    operands: &'a mut Vec<Value>,
-    dependents: Vec<(Inst, Block)>,
-    /// The new and moved instructions that the updater is yet to hear of.
-    added: Vec<Edit>,
+    pub(crate) has_forgotten: bool,
+    /// The host has made or changed instructions that the model knows nothing of.
+    is_model_outdated: bool,
+    /// The values that have been replaced since the last sweep.
+    pub(crate) replaced: Vec<Value>,
 }
 
 impl<'a, E: Editor> Rewriter<'a, E> {
-    pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa, buffers: &'a mut Buffers) -> Self {
-        let Buffers { replacements, loads, doomed, removed, operands } = buffers;
-        let (report, has_forgotten, defers_moves, dependents, added) = Default::default();
+    /// A rewriter for `host`. `ssa` must have been built from it, with its phis in the default
+    /// [`Placement`](memssa::Placement).
+    pub fn new(host: &'a mut E, ssa: &'a mut MemorySsa) -> Self {
+        ssa.set_detail(Detail::Full);
+        // What earlier queries have decoded must not decide what a pass finds.
+        ssa.updater(host).values_changed();
+        let (report, buffers, replaced) = Default::default();
         Self {
             host,
             ssa,
+            capabilities: E::CAPABILITIES,
+            effort: E::EFFORT,
             report,
-            replacements,
-            loads,
-            defers_moves,
-            has_forgotten,
-            doomed,
-            removed,
-            operands,
-            dependents,
-            added,
+            buffers,
+            defers_moves: false,
+            has_forgotten: false,
+            is_model_outdated: false,
+            replaced,
         }
     }
 
+    /// Uses these capabilities in place of the host's own list.
+    pub fn with_capabilities(self, capabilities: Capabilities<E>) -> Self {
+        Self { capabilities, ..self }
+    }
+
+    /// Lets passes try this hard, in place of the host's own choice.
+    pub fn with_effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// The function.
+    pub fn host(&self) -> &E {
+        self.host
+    }
+
+    /// Its defs, uses and phis.
+    #[inline]
+    pub fn graph(&self) -> &Graph {
+        self.ssa.graph()
+    }
+
+    /// What each instruction is.
+    pub fn model(&mut self) -> &Model {
+        self.walker().graph().model()
+    }
+
+    /// The walker, for clobbers and alias questions.
     #[inline]
     pub fn walker(&mut self) -> CachingWalker<'_, E> {
         self.ssa.walker(self.host)
     }
 
-    /// Makes the walker start afresh, after which edits cost it nothing.
-    pub fn forget(&mut self) {
-        self.ssa.updater(self.host).addresses_changed();
-        self.has_forgotten = true;
+    /// The function as it was last described, which is enough between the edits of one plan.
+    #[inline]
+    pub(crate) fn function(&self) -> Function<'_, E> {
+        let Self { host, capabilities, effort, .. } = self;
+        Function { host, graph: self.ssa.graph(), capabilities, effort: *effort }
     }
 
-    /// Gives the users of `old` the value `new`, and dooms what defines `old`.
+    /// The function as it is, and its walker.
+    #[inline]
+    pub(crate) fn analyse(&mut self) -> (Function<'_, E>, CachingWalker<'_, E>) {
+        let Self { host, ssa, capabilities, effort, .. } = self;
+        let walker = ssa.walker(*host);
+        (Function { host, graph: walker.graph(), capabilities, effort: *effort }, walker)
+    }
+
+    /// What stands for `value`, which may have been replaced since the last sweep.
+    #[inline]
+    pub fn current(&self, value: Value) -> Value {
+        self.graph().model().current(value)
+    }
+
+    /// Gives the users of `old` the equal value `new`, which must dominate them. What defines `old`
+    /// goes at the next sweep. If `new` is the result of a load or computation that those users did
+    /// not rely on so far, first [`weaken`](Self::weaken) that for [`Reason::GainsUsers`].
     pub fn replace(&mut self, old: Value, new: Value) {
-        let new = self.replacements.current(new);
-        self.doom_value(old);
-        self.dependents.extend(self.host.dependents(old));
+        let new = self.current(new);
+        self.mark_value_dead(old);
         self.host.replace_uses(old, new);
-        self.replacements.0.insert(old, new);
+        self.ssa.updater(self.host).replaced(old, new);
+        self.replaced.push(old);
     }
 
-    /// To be called before the result of a load or computation gains users.
-    pub fn share_result(&mut self, result: Value) {
-        if self.host.share_result(self.replacements.current(result)) {
+    /// Removes a store, or any other instruction whose result is not used.
+    pub fn remove(&mut self, inst: Inst) {
+        let function = self.function();
+        let (action, operands) = (function.action(inst), function.operands(inst));
+        let operands: smallvec::SmallVec<[Value; 4]> = operands.collect();
+        self.report.count_removal(&action);
+        if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } = action
+        {
+            self.buffers.removed.push(value);
+        }
+        self.buffers.operands.extend(operands);
+        self.host.remove(inst);
+        self.ssa.updater(self.host).removed(inst);
+    }
+
+    /// Has the host drop what will not hold of `inst` after an edit, and tells whether it could.
+    pub fn weaken(&mut self, inst: Inst, reason: Reason) -> bool {
+        let weakened = self.host.weaken(inst, reason);
+        if weakened == Weakened::Values {
             self.forget();
         }
+        // A move describes the instruction again.
+        self.is_model_outdated |=
+            weakened != Weakened::Refused && !matches!(reason, Reason::Moves(_));
+        weakened != Weakened::Refused
     }
 
-    /// To be called before `load` takes the part of `loaded` at `offset`.
-    pub fn reload(&mut self, loaded: Value, offset: u64, load: Inst) {
-        let loaded = self.replacements.current(loaded);
-        if let Some(block) = self.host.site(loaded).block()
-            && let Some((inst, value)) = self.host.reload(loaded, offset, load)
+    /// Moves `inst` up or down, and tells whether it did. It does not if the host refuses, or if an
+    /// operand is defined in a block that does not dominate the new place. The new place must
+    /// dominate all users of its result.
+    pub fn move_to(&mut self, inst: Inst, position: Position, execution: Execution) -> bool {
+        let block = self.block_at(position);
+        let has_operands = self.function().operands(inst).all(|it| self.is_available(it, block));
+        if !(has_operands
+            && self.capabilities.has_motion()
+            && self.weaken(inst, Reason::Moves(execution)))
         {
-            self.add_load(inst, block);
-            self.replace(loaded, value);
+            return false;
+        }
+        let is_moved =
+            self.capabilities.motion(self.host).is_some_and(|it| it.move_to(inst, position));
+        match is_moved {
+            true if self.defers_moves => self.buffers.deferred.push(Edit::Moved(inst, block)),
+            true => _ = self.ssa.updater(self.host).moved(inst, block),
+            false => self.is_model_outdated = true,
+        }
+        self.report.moved += usize::from(is_moved);
+        is_moved
+    }
+
+    /// Adds a load or store after the model of others, as [`Motion::insert_access`](crate::Motion::insert_access)
+    /// says, unless the host refuses.
+    pub fn insert_access(
+        &mut self,
+        like: &[Inst],
+        new: NewAccess,
+        position: Position,
+    ) -> Option<Inst> {
+        let block = self.block_at(position);
+        let inst = self.capabilities.motion(self.host)?.insert_access(like, new, position)?;
+        self.ssa.updater(self.host).inserted(inst, block);
+        match new.stored {
+            Some(_) => self.report.stores_added += 1,
+            None => self.report.loads_added += 1,
+        }
+        Some(inst)
+    }
+
+    /// Makes a load or store go through `pointer`, which must be as well aligned as its own, unless
+    /// the host refuses. Gives the instruction that takes its place.
+    pub fn set_address(&mut self, access: Inst, pointer: Value) -> Option<Inst> {
+        let (old, stored) = match self.model().action(access) {
+            Action::Load(load) => (load.value, None),
+            Action::Store(store) => (store.value, Some(store.value)),
+            _ => return None,
+        };
+        let position = Position::Before(access);
+        self.is_available(pointer, self.block_at(position)).then_some(())?;
+        // The type tag and the like spoke of the old bytes, so the new access gets none.
+        let new = NewAccess { stored, pointer: Some(pointer), execution: Execution::Speculative };
+        let inst = self.insert_access(&[access], new, position)?;
+        match self.model().action(inst) {
+            Action::Load(load) => self.replace(old, load.value),
+            _ => self.remove(access),
+        }
+        Some(inst)
+    }
+
+    /// Leads the edges from `predecessors` to `block` through a new block, if they are all still
+    /// there and the host agrees.
+    pub fn split_edges(&mut self, predecessors: &[Block], block: Block) -> Option<Block> {
+        let flow = self.graph().flow().graph();
+        let current: HashSet<_> = flow.predecessors(block).iter().copied().collect();
+        predecessors.iter().all(|from| current.contains(from)).then_some(())?;
+        let middle = self.capabilities.flow_edits(self.host)?.split_edges(predecessors, block)?;
+        self.ssa.updater(self.host).rerouted(predecessors.iter().copied(), middle);
+        self.report.blocks_added += 1;
+        Some(middle)
+    }
+
+    /// Removes what has been replaced, and what only removed instructions used. Tells whether
+    /// anything had been replaced. The walker then starts afresh, so sweep once after many edits.
+    pub fn sweep(&mut self) -> bool {
+        let has_work = !self.buffers.dead.is_empty() || !self.buffers.deferred.is_empty();
+        if has_work | core::mem::take(&mut self.is_model_outdated) {
+            self.forget();
+            self.ssa.updater(self.host).addresses_changed();
+        }
+        self.replaced.clear();
+        for position in 0..self.buffers.dead.len() {
+            self.remove_dead(self.buffers.dead[position]);
+        }
+        self.buffers.dead.clear();
+        let mut removed = HashSet::new();
+        while let Some(value) = self.buffers.operands.pop() {
+            if self.capabilities.is_unused(self.host, value) {
+                removed.extend(self.buffers.removed.drain(..));
+                let dead = (!removed.contains(&value)).then(|| self.definition(value)).flatten();
+                if let Some(dead) = dead.filter(|&dead| self.has_no_effect(dead)) {
+                    self.remove_dead(dead);
+                }
+            }
+        }
+        self.buffers.removed.clear();
+        has_work
+    }
+
+    /// Sweeps, and tells what has been done.
+    pub fn finish(mut self) -> Report {
+        self.sweep();
+        self.report
+    }
+
+    fn block_at(&self, position: Position) -> Block {
+        match position {
+            Position::Start(block) | Position::End(block) => block,
+            Position::Before(inst) => {
+                self.graph().model().block_of(inst).expect("the position is in the function")
+            }
         }
     }
 
-    /// Notes a new load that replaces others. It gets its access at the next sweep.
-    pub fn add_load(&mut self, inst: Inst, block: Block) {
-        self.added.push(Edit::Inserted(inst, block));
-        self.report.loads_added += 1;
+    /// Whether the block that defines `value` dominates `block`.
+    pub(crate) fn is_available(&self, value: Value, block: Block) -> bool {
+        let dominators = self.graph().flow().dominators();
+        self.host.site(value).block().is_none_or(|above| dominators.dominates(above, block))
     }
 
-    /// Marks an instruction for the next sweep.
-    pub fn doom(&mut self, inst: Inst) {
-        self.doomed.push(Doomed::Inst(inst));
-    }
-
-    /// Marks what defines `value` for the next sweep.
-    pub fn doom_value(&mut self, value: Value) {
-        self.doomed.extend(self.definition(value));
-    }
-
-    fn definition(&self, value: Value) -> Option<Doomed> {
+    fn definition(&self, value: Value) -> Option<Dead> {
         match self.host.site(value) {
-            Site::Inst(inst, _) => Some(Doomed::Inst(inst)),
-            Site::Entry(_) => Some(Doomed::Merge(value)),
+            Site::Inst(inst, _) => Some(Dead::Inst(inst)),
+            Site::Entry(_) => self.capabilities.has_phis().then_some(Dead::Phi(value)),
             Site::Outside => None,
         }
     }
 
-    /// Whether the walker has seen an address in terms of a value that this round has replaced.
-    pub fn has_stale_addresses(&mut self) -> bool {
-        let walker = self.ssa.walker(self.host);
-        self.replacements.0.keys().any(|&value| walker.has_decoded(value))
+    fn has_no_effect(&self, dead: Dead) -> bool {
+        let function = self.function();
+        match dead {
+            Dead::Inst(inst) => {
+                matches!(function.action(inst), Action::Load(_) | Action::Compute { .. })
+                    && function.continues(inst)
+            }
+            Dead::Phi(phi) => function.phi_inputs(function.host, phi).is_some(),
+        }
+    }
+
+    fn remove_dead(&mut self, dead: Dead) {
+        match dead {
+            Dead::Inst(inst) => self.remove(inst),
+            Dead::Phi(phi) => {
+                self.buffers.removed.push(phi);
+                self.buffers.operands.extend(self.host.incoming(phi).map(|(_, input)| input));
+                self.report.others_removed += 1;
+                self.capabilities.phis(self.host).into_iter().for_each(|it| it.remove_phi(phi));
+            }
+        }
+    }
+}
+
+/// The edits that only the passes of this crate make.
+impl<E: Editor> Rewriter<'_, E> {
+    /// Makes the walker start afresh, after which edits cost it nothing.
+    pub(crate) fn forget(&mut self) {
+        let mut updater = self.ssa.updater(self.host);
+        updater.values_changed();
+        if !self.buffers.deferred.is_empty() {
+            updater.batch(self.buffers.deferred.drain(..));
+        }
+        self.has_forgotten = true;
+    }
+
+    /// Asks about what defines `value`, if that is arithmetic which the host has not listed.
+    pub(crate) fn describe_definition(&mut self, value: Value) {
+        if let Site::Inst(inst, block) = self.host.site(value)
+            && self.graph().model().block_of(inst).is_none()
+        {
+            self.ssa.updater(self.host).describe_unlisted(inst, block);
+        }
+    }
+
+    /// Marks an instruction for the next sweep.
+    pub(crate) fn mark_dead(&mut self, inst: Inst) {
+        self.buffers.dead.push(Dead::Inst(inst));
+    }
+
+    /// Marks what defines `value` for the next sweep.
+    pub(crate) fn mark_value_dead(&mut self, value: Value) {
+        self.buffers.dead.extend(self.definition(value));
+    }
+
+    /// Prepares the load or computation that gives `result` for new users, if the host agrees.
+    pub(crate) fn share_result(&mut self, result: Value) -> bool {
+        match self.host.site(self.current(result)) {
+            Site::Inst(inst, _) => self.weaken(inst, Reason::GainsUsers),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn simplify(&mut self, inst: Inst) -> Option<Value> {
+        self.capabilities.folding(self.host)?.simplify(inst)
+    }
+
+    pub(crate) fn trim(&mut self, inst: Inst, skip: u64, length: u64) {
+        if self.capabilities.folding(self.host).is_some_and(|it| it.trim(inst, skip, length)) {
+            self.is_model_outdated = true;
+            self.report.trimmed += 1;
+        }
+    }
+
+    /// The result of `load`, which makes `transfer`, from a `content` that can supply it.
+    pub(crate) fn convert(
+        &mut self,
+        content: Content,
+        (load, transfer): (Inst, &Transfer),
+        position: Position,
+    ) -> Value {
+        let content = crate::content::current(self.graph().model(), content);
+        crate::content::whole(content, transfer).unwrap_or_else(|| {
+            let conversion = self.capabilities.conversion(self.host);
+            conversion
+                .expect("the host has offered the conversion")
+                .convert(content, load, position)
+        })
+    }
+
+    /// Lets the host keep the bytes of `loaded` apart, before another load takes some of them.
+    pub(crate) fn split_load(&mut self, loaded: Value) {
+        let loaded = self.current(loaded);
+        if let Some(block) = self.host.site(loaded).block()
+            && let Some(conversion) = self.capabilities.conversion(self.host)
+            && let Some((inst, value)) = conversion.split_load(loaded)
+        {
+            self.buffers.deferred.push(Edit::Inserted(inst, block));
+            self.report.loads_added += 1;
+            self.replace(loaded, value);
+        }
+    }
+
+    pub(crate) fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+        let phis = self.capabilities.phis(self.host)?.add_phis(like, blocks)?;
+        assert_eq!(phis.len(), blocks.len(), "`add_phis` must give one phi for each block");
+        self.report.merges_added += phis.len();
+        self.is_model_outdated = true;
+        Some(phis)
+    }
+
+    pub(crate) fn set_inputs(&mut self, phi: Value, inputs: &[(Block, Value)]) {
+        self.capabilities.phis(self.host).into_iter().for_each(|it| it.set_inputs(phi, inputs));
     }
 
     /// Folds the branches on constants among `blocks`, and removes what can then no longer run.
     /// Tells whether there were any.
-    pub fn prune(&mut self, blocks: &[Block]) -> bool {
-        let folded = blocks.iter().copied().filter(|&block| self.host.fold_branch(block));
+    pub(crate) fn prune(&mut self, blocks: &[Block]) -> bool {
+        let Some(flow_edits) = self.capabilities.flow_edits(self.host) else { return false };
+        let folded = blocks.iter().copied().filter(|&block| flow_edits.fold_branch(block));
         let edits: Vec<_> = folded.map(Edit::Edges).collect();
         if edits.is_empty() {
             return false;
         }
         self.report.branches_folded += edits.len();
         self.ssa.updater(self.host).batch(edits);
-        let dominators = self.ssa.graph().flow().dominators();
-        let dead: Vec<_> = self.host.blocks().filter(|&it| !dominators.is_reachable(it)).collect();
-        let mut lost = Report::default();
-        for inst in dead.iter().flat_map(|&block| self.host.instructions(block)) {
-            lost.count_removal(&self.host.action(inst));
+        let (function, mut lost) = (self.function(), Report::default());
+        let is_dead = |&block: &Block| !function.flow().dominators().is_reachable(block);
+        let dead: Vec<_> = function.host.blocks().filter(is_dead).collect();
+        for inst in dead.iter().flat_map(|&block| function.instructions(block)) {
+            lost.count_removal(&function.action(inst));
         }
-        if !dead.is_empty() && self.host.remove_blocks(&dead) {
+        let flow_edits = self.capabilities.flow_edits(self.host).filter(|_| !dead.is_empty());
+        if flow_edits.is_some_and(|it| it.remove_blocks(&dead)) {
             self.ssa.updater(self.host).blocks_removed(dead);
             self.report += lost;
         }
         true
-    }
-
-    /// Removes what is doomed, and what only that used. Tells whether there was any.
-    pub fn sweep(&mut self) -> bool {
-        if self.doomed.is_empty() && self.added.is_empty() {
-            return false;
-        }
-        self.forget();
-        if !self.added.is_empty() {
-            self.ssa.updater(self.host).batch(self.added.drain(..));
-        }
-        loads::reset(&mut self.replacements.0, 0);
-        for (inst, block) in self.dependents.drain(..) {
-            self.ssa.updater(self.host).changed(inst, block);
-        }
-        for position in 0..self.doomed.len() {
-            self.remove(self.doomed[position]);
-        }
-        self.doomed.clear();
-        let mut removed = HashSet::new();
-        while let Some(value) = self.operands.pop() {
-            if self.host.is_unused(value) {
-                removed.extend(self.removed.drain(..));
-                if !removed.contains(&value)
-                    && let Some(doomed) = self.definition(value)
-                {
-                    self.remove(doomed);
-                }
-            }
-        }
-        self.removed.clear();
-        true
-    }
-
-    fn remove(&mut self, doomed: Doomed) {
-        let inst = match doomed {
-            Doomed::Inst(inst) => inst,
-            Doomed::Merge(merge) => {
-                self.removed.push(merge);
-                self.operands.extend(self.host.incoming(merge).map(|(_, input)| input));
-                self.report.others_removed += 1;
-                return self.host.remove_merge(merge);
-            }
-        };
-        let action = self.host.action(inst);
-        self.report.count_removal(&action);
-        if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } = action
-        {
-            self.removed.push(value);
-        }
-        self.operands.extend(self.host.operands(inst));
-        self.host.remove(inst);
-        self.ssa.updater(self.host).removed(inst);
-    }
-
-    /// Moves `inst` to the end of `block`, unless the host refuses.
-    pub fn move_to(&mut self, inst: Inst, block: Block, motion: Motion) -> bool {
-        let is_moved = self.host.move_to(inst, block, motion);
-        if is_moved && self.defers_moves {
-            self.added.push(Edit::Moved(inst, block));
-        } else if is_moved {
-            self.ssa.updater(self.host).moved(inst, block);
-        }
-        self.report.moved += usize::from(is_moved);
-        is_moved
-    }
-
-    /// Leads the edges from `predecessors` to `block` through a new block, if they are all still
-    /// there and the host agrees.
-    pub fn split_edges(&mut self, predecessors: &[Block], block: Block) -> Option<Block> {
-        let flow = self.ssa.graph().flow().graph();
-        let current: HashSet<_> = flow.predecessors(block).iter().copied().collect();
-        predecessors.iter().all(|from| current.contains(from)).then_some(())?;
-        let middle = self.host.split_edges(predecessors, block)?;
-        self.ssa.updater(self.host).rerouted(predecessors.iter().copied(), middle);
-        self.report.blocks_added += 1;
-        Some(middle)
     }
 }

@@ -1,7 +1,11 @@
 //! A whole IR that gets all four passes: words at fixed offsets from one pointer, and block parameters.
 
-use memssa::{Block, Effects, Host, Inst, Level, Location, MemorySsa, Site, Size, Value};
-use memssa_passes::{Action, Control, Editor, Format, Motion, Transfer, optimize};
+use memssa::{
+    Block, Control, Effects, Format, Host, Inst, Level, Location, MemorySsa, Site, Size, Value,
+};
+use memssa_passes::{
+    Capabilities, Editor, Motion, NewAccess, Phis, Position, Reason, Weakened, optimize,
+};
 
 /// Value 0 is the pointer, and the others up to `FIRST` are arguments. Op `i` gives `FIRST + i`.
 const FIRST: usize = 10;
@@ -27,6 +31,19 @@ impl Toy {
         self.ops.push((op, block));
         self.ops.len() - 1
     }
+
+    fn place(&mut self, inst: usize, position: Position) {
+        let (block, at) = match position {
+            Position::Start(block) => (block.index(), 0),
+            Position::End(block) => (block.index(), self.blocks[block.index()].0.len()),
+            Position::Before(next) => {
+                let block = self.ops[next.index()].1;
+                (block, self.blocks[block].0.iter().position(|&it| it == next.index()).unwrap())
+            }
+        };
+        self.ops[inst].1 = block;
+        self.blocks[block].0.insert(at, inst);
+    }
 }
 
 impl Host for Toy {
@@ -43,10 +60,13 @@ impl Host for Toy {
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
-        match self.action(inst) {
-            Action::Load(load) => effects.read(load.location),
-            Action::Store(store) => effects.write(store.location),
-            _ => {}
+        let word = |offset| Location { offset, ..Location::new(Value::new(0), Size::Exactly(4)) };
+        effects.control = Control::Continues;
+        match self.ops[inst.index()].0 {
+            Load(at) => effects.load(Value::new(FIRST + inst.index()), word(at), Format(0)),
+            Store(at, value) => effects.store(Value::new(value), word(at), Format(0)),
+            Print(value) => effects.operands([Value::new(value)]),
+            Parameter(_) => unreachable!("parameters are in no block's list"),
         }
     }
 
@@ -60,22 +80,7 @@ impl Host for Toy {
 }
 
 impl Editor for Toy {
-    fn action(&self, inst: Inst) -> Action {
-        let word = |offset, value| Transfer {
-            location: Location { offset, ..Location::new(Value::new(0), Size::Exactly(4)) },
-            value: Value::new(value),
-            format: Format(0),
-        };
-        match self.ops[inst.index()].0 {
-            Load(offset) => Action::Load(word(offset, FIRST + inst.index())),
-            Store(offset, value) => Action::Store(word(offset, value)),
-            _ => Action::Other,
-        }
-    }
-
-    fn control(&self, _: Inst) -> Control {
-        Control::Continues
-    }
+    const CAPABILITIES: Capabilities<Self> = Capabilities::NONE.with_phis().with_motion();
 
     fn replace_uses(&mut self, old: Value, new: Value) {
         let replace =
@@ -91,31 +96,44 @@ impl Editor for Toy {
         self.blocks[self.ops[inst.index()].1].0.retain(|&other| other != inst.index());
     }
 
-    fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {
-        let (Store(_, value) | Print(value)) = self.ops[inst.index()].0 else {
-            return None.into_iter();
-        };
-        Some(Value::new(value)).into_iter()
+    fn weaken(&mut self, _: Inst, _: Reason) -> Weakened {
+        Weakened::Locally
+    }
+}
+
+impl Phis for Toy {
+    fn add_phis(&mut self, _: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+        let add = |block: &Block| Value::new(FIRST + self.add(Parameter(vec![]), block.index()));
+        Some(blocks.iter().map(add).collect())
     }
 
-    fn allows_merges(&self, _: Inst, _: &[Block]) -> bool {
-        true
-    }
-
-    fn add_merge(&mut self, _: Inst, block: Block) -> Value {
-        Value::new(FIRST + self.add(Parameter(Vec::new()), block.index()))
-    }
-
-    fn set_inputs(&mut self, merge: Value, inputs: &[(Block, Value)]) {
+    fn set_inputs(&mut self, phi: Value, inputs: &[(Block, Value)]) {
         let inputs = inputs.iter().map(|(from, value)| (from.index(), value.index()));
-        self.ops[merge.index() - FIRST].0 = Parameter(inputs.collect());
+        self.ops[phi.index() - FIRST].0 = Parameter(inputs.collect());
     }
 
-    fn move_to(&mut self, inst: Inst, block: Block, _: Motion) -> bool {
+    fn remove_phi(&mut self, phi: Value) {
+        self.set_inputs(phi, &[]);
+    }
+}
+
+impl Motion for Toy {
+    fn can_speculate(&self, _: Inst) -> bool {
+        false
+    }
+
+    fn move_to(&mut self, inst: Inst, position: Position) -> bool {
         self.remove(inst);
-        self.ops[inst.index()].1 = block.index();
-        self.blocks[block.index()].0.push(inst.index());
+        self.place(inst.index(), position);
         true
+    }
+
+    fn insert_access(&mut self, like: &[Inst], new: NewAccess, position: Position) -> Option<Inst> {
+        // There is only one pointer, so `new.pointer` changes nothing.
+        let (Load(at) | Store(at, _)) = self.ops[like[0].index()].0 else { return None };
+        let inst = self.add(new.stored.map_or(Load(at), |value| Store(at, value.index())), 0);
+        self.place(inst, position);
+        Some(Inst::new(inst))
     }
 }
 

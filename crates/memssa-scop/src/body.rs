@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Deref;
 
 use hashbrown::HashMap;
-use memssa::MemorySsa;
+use memssa::AliasAnalysis;
 use memssa_ir::{Block, Constant, Function, Inst, Module, Opcode, Predicate, Type, Value};
 use memssa_llvm::{Context, FunctionHost};
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ pub(crate) struct Body<'a, 't> {
     pub function: &'a Function,
     pub host: FunctionHost<'a, 't>,
     /// For its alias rules. Most functions never need it.
-    pub ssa: RefCell<Option<Box<MemorySsa>>>,
+    pub aliases: RefCell<Option<Box<AliasAnalysis>>>,
     pub graph: Graph,
     pub loops: Loops,
     /// For each block, its first call that cannot be modelled.
@@ -44,7 +44,7 @@ impl<'a, 't> Body<'a, 't> {
             module: context.module(),
             function,
             host: context.host(function),
-            ssa: RefCell::new(None),
+            aliases: RefCell::new(None),
             loops: Loops::new(&graph),
             opaque_calls: vec![OnceCell::new(); graph.bound()],
             variables: OnceCell::new(),

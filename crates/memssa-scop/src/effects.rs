@@ -1,6 +1,6 @@
 //! What instructions do to memory.
 
-use memssa::Host;
+use memssa::Effects;
 use memssa_ir::{Block, FnFlags, Inst, Opcode, ParamFlags, Value};
 use memssa_llvm::{Intrinsic, inst_id};
 
@@ -42,6 +42,10 @@ impl<'a, 't> Body<'a, 't> {
         self.function.call(inst)?.callee_name(self.module)?.strip_prefix(b"llvm.")
     }
 
+    pub fn effects(&self, inst: Inst) -> Effects {
+        Effects::of(&self.host, inst_id(inst))
+    }
+
     pub fn role(&self, inst: Inst) -> Role {
         let data = &self.function[inst];
         match data.opcode() {
@@ -61,7 +65,7 @@ impl<'a, 't> Body<'a, 't> {
             _ if IGNORED.iter().any(|prefix| name.starts_with(prefix.as_bytes())) => Role::Ignored,
             Some(Intrinsic::Memset) if has_length => Role::Fill,
             Some(Intrinsic::Memcpy | Intrinsic::Memmove) if has_length => Role::Copy,
-            None if self.host.role(inst_id(inst)).is_none()
+            None if self.effects(inst).role().is_none()
                 && !self.host.call_flags(inst).contains(FnFlags::NORETURN) =>
             {
                 Role::Pure
@@ -82,13 +86,12 @@ impl<'a, 't> Body<'a, 't> {
     }
 
     pub fn may_write(&self, inst: Inst) -> bool {
-        self.host.role(inst_id(inst)) == Some(memssa::Role::Def)
+        self.effects(inst).role() == Some(memssa::Role::Def)
     }
 
     /// Whether the next instruction is sure to run after `inst`.
     pub fn always_continues(&self, inst: Inst) -> bool {
-        !self.function[inst].opcode().is_call()
-            || self.host.call_flags(inst).contains(FnFlags::NOUNWIND | FnFlags::WILLRETURN)
+        !self.function[inst].opcode().is_call() || !self.effects(inst).control.may_leave()
     }
 
     /// Whether `inst` must keep its place among others of its kind.
@@ -98,17 +101,7 @@ impl<'a, 't> Body<'a, 't> {
 
     /// Whether `inst` can run anywhere that its operands are available.
     pub fn is_speculatable(&self, inst: Inst) -> bool {
-        let operands = self.function.operands(inst);
-        let divisor = || self.int(operands[1]).unwrap_or(0);
-        !self.is_ordered(inst)
-            && match self.function[inst].opcode() {
-                Opcode::UDiv | Opcode::URem => divisor() != 0,
-                Opcode::SDiv | Opcode::SRem => !matches!(divisor(), 0 | -1),
-                Opcode::Call => self.host.call_flags(inst).contains(FnFlags::SPECULATABLE),
-                opcode => {
-                    !matches!(opcode, Opcode::Phi | Opcode::Alloca) && !opcode.is_terminator()
-                }
-            }
+        !self.is_ordered(inst) && self.host.is_speculatable(inst)
     }
 
     pub fn returned_argument(&self, inst: Inst) -> Option<Value> {

@@ -1,6 +1,6 @@
 //! The bytes that a load or store touches, as a pointer and a constant offset.
 
-use memssa::{Host, Location, Pointer, Size};
+use memssa::{Location, Size, constant_offset, offset_steps};
 use memssa_ir::{Inst, Opcode, Value};
 use memssa_llvm::FunctionHost;
 
@@ -29,15 +29,7 @@ impl Address {
 
     /// Where `pointer` points.
     pub fn at(host: &FunctionHost<'_, '_>, pointer: Value) -> Self {
-        let (mut base, mut offset) = (host.id(pointer), 0i64);
-        for _ in 0..MAX_STEPS {
-            match host.pointer(base) {
-                Pointer::Offset(step) if step.terms.is_empty() => {
-                    (base, offset) = (step.base, offset.wrapping_add(step.bytes));
-                }
-                _ => break,
-            }
-        }
+        let (base, offset) = constant_offset(host, host.id(pointer));
         Self { base: host.ir_value(base), offset, size: None }
     }
 
@@ -59,10 +51,7 @@ impl Address {
 
 /// The pointer that `pointer` is an offset from, whether or not the offset is constant.
 pub(crate) fn object(host: &FunctionHost<'_, '_>, pointer: Value) -> Value {
-    let step = |&pointer: &memssa::Value| match host.pointer(pointer) {
-        Pointer::Offset(offset) => Some(offset.base),
-        _ => None,
-    };
-    let last = std::iter::successors(Some(host.id(pointer)), step).take(MAX_STEPS).last();
-    last.map_or(pointer, |it| host.ir_value(it))
+    offset_steps(host, host.id(pointer))
+        .last()
+        .map_or(pointer, |(_, step)| host.ir_value(step.base))
 }

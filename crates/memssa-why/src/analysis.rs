@@ -25,15 +25,13 @@ pub(crate) struct Analysis<H> {
 }
 
 pub(crate) fn effects(host: &impl Host, inst: Inst) -> Effects {
-    let mut effects = Effects::default();
-    host.effects(inst_id(inst), &mut effects);
-    effects
+    Effects::of(host, inst_id(inst))
 }
 
 /// Whether LLVM takes the type tags of two accesses to keep them apart.
 pub(crate) fn types_differ(host: &impl Host, tag: Option<memssa::Tag>, other: Inst) -> bool {
     tag.is_some_and(|ours| {
-        effects(host, other).tag.is_some_and(|theirs| host.tags_are_disjoint(ours, theirs))
+        effects(host, other).tag.is_some_and(|theirs| memssa::tags_are_disjoint(host, ours, theirs))
     })
 }
 
@@ -136,15 +134,18 @@ impl<H: Host> Analysis<H> {
         let graph = walker.graph();
         let touching = |access| match graph.kind(access) {
             Kind::Use(_) if !mode.reads() => None,
-            kind => kind.inst().map(ir_inst).filter(|_| {
-                locations.iter().any(|&it| walker.mode(access, it, None) & mode != Mode::NONE)
+            kind => kind.inst().filter(|&inst| {
+                let mut modes =
+                    locations.iter().map(|&it| walker.aliases().mod_ref(inst, it, None));
+                modes.any(|found| found & mode != Mode::NONE)
             }),
         };
-        graph.all().filter_map(touching).collect()
+        graph.all().filter_map(touching).map(ir_inst).collect()
     }
 
     pub fn may_alias(&self, first: Location, second: Location) -> bool {
-        self.ssa.borrow_mut().walker(&self.host).may_alias(first, second)
+        self.ssa.borrow_mut().walker(&self.host).aliases().alias(first, second)
+            != memssa::AliasResult::NoAlias
     }
 }
 

@@ -1,9 +1,7 @@
 //! A function as LLVM sees it, under promises that its source does not make yet.
 
-use memssa::{
-    Block, Effects, Escape, Host, Inst, Integer, Mark, Mode, Object, Origin, Pointer, Role, Site,
-    Spaces, Tag, Target, Value,
-};
+use memssa::{Block, Effects, Host, Inst, Integer, Mode, Object, Origin, Pointer, ScopeInfo};
+use memssa::{Site, Spaces, Tag, Target, Value};
 use memssa_ir::{Global, Opcode, Ordering};
 use memssa_llvm::{FunctionHost, ir_inst};
 
@@ -54,17 +52,13 @@ impl Host for Assuming<'_, '_> {
         self.host.instructions(block)
     }
 
-    fn role(&self, inst: Inst) -> Option<Role> {
-        self.host.role(inst)
-    }
-
     fn effects(&self, inst: Inst, effects: &mut Effects) {
         self.host.effects(inst, effects);
         if self.is_pure(ir_inst(inst)) {
-            effects.list.iter_mut().for_each(|effect| effect.mode = effect.mode & Mode::READ);
+            effects.only_reads();
         } else if self.is_barrier(ir_inst(inst)) {
             effects.add(Mode::BOTH, Target::All(Spaces::ALL));
-            (effects.tag, effects.mark) = (None, None);
+            (effects.tag, effects.scopes) = (None, None);
         }
     }
 
@@ -91,19 +85,16 @@ impl Host for Assuming<'_, '_> {
         self.host.integer(value)
     }
 
-    fn escapes(&self, inst: Inst, report: impl FnMut(Escape)) {
-        self.host.escapes(inst, report);
-    }
-
     fn tag_parent(&self, tag: Tag) -> Option<Tag> {
         self.host.tag_parent(tag)
     }
 
-    fn tags_are_disjoint(&self, first: Tag, second: Tag) -> bool {
-        self.host.tags_are_disjoint(first, second)
-    }
-
-    fn never_alias(&self, first: Mark, second: Mark, holds: impl Fn(Block) -> bool) -> bool {
-        self.host.never_alias(first, second, holds)
+    fn scopes_are_disjoint(
+        &self,
+        first: ScopeInfo,
+        second: ScopeInfo,
+        holds: impl Fn(Block) -> bool,
+    ) -> bool {
+        self.host.scopes_are_disjoint(first, second, holds)
     }
 }

@@ -159,7 +159,7 @@ impl<'s> Inquiry<'_, 's, '_> {
     ) -> (Reason, String) {
         let name = |value, place| self.pointer_name(self.host.ir_value(value), place);
         let (reason, why) = match blocker.cause {
-            Cause::SameBase(base) | Cause::EarlierTrip(base) => {
+            Cause::SameBase(base) | Cause::EarlierIteration(base) => {
                 let base = name(base, at).unwrap_or_else(|| "one pointer".into());
                 return (
                     Reason::SameObject,

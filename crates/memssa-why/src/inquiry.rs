@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use memssa::flow::Cycle;
-use memssa::{Effects, Mark, Tag};
+use memssa::{Effects, ScopeInfo, Tag};
 use memssa_ir::{Function, Inst, Metadata, MetadataKind, Opcode, Ordering, Value};
 use memssa_llvm::FunctionHost;
 
@@ -39,7 +39,7 @@ pub struct Inquiry<'e, 's, 'a> {
 }
 
 /// All that the blockers of an access in a loop depend on.
-type Question = (Cycle, Action, Option<Address>, Option<Tag>, Option<Mark>);
+type Question = (Cycle, Action, Option<Address>, Option<Tag>, Option<ScopeInfo>);
 
 /// What would have to happen to an access, and what is in the way by LLVM's rules.
 pub(crate) struct Case {
@@ -156,8 +156,8 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             let touches = analysis.touches_in(cycle, inst).into_iter();
             touches.filter(|blocker| !self.is_twin(inst, blocker.inst)).collect()
         };
-        let Effects { tag, mark, invariant, invariant_group, .. } = effects(&self.host, inst);
-        let key = (cycle, action, self.address(inst), tag, mark);
+        let Effects { tag, scopes, invariant, invariant_group, .. } = effects(&self.host, inst);
+        let key = (cycle, action, self.address(inst), tag, scopes);
         let blockers = match invariant || invariant_group.is_some() {
             true => find(),
             false => self.blockers.borrow_mut().entry(key).or_insert_with(find).clone(),

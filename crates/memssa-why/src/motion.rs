@@ -4,11 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use memssa::Block;
 use memssa::flow::{Cycle, Flow};
+use memssa::{Block, Effects};
 use memssa_ir::{FnFlags, Inst};
 use memssa_llvm::{block_id, inst_id, ir_block};
-use memssa_passes::{Control, Editor};
 
 use crate::assume::Promises;
 use crate::finding::{Action, Obstacle, Reason};
@@ -68,7 +67,7 @@ impl Inquiry<'_, '_, '_> {
             let branch = branch.filter(|_| !self.neighbours(inst).iter().any(is_certain));
             return branch.or_else(|| Some(Hindrance::Call(calls.find(|call| call.1)?.0)));
         }
-        if self.host.can_speculate(inst_id(inst)) {
+        if self.host.is_speculatable(inst) {
             return None;
         }
         let hindrance = branch.or_else(|| {
@@ -88,10 +87,8 @@ impl Inquiry<'_, '_, '_> {
             let calls = body.filter(|&inst| self.function.call(inst).is_some());
             let unwinds = |call| !self.host.call_flags(call).contains(FnFlags::NOUNWIND);
             calls
+                .filter(|&call| Effects::of(&self.host, inst_id(call)).control.may_leave())
                 .map(|call| (call, unwinds(call)))
-                .filter(|&(call, unwinds)| {
-                    unwinds || self.host.control(inst_id(call)) != Control::Continues
-                })
                 .collect()
         };
         self.hindrances.calls.borrow_mut().entry(cycle).or_insert_with(find).clone()

@@ -34,7 +34,7 @@ impl Inquiry<'_, '_, '_> {
         let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
         let is_settled = |blocker: &Blocker| {
             // A pointer that may be a copy of ours is likely to be meant as one.
-            let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierTrip(_))
+            let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierIteration(_))
                 && !self.is_opaque_call(blocker.inst)
                 && base(blocker.inst) != base(case.inst);
             is_copy

@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 
 use crate::graph::{Access, Graph, Kind};
-use crate::host::{Block, Host, Inst};
+use crate::handles::{Block, Inst};
+use crate::model::Host;
 use crate::ssa::MemorySsa;
 use crate::walk::Walker;
 
@@ -48,6 +49,11 @@ impl Annotations {
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &impl Host) {
         self.ssa.rebuild(host);
+        self.find_clobbers(host);
+    }
+
+    /// Finds the clobbers of the function that [`ssa`](Self::ssa) has been built from.
+    pub fn find_clobbers(&mut self, host: &impl Host) {
         let mut walker = self.ssa.walker(host);
         let nodes = &walker.graph().nodes;
         for access in nodes.keys().filter(|&access| self.answers.cover(nodes[access].kind)) {

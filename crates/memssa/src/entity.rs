@@ -116,6 +116,10 @@ impl<K: Entity, V> Table<K, V> {
         self.items.resize(len.max(self.items.len()), value);
     }
 
+    pub fn extend(&mut self, values: impl IntoIterator<Item = V>) {
+        self.items.extend(values);
+    }
+
     pub fn as_slice(&self) -> &[V] {
         &self.items
     }

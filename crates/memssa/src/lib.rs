@@ -66,6 +66,9 @@
 //! The optional methods of [`Host`] describe objects, address arithmetic, escapes and types, and
 //! [`Summaries`] carry what callees do across a module. Each makes the answers stronger.
 //!
+//! The library believes its host. [`MemorySsa::verify`] finds statements that contradict each other,
+//! a [`Checker`] those that a run of the program contradicts, and [`Dump`] prints them all.
+//!
 //! The crate needs only `core` and `alloc`.
 #![no_std]
 
@@ -75,36 +78,41 @@ extern crate std;
 
 mod alias;
 mod annotations;
+mod check;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/updater.md")]
 struct UpdaterGuide;
 
-mod effects;
 mod entity;
 pub mod flow;
 mod graph;
-mod host;
+mod handles;
+mod ipa;
+mod model;
 mod nested;
 mod numbering;
 mod ssa;
-mod summary;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 mod update;
-mod values;
 mod walk;
 
-pub use alias::Cause;
+pub use alias::{
+    AliasAnalysis, AliasQueries, AliasResult, Cause, DecomposedLocation, SymbolicAddress,
+};
 pub use annotations::{Annotations, Answers};
-pub use effects::{Call, Callee, Effect, Effects, Location, Mode, Size, Spaces, Target};
+pub use check::{Checker, Dump, Mistake};
 pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
-pub use host::{
-    Block, Host, Inst, Mark, Role, Site, Symbol, Tag, Value, list_accesses, list_escapes,
+pub use handles::{Block, Class, Inst, Symbol, Tag, Value};
+pub use ipa::{Facts, FunctionSummary, Summariser, SymbolInfo};
+pub use model::{
+    Action, Argument, Call, Callee, Capture, Control, Detail, Effects, Format, Host, Integer,
+    Location, Mode, Model, NoWrap, Object, Offset, Operation, Origin, PhiInputs, Pointer, Reach,
+    Role, ScopeInfo, Site, Size, Spaces, Summaries, Target, Term, Transfer, Trap, constant_offset,
+    offset_steps, tags_are_disjoint,
 };
 pub use nested::{Flattened, Nested, Route};
 pub use numbering::Numbering;
 pub use ssa::MemorySsa;
-pub use summary::{Facts, Summaries, Summariser, SymbolInfo};
 pub use update::{Edit, Updater};
-pub use values::{Escape, Integer, NoWrap, Object, Offset, Origin, Pointer, Term};
-pub use walk::{CachingWalker, Counters, Line, Span, TrivialWalker, Walker};
+pub use walk::{CachingWalker, Counters, TrivialWalker, Walker};

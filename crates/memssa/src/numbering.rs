@@ -6,7 +6,7 @@ use core::ops::Index;
 
 use hashbrown::HashMap;
 
-use crate::host::{Block, Inst, Symbol, Tag, Value};
+use crate::handles::{Block, Inst, Symbol, Tag, Value};
 
 /// Gives each handle of type `H` a [`Block`], [`Inst`], [`Value`], [`Symbol`] or [`Tag`], and back.
 ///

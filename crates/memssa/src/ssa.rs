@@ -1,10 +1,10 @@
 //! The one object that a compiler keeps for a function.
 
-use crate::alias::Context;
+use crate::check::verify_description;
 use crate::graph::{Builder, Graph, Kind, Level, Placement, VerifyError};
-use crate::host::Host;
-use crate::update::{Batch, Repair};
-use crate::walk::{Cache, CachingWalker, Counters, Effort, Walker};
+use crate::model::{Detail, Host, Model};
+use crate::update::{Batch, Repair, Updater};
+use crate::walk::{Cache, CachingWalker, Context, Counters, Effort, Walker};
 
 /// Memory SSA for one function: the graph, and what the walker has learnt about it.
 ///
@@ -37,10 +37,35 @@ impl MemorySsa {
     /// Starts again with any function, keeping the buffers and the choice of placement.
     /// Handles from before mean nothing afterwards.
     pub fn rebuild(&mut self, host: &impl Host) {
-        self.builder.build(&mut self.graph, host);
+        self.graph.model.rebuild(host);
+        self.build();
+    }
+
+    /// The same from a function's [description](crate::Summariser::model). The function must not
+    /// have changed since.
+    pub fn rebuild_from(&mut self, model: Model) {
+        let detail = core::mem::replace(&mut self.graph.model, model).detail;
+        self.graph.model.number_accesses();
+
+        self.build();
+        self.set_detail(detail);
+    }
+
+    fn build(&mut self) {
+        self.builder.build(&mut self.graph);
         self.repair.forget();
         self.cache.clear();
         self.cache.counters = Counters::default();
+    }
+
+    /// Sets how much the host is asked about each instruction, here and after any
+    /// [`rebuild`](Self::rebuild). Passes ask for [`Detail::Full`] themselves, so setting it
+    /// beforehand only saves describing the function twice.
+    pub fn set_detail(&mut self, detail: Detail) {
+        if core::mem::replace(&mut self.graph.model.detail, detail) != detail {
+            self.cache.clear();
+            self.graph.model.is_stale = true;
+        }
     }
 
     /// The defs, uses and phis.
@@ -53,7 +78,18 @@ impl MemorySsa {
     /// The walker, which keeps its answers here until an edit outdates them.
     #[inline]
     pub fn walker<'a, H: Host>(&'a mut self, host: &'a H) -> CachingWalker<'a, H> {
-        CachingWalker { cx: Context { host, graph: &self.graph }, cache: &mut self.cache }
+        if self.graph.model.is_stale {
+            self.graph.model.refresh(host);
+        }
+        CachingWalker { cx: Context::new(host, &self.graph), cache: &mut self.cache }
+    }
+
+    /// The way to report edits. `host` is the function as it is after them.
+    #[inline]
+    pub fn updater<'a, H: Host>(&'a mut self, host: &'a H) -> Updater<'a, H> {
+        let Self { graph, cache, repair, batch, .. } = self;
+        repair.prepare(graph);
+        Updater { host, graph, cache, repair, batch }
     }
 
     /// Works out the clobber of every use now, so that the walker has them in its cache.
@@ -71,17 +107,20 @@ impl MemorySsa {
         self.cache.counters
     }
 
-    /// Checks that the graph is the one that `host` calls for.
+    /// Checks that the graph is the one that `host` calls for, that the description does not
+    /// contradict itself, and that no edit has gone unreported.
     ///
     /// # Errors
     /// The first fault found.
     pub fn verify(&self, host: &impl Host, level: Level) -> Result<(), VerifyError> {
         self.graph.verify(host, level)?;
-        if level == Level::Cheap {
+        verify_description(host, &self.graph.model)?;
+        // Answers from before a replacement may be weaker than new ones.
+        if level == Level::Cheap || self.graph.model.has_replacements() {
             return Ok(());
         }
         let cache = &mut Cache::with_effort(Effort::Plain);
-        let mut plain = CachingWalker { cx: Context { host, graph: &self.graph }, cache };
+        let mut plain = CachingWalker { cx: Context::new(host, &self.graph), cache };
         let is_wrong = |&access: &_| {
             self.cache.answers.get(access).is_some_and(|known| known != plain.clobber(access))
         };

@@ -81,7 +81,7 @@ pub fn run(args: &Args) -> Result<()> {
         Printing { format: args.format, answers, output: Output::stdout(), phases, count: 0 };
     for (index, unit) in units.iter().enumerate() {
         let module = unit.module()?;
-        let mut program = Program::read_timed(unit, &module, &options, &mut printing.phases)?;
+        let mut program = Program::read_to_list(unit, &module, &options, &mut printing.phases)?;
         program.summarise();
         printing.phases.finish(Phase::Analyse);
         match args.format {

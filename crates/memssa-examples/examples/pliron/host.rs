@@ -1,10 +1,9 @@
 //! A kernel as a host.
 
-use memssa::{
-    Block, Effects, Escape, Flattened, Host, Inst, Integer, Location, Nested, NoWrap, Object,
-    Offset, Origin, Pointer, Site, Size, Spaces, Symbol, Term, Value,
-};
-use memssa_passes::{Action, Control, Editor, Format, Motion, Transfer};
+use memssa::{Block, Control, Effects, Flattened, Format, Host, Inst, Integer, Location, Nested};
+use memssa::{NoWrap, Object, Offset, Origin, Pointer, Site, Size, Spaces, Symbol, Value};
+use memssa_passes::{Capabilities, Editor, Folding, Motion, NewAccess, Phis, Position};
+use memssa_passes::{Reason, Weakened};
 use pliron::context::{Context, Ptr};
 use pliron::op::Op;
 use pliron::operation::Operation;
@@ -49,6 +48,22 @@ impl<'c> Kernel<'c> {
         self.flat.value(self.flat.op(inst).deref(self.context).get_result(0))
     }
 
+    fn operands(&self, inst: Inst) -> Vec<Value> {
+        let operands = Vec::from_iter(Shape(self.context).operands(self.flat.op(inst)));
+        operands.into_iter().map(|operand| self.flat.value(operand)).collect()
+    }
+
+    /// What `inst` computes, if it is arithmetic.
+    fn operation(&self, inst: Inst) -> Option<memssa::Operation> {
+        let (kind, constant) = match () {
+            () if self.is::<AddOp>(inst) => (0, 0),
+            () if self.is::<ElementOp>(inst) => (1, 0),
+            () if self.is::<ConstantOp>(inst) => (2, self.constant(self.result(inst))?),
+            () => return None,
+        };
+        Some(memssa::Operation(kind << 64 | u128::from(constant as u64)))
+    }
+
     fn constant(&self, value: Value) -> Option<i64> {
         Shape(self.context).constant(self.flat.handle(value))
     }
@@ -82,27 +97,29 @@ impl Host for Kernel<'_> {
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
+        // Nothing in a kernel traps.
+        effects.control = Control::Continues;
         if self.is::<LoadOp>(inst) {
-            effects.read(self.location(inst));
+            effects.load(self.result(inst), self.location(inst), Format(0));
         } else if self.is::<StoreOp>(inst) {
-            effects.write(self.location(inst));
+            effects.store(self.operand(inst, 1), self.location(inst), Format(0));
+        } else if let Some(operation) = self.operation(inst) {
+            effects.compute(self.result(inst), operation, self.operands(inst));
         } else if let Some(barrier) =
             Operation::get_op::<BarrierOp>(self.flat.op(inst), self.context)
         {
             let ordered = barrier.get_attr_gpu_space(self.context).map(|space| spaces(*space));
             (effects.acquires, effects.releases, effects.fence) = (ordered, ordered, true);
+            effects.operands([]);
+        } else {
+            effects.operands(self.operands(inst));
         }
     }
 
     fn pointer(&self, value: Value) -> Pointer {
         if let Some(element) = self.made_by::<ElementOp>(value) {
-            let mut offset = Offset::new(self.operand(element, 0), 0);
-            offset.terms.push(Term {
-                index: self.operand(element, 1),
-                scale: 4,
-                non_negative: false,
-            });
-            return Pointer::Offset(offset);
+            let offset = Offset::indexed(self.operand(element, 0), self.operand(element, 1), 4);
+            return Pointer::Offset(Offset { in_bounds: true, ..offset });
         }
         match self.made_by::<ArrayOp>(value).map(|array| (array, self.space(value))) {
             Some((_, Space::Private)) => Pointer::Object(Object::new(Origin::Stack)),
@@ -121,36 +138,11 @@ impl Host for Kernel<'_> {
         });
         (self.constant(value).map(Integer::Constant).or(sum).unwrap_or(Integer::ANY), 32)
     }
-
-    fn escapes(&self, inst: Inst, mut report: impl FnMut(Escape)) {
-        if !(self.is::<LoadOp>(inst) || self.is::<StoreOp>(inst) || self.is::<ElementOp>(inst)) {
-            self.operands(inst).for_each(|operand| report(Escape::Leaked(operand)));
-        }
-    }
 }
 
 impl Editor for Kernel<'_> {
-    fn action(&self, inst: Inst) -> Action {
-        let transfer = |value| Transfer { location: self.location(inst), value, format: Format(0) };
-        let compute = |kind: u128, constant: i64| Action::Compute {
-            operation: memssa_passes::Operation(kind << 64 | u128::from(constant as u64)),
-            result: self.result(inst),
-        };
-        match () {
-            () if self.is::<LoadOp>(inst) => Action::Load(transfer(self.result(inst))),
-            () if self.is::<StoreOp>(inst) => Action::Store(transfer(self.operand(inst, 1))),
-            () if self.is::<AddOp>(inst) => compute(0, 0),
-            () if self.is::<ElementOp>(inst) => compute(1, 0),
-            () if self.is::<ConstantOp>(inst) => self
-                .constant(self.result(inst))
-                .map_or(Action::Other, |constant| compute(2, constant)),
-            () => Action::Other,
-        }
-    }
-
-    fn control(&self, _: Inst) -> Control {
-        Control::Continues
-    }
+    const CAPABILITIES: Capabilities<Self> =
+        Capabilities::NONE.with_phis().with_motion().with_folding();
 
     fn replace_uses(&mut self, old: Value, new: Value) {
         self.flat.handle(old).replace_all_uses_with(self.context, &self.flat.handle(new));
@@ -161,40 +153,25 @@ impl Editor for Kernel<'_> {
         self.flat.remove(inst);
     }
 
-    fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {
-        let operands = Vec::from_iter(Shape(self.context).operands(self.flat.op(inst)));
-        operands.into_iter().map(|operand| self.flat.value(operand))
+    /// The dialect has no flags to drop.
+    fn weaken(&mut self, _: Inst, _: Reason) -> Weakened {
+        Weakened::Locally
     }
+}
 
-    fn is_unused(&self, value: Value) -> bool {
-        matches!(self.site(value), Site::Inst(inst, _) if self.action(inst) != Action::Other)
-            && !self.flat.handle(value).is_used(self.context)
-    }
-
-    fn can_speculate(&self, inst: Inst) -> bool {
-        matches!(self.action(inst), Action::Compute { .. })
-    }
-
-    fn move_to(&mut self, inst: Inst, block: Block, _: Motion) -> bool {
-        let Some(last) = self.flat.last(block) else { return false };
-        let op = self.flat.op(inst);
-        op.unlink(self.context);
-        op.insert_before(self.context, self.flat.op(last));
-        self.flat.place(&Shape(self.context), op, last);
-        true
-    }
-
-    /// A merge after an `if` is a new result of it. This dialect's loops carry no values.
-    fn allows_merges(&self, _: Inst, blocks: &[Block]) -> bool {
-        blocks.iter().all(|&block| self.flat.follows(block).is_some_and(|op| self.is::<IfOp>(op)))
-    }
-
-    fn add_merge(&mut self, _: Inst, block: Block) -> Value {
-        let op = self.flat.op(self.flat.follows(block).expect("the block follows an `if`"));
-        let position = Operation::push_result(op, self.context, WordType::get(self.context).into());
-        let result = op.deref(self.context).get_result(position);
-        self.flat.define([result], Site::Entry(block));
-        self.flat.value(result)
+/// A phi after an `if` is a new result of it. This dialect's loops carry no values.
+impl Phis for Kernel<'_> {
+    fn add_phis(&mut self, _: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+        let branch = |&block| self.flat.follows(block).filter(|&op| self.is::<IfOp>(op));
+        let branches: Vec<_> = blocks.iter().map(branch).collect::<Option<_>>()?;
+        let add = |(branch, &block)| {
+            let (op, ty) = (self.flat.op(branch), WordType::get(self.context).into());
+            let position = Operation::push_result(op, self.context, ty);
+            let result = op.deref(self.context).get_result(position);
+            self.flat.define([result], Site::Entry(block));
+            self.flat.value(result)
+        };
+        Some(branches.into_iter().zip(blocks).map(add).collect())
     }
 
     fn set_inputs(&mut self, _: Value, inputs: &[(Block, Value)]) {
@@ -202,5 +179,46 @@ impl Editor for Kernel<'_> {
             let end = self.flat.op(self.flat.last(from).expect("a region ends with a yield"));
             Operation::push_operand(end, self.context, self.flat.handle(value));
         }
+    }
+
+    /// An unused result does no harm, so it stays.
+    fn remove_phi(&mut self, _: Value) {}
+}
+
+impl Motion for Kernel<'_> {
+    fn can_speculate(&self, inst: Inst) -> bool {
+        self.operation(inst).is_some()
+    }
+
+    fn move_to(&mut self, inst: Inst, position: Position) -> bool {
+        let next = match position {
+            Position::Start(block) => self.flat.instructions(block).next(),
+            Position::Before(next) => Some(next),
+            Position::End(block) => self.flat.last(block),
+        };
+        let Some(next) = next else { return false };
+        let op = self.flat.op(inst);
+        op.unlink(self.context);
+        op.insert_before(self.context, self.flat.op(next));
+        self.flat.place(&Shape(self.context), op, next);
+        true
+    }
+
+    fn insert_access(&mut self, _: &[Inst], _: NewAccess, _: Position) -> Option<Inst> {
+        None
+    }
+}
+
+impl Folding for Kernel<'_> {
+    fn is_unused(&self, value: Value) -> bool {
+        !self.flat.handle(value).is_used(self.context)
+    }
+
+    fn simplify(&mut self, _: Inst) -> Option<Value> {
+        None
+    }
+
+    fn trim(&mut self, _: Inst, _: u64, _: u64) -> bool {
+        false
     }
 }

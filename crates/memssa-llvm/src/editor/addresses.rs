@@ -8,10 +8,10 @@
 //! right: %b = getelementptr i8, ptr %p, i64 %i
 //! ```
 
-use memssa::Pointer;
+use memssa::{Effects, offset_steps};
 use memssa_ir as ir;
 use memssa_ir::{Flags, Opcode};
-use memssa_passes::{Action, Editor};
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::host::{FunctionHost, inst_id};
@@ -24,6 +24,7 @@ type Surplus = SmallVec<[(ir::Inst, Flags); 4]>;
 /// A step of a known number of bytes.
 struct Step {
     pointer: ir::Value,
+    base: ir::Value,
     flags: Flags,
     bytes: i64,
 }
@@ -65,18 +66,17 @@ impl FunctionHost<'_, '_> {
     }
 
     /// What `pointer` is a fixed distance from, and the steps between them.
-    fn fixed_steps(&self, mut pointer: ir::Value) -> (ir::Value, SmallVec<[Step; 2]>) {
-        let mut steps = SmallVec::new();
-        while steps.len() < MAX_STEPS
-            && let Some(operation) = self.function().operation(self.module, pointer)
-            && operation.opcode == Opcode::GetElementPtr
-            && let Pointer::Offset(offset) = self.describe_pointer(pointer)
-            && offset.terms.is_empty()
-        {
-            steps.push(Step { pointer, flags: operation.flags, bytes: offset.bytes });
-            pointer = operation.operands[0];
-        }
-        (pointer, steps)
+    fn fixed_steps(&self, pointer: ir::Value) -> (ir::Value, SmallVec<[Step; 2]>) {
+        let steps =
+            offset_steps(self, self.id(pointer)).map_while(|(pointer, offset)| {
+                let pointer = self.ir_value(pointer);
+                let operation = self.function().operation(self.module, pointer)?;
+                let (base, flags) = (self.ir_value(offset.base), operation.flags);
+                (operation.opcode == Opcode::GetElementPtr && offset.terms.is_empty())
+                    .then_some(Step { pointer, base, flags, bytes: offset.bytes })
+            });
+        let steps: SmallVec<[Step; 2]> = steps.collect();
+        (steps.last().map_or(pointer, |step| step.base), steps)
     }
 
     /// Whether the two give the same for the same operands, but for their flags.
@@ -87,9 +87,10 @@ impl FunctionHost<'_, '_> {
             let is_gep = data.opcode() == Opcode::GetElementPtr;
             (data.opcode(), data.ty(), is_gep.then(|| data.source_type()), data.predicate(), count)
         };
+        let effects = Effects::of(self, inst_id(first));
         shape(first) == shape(second)
-            && self.is_deterministic(inst_id(first))
-            && self.role_of(first).is_none()
-            && matches!(self.action_of(first), Some(Action::Compute { .. }))
+            && effects.deterministic
+            && !effects.pinned
+            && effects.role().is_none()
     }
 }

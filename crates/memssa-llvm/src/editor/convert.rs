@@ -5,11 +5,11 @@
 
 use memssa_ir as ir;
 use memssa_ir::{AllocKind, Constant, Function, GlobalFlags, NewInst, Opcode, Type, TypeKind};
-use memssa_passes::Content;
+use memssa_passes::{Content, Converted};
 use smallvec::SmallVec;
 
 use super::constants::Constants;
-use crate::host::{FunctionHost, ir_inst};
+use crate::host::FunctionHost;
 
 /// A value, and the instructions that lead from it to the result.
 pub(super) struct Recipe {
@@ -51,8 +51,8 @@ impl FunctionHost<'_, '_> {
                 let folded = constants.read(value, offset, ty).map(Recipe::of);
                 return folded.or_else(|| self.part(value, offset, ty));
             }
-            Content::Filled(fill) => {
-                let byte = self.function().operands(ir_inst(fill))[1];
+            Content::Filled(byte) => {
+                let byte = self.ir_value(byte);
                 match module.as_uint(byte) {
                     Some(byte) => constants.repeated(byte as u8, ty)?,
                     None => return self.splat(byte, ty),
@@ -161,20 +161,26 @@ impl FunctionHost<'_, '_> {
         Some(recipe)
     }
 
-    /// Whether a store or `memset` writes the constant that `content` stands for.
-    pub(super) fn is_rewritten(&self, content: Content, write: ir::Inst) -> bool {
-        let (function, operands) = (self.function(), self.function().operands(write));
-        let (value, ty) = match (function[write].opcode(), content) {
-            (Opcode::Store, Content::Part { value, .. }) if self.ir_value(value).is_local() => {
-                return false;
-            }
-            (Opcode::Store, _) => (operands[0], self.moved_type(write)),
-            (_, Content::Filled(_)) => (operands[1], Type::I8),
-            (_, Content::Initial { object, .. }) if self.ir_value(object).as_inst().is_some() => {
-                (operands[1], Type::I8)
-            }
-            _ => return false,
+    /// How the value that a load, a store or a `memset` moves can be had from `content`.
+    pub(super) fn conversion_for(&self, content: Content, access: ir::Inst) -> Option<Converted> {
+        let is_local = |value| self.ir_value(value).is_local();
+        let ty = match (self.function()[access].opcode(), content) {
+            // A write is compared with constants only.
+            (Opcode::Store, Content::Part { value, .. }) if is_local(value) => return None,
+            (Opcode::Load | Opcode::Store, _) => self.moved_type(access),
+            (_, Content::Filled(_)) => Type::I8,
+            (_, Content::Initial { object, .. }) if is_local(object) => Type::I8,
+            _ => return None,
         };
-        self.recipe(content, ty).is_some_and(|it| it.steps.is_empty() && it.start == value)
+        let recipe = self.recipe(content, ty)?;
+        Some(match content {
+            Content::Part { value, offset, is_loaded: true, .. }
+                if self.spreads_poison(self.ir_value(value), offset, ty) =>
+            {
+                self.load_to_split(self.ir_value(value)).map(|_| Converted::AfterSplit)?
+            }
+            _ if recipe.steps.is_empty() => Converted::Existing(self.id(recipe.start)),
+            _ => Converted::Computed,
+        })
     }
 }

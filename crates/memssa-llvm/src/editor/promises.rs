@@ -3,13 +3,14 @@
 use memssa::Inst;
 use memssa_ir as ir;
 use memssa_ir::{Attachment, MetadataKind, Opcode, ParamAttrs, ParamFlags};
-use memssa_passes::Motion;
+use memssa_passes::Execution;
 
 use crate::host::{FunctionHost, ir_inst};
 
 impl FunctionHost<'_, '_> {
     /// Drops the promises whose breach gives poison or a rougher result, which other users of the
     /// result would inherit. Beside `noundef`, a breach would have been undefined behaviour.
+    /// Tells whether a range is lost.
     pub(super) fn drop_poisoning_promises(&mut self, inst: ir::Inst) -> bool {
         let function = self.function();
         let is_defined = function.attachment(inst, MetadataKind::NoUndef).is_some();
@@ -27,18 +28,14 @@ impl FunctionHost<'_, '_> {
         let has_attributes = function.call(inst).is_some_and(|call| {
             poisons(call.result_attrs()) || call.arg_attrs().iter().any(poisons)
         });
-        // Of all these, only ranges are described to the library.
-        let has_range = function.attachment(inst, MetadataKind::Range).is_some() && !is_defined
-            || function.call(inst).is_some_and(|call| {
-                has_attributes && call.result_attrs().flags.contains(ParamFlags::RANGE)
-            });
+        let had_range = self.has_range(inst);
         if function.attachments(inst).iter().any(spoils) {
             self.function_mut().retain_attachments(inst, |attachment| !spoils(attachment));
         }
         if has_attributes {
             self.drop_call_promises(inst);
         }
-        has_range
+        had_range && !self.has_range(inst)
     }
 
     fn drop_call_promises(&mut self, inst: ir::Inst) {
@@ -48,8 +45,9 @@ impl FunctionHost<'_, '_> {
         (0..count).for_each(|arg| function.drop_arg_promises(inst, arg));
     }
 
-    /// Drops what held of `inst` only in the place that it has left.
-    pub(super) fn drop_local_promises(&mut self, inst: ir::Inst, motion: Motion) {
+    /// Drops what holds of `inst` only in its present place. Tells whether a range is lost.
+    pub(super) fn drop_local_promises(&mut self, inst: ir::Inst, execution: Execution) -> bool {
+        let had_range = self.has_range(inst);
         // A call needs a location in case it is inlined. Elsewhere an old one misleads debuggers.
         let is_call = self.function()[inst].opcode() == Opcode::Call;
         self.function_mut().retain_attachments(inst, |attachment| match attachment.kind {
@@ -57,15 +55,18 @@ impl FunctionHost<'_, '_> {
             Some(MetadataKind::AliasScope | MetadataKind::NoAlias | MetadataKind::AccessGroup) => {
                 false
             }
-            _ => motion == Motion::Certain,
+            _ => execution == Execution::Guaranteed,
         });
-        if motion == Motion::Speculative {
+        if execution == Execution::Speculative {
             self.drop_call_promises(inst);
         }
+        had_range && !self.has_range(inst)
     }
 
-    /// Leaves the load or store `kept` with only what `gone` promises too.
-    pub(super) fn keep_common_promises(&mut self, kept: ir::Inst, gone: ir::Inst) {
+    /// Leaves the load or store `kept` with only what `gone` promises too. Tells whether a range
+    /// is lost.
+    pub(super) fn keep_common_promises(&mut self, kept: ir::Inst, gone: ir::Inst) -> bool {
+        let had_range = self.has_range(kept);
         let function = self.function_mut();
         let theirs: Vec<_> =
             function.attachments(gone).iter().map(|it| (it.kind, it.node)).collect();
@@ -73,6 +74,14 @@ impl FunctionHost<'_, '_> {
             it.kind.is_some() && theirs.contains(&(it.kind, it.node))
         });
         function.set_align(kept, function[kept].align().min(function[gone].align()));
+        had_range && !self.has_range(kept)
+    }
+
+    /// Of all that can be dropped, only ranges are described to the library.
+    fn has_range(&self, inst: ir::Inst) -> bool {
+        let is_ranged = |call: ir::Call<'_>| call.result_attrs().flags.contains(ParamFlags::RANGE);
+        self.function().attachment(inst, MetadataKind::Range).is_some()
+            || self.function().call(inst).is_some_and(is_ranged)
     }
 
     /// Gives `inst` the type tag that all of `like` have, if they agree.

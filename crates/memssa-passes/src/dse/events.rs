@@ -5,10 +5,14 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut, Range, RangeInclusive};
 
 use hashbrown::{HashMap, HashSet};
-use memssa::{Access, Block, CachingWalker, Inst, Line, Location, Size, Span, Value};
+use memssa::{
+    Access, Action, Block, CachingWalker, Control, DecomposedLocation, Inst, Location, Size,
+    SymbolicAddress, Transfer, Value,
+};
 use smallvec::SmallVec;
 
-use crate::editor::{Action, Control, Editor, Transfer};
+use crate::editor::Editor;
+use crate::function::Function;
 
 /// Writes are filed under each run of `1 << CHUNK_BITS` bytes that they touch.
 const CHUNK_BITS: u32 = 3;
@@ -19,9 +23,9 @@ const MAX_FILED_BYTES: u64 = 64;
 pub(super) enum Effect {
     None,
     /// A store, fill or copy.
-    Write(Span),
+    Write(DecomposedLocation),
     /// The end of what the object that starts here held.
-    Discard(Span),
+    Discard(DecomposedLocation),
 }
 
 pub(super) struct Event {
@@ -43,27 +47,27 @@ pub(super) struct Events {
     /// The events of the reachable blocks, each block's in order.
     events: Vec<Event>,
     by_block: Vec<Range<usize>>,
-    by_chunk: HashMap<(Line, i64), SmallVec<[u32; 4]>>,
+    by_chunk: HashMap<(SymbolicAddress, i64), SmallVec<[u32; 4]>>,
     /// The lines with a write that is not filed, and the objects that are discarded.
-    long_lines: HashSet<Line>,
+    long_addresses: HashSet<SymbolicAddress>,
 }
 
-/// The chunks that `span` is filed under, if it is short.
-fn chunks(span: &Span) -> Option<RangeInclusive<i64>> {
-    let Range { start, end } = span.bytes();
-    let is_short = span.is_exact() && end.abs_diff(start) <= MAX_FILED_BYTES;
+/// The chunks that `location` is filed under, if it is short.
+fn chunks(location: &DecomposedLocation) -> Option<RangeInclusive<i64>> {
+    let Range { start, end } = location.bytes();
+    let is_short = location.is_exact() && end.abs_diff(start) <= MAX_FILED_BYTES;
     is_short.then_some(start >> CHUNK_BITS..=(end - 1) >> CHUNK_BITS)
 }
 
 impl Events {
-    pub fn new<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Self {
+    pub fn new<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Self {
         let flow = walker.graph().flow();
         let by_block = vec![0..0; flow.graph().bound()];
-        let (events, by_chunk, long_lines) = Default::default();
-        let mut all = Self { events, by_block, by_chunk, long_lines };
+        let (events, by_chunk, long_addresses) = Default::default();
+        let mut all = Self { events, by_block, by_chunk, long_addresses };
         for &block in flow.dominators().preorder() {
             let start = all.events.len();
-            host.instructions(block).for_each(|inst| all.add(host, walker, inst, block));
+            function.instructions(block).for_each(|inst| all.add(function, walker, inst, block));
             let mut next = all.events.len();
             all.by_block[block.index()] = start..next;
             for event in all.events[start..].iter_mut().rev() {
@@ -77,52 +81,55 @@ impl Events {
     #[inline]
     fn add<E: Editor>(
         &mut self,
-        host: &E,
+        function: &Function<E>,
         walker: &mut CachingWalker<E>,
         inst: Inst,
         block: Block,
     ) {
-        let (access, control) = (walker.graph().access(inst), host.control(inst));
-        if access.is_none() && control != Control::MayLeave {
+        let (access, control) = (walker.graph().access(inst), function.control(inst));
+        if access.is_none() && !control.may_leave() {
             return;
         }
-        let action = access.map(|_| host.action(inst));
+        let action = access.map(|_| function.action(inst));
         let source = match action {
             Some(Action::Load(Transfer { location: from, .. }) | Action::Copy { from, .. }) => {
                 Some(from)
             }
             _ => None,
         };
-        let (effect, reads) = match access.zip(action) {
-            Some((access, Action::Store(store))) => {
-                (Effect::Write(walker.span_of(access, store.location)), false)
+        let (effect, reads) = match action {
+            Some(Action::Store(store)) => {
+                (Effect::Write(walker.aliases().location_of(inst, store.location)), false)
             }
-            Some((access, Action::Fill(to))) => (Effect::Write(walker.span_of(access, to)), false),
-            Some((access, Action::Copy { to, .. })) => {
-                (Effect::Write(walker.span_of(access, to)), true)
+            Some(Action::Fill { to, .. }) => {
+                (Effect::Write(walker.aliases().location_of(inst, to)), false)
             }
-            Some((_, Action::Discard(start))) => {
-                (Effect::Discard(walker.span(Location::new(start, Size::Anywhere))), true)
+            Some(Action::Copy { to, .. }) => {
+                (Effect::Write(walker.aliases().location_of(inst, to)), true)
             }
+            Some(Action::Discard(start)) => (
+                Effect::Discard(walker.aliases().decompose(Location::new(start, Size::Anywhere))),
+                true,
+            ),
             _ => (Effect::None, access.is_some()),
         };
         let is_fixed = |&length: &Value, walker: &CachingWalker<E>| {
             let cycles = walker.graph().flow().cycles();
-            host.site(length).block().is_none_or(|home| cycles.innermost(home).is_none())
+            function.site(length).block().is_none_or(|home| cycles.innermost(home).is_none())
         };
         let length = match action {
-            Some(Action::Fill(to) | Action::Copy { to, .. }) if to.size == Size::Onward => {
-                let start = walker.span(Location { size: Size::Exactly(1), ..to });
-                host.length(inst).filter(|length| start.is_exact() && is_fixed(length, walker))
+            Some(Action::Fill { to, .. } | Action::Copy { to, .. }) if to.size == Size::Onward => {
+                let start = walker.aliases().decompose(Location { size: Size::Exactly(1), ..to });
+                function.length(inst).filter(|length| start.is_exact() && is_fixed(length, walker))
             }
             _ => None,
         };
         let index = self.events.len();
         let is_filed = match &effect {
-            Effect::Write(span) | Effect::Discard(span) => self.file(index, span),
+            Effect::Write(location) | Effect::Discard(location) => self.file(index, location),
             Effect::None => false,
         };
-        let is_notable = !is_filed || reads || control == Control::MayLeave;
+        let is_notable = !is_filed || reads || control.may_leave();
         let next_notable = if is_notable { index } else { usize::MAX };
         self.events.push(Event {
             inst,
@@ -137,13 +144,13 @@ impl Events {
         });
     }
 
-    fn file(&mut self, index: usize, span: &Span) -> bool {
-        let Some(chunks) = chunks(span) else {
-            self.long_lines.insert(span.line().base());
+    fn file(&mut self, index: usize, location: &DecomposedLocation) -> bool {
+        let Some(chunks) = chunks(location) else {
+            self.long_addresses.insert(location.address().base());
             return false;
         };
         for chunk in chunks {
-            self.by_chunk.entry((span.line(), chunk)).or_default().push(index as u32);
+            self.by_chunk.entry((location.address(), chunk)).or_default().push(index as u32);
         }
         true
     }
@@ -156,17 +163,17 @@ impl Events {
         self.by_block[block.index()].clone()
     }
 
-    pub fn writes(&self) -> impl Iterator<Item = (usize, Inst, Access, Span)> {
+    pub fn writes(&self) -> impl Iterator<Item = (usize, Inst, Access, DecomposedLocation)> {
         self.events.iter().enumerate().filter_map(|(index, event)| match event.effect {
-            Effect::Write(span) => Some((index, event.inst, event.access?, span)),
+            Effect::Write(location) => Some((index, event.inst, event.access?, location)),
             _ => None,
         })
     }
 
     /// All that may read a private object. A discard reads only what others can reach.
-    pub fn readers(&self) -> impl Iterator<Item = Access> {
+    pub fn readers(&self) -> impl Iterator<Item = Inst> {
         let reads = |event: &&Event| event.reads && !matches!(event.effect, Effect::Discard(_));
-        self.events.iter().filter(reads).filter_map(|event| event.access)
+        self.events.iter().filter(reads).map(|event| event.inst)
     }
 
     /// Takes a write for gone.
@@ -175,22 +182,22 @@ impl Events {
     }
 
     /// Whether another event may be certain to write some of the write at `index`.
-    pub fn has_rival(&self, index: usize, span: &Span) -> bool {
-        let bytes = span.bytes();
+    pub fn has_overlapping_store(&self, index: usize, location: &DecomposedLocation) -> bool {
+        let bytes = location.bytes();
         let overlaps = |&other: &u32| match self.events[other as usize].effect {
             Effect::Write(theirs) if other as usize != index => {
                 theirs.bytes().start < bytes.end && bytes.start < theirs.bytes().end
             }
             _ => false,
         };
-        self.long_lines.contains(&span.line().base())
-            || self.filed_with(span).is_none_or(|all| all.into_iter().flatten().any(overlaps))
+        self.long_addresses.contains(&location.address().base())
+            || self.filed_with(location).is_none_or(|all| all.into_iter().flatten().any(overlaps))
     }
 
-    /// The filed writes that may overlap `span`, as sorted lists, if it is short.
-    pub fn filed_with(&self, span: &Span) -> Option<SmallVec<[&[u32]; 2]>> {
-        let filed = |chunk| self.by_chunk.get(&(span.line(), chunk)).map(|list| &list[..]);
-        Some(chunks(span)?.filter_map(filed).collect())
+    /// The filed writes that may overlap `location`, as sorted lists, if it is short.
+    pub fn filed_with(&self, location: &DecomposedLocation) -> Option<SmallVec<[&[u32]; 2]>> {
+        let filed = |chunk| self.by_chunk.get(&(location.address(), chunk)).map(|list| &list[..]);
+        Some(chunks(location)?.filter_map(filed).collect())
     }
 
     /// The first event in `range`, a tail of a block's, that can matter to a write that is

@@ -14,11 +14,10 @@ use core::ops::{ControlFlow, Range};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use memssa::flow::FlowGraph;
-use memssa::{Block, CachingWalker, Host, Span, Value};
+use memssa::{Block, CachingWalker, DecomposedLocation, Host, Value};
 
 use super::events::{Effect, Event, Events};
 use super::remaining::Remaining;
-use crate::editor::Control;
 
 /// Each write may be followed for this many events and edges.
 const FREE_STEPS: usize = 128;
@@ -46,7 +45,7 @@ pub(super) struct Liveness {
 /// The question about one write.
 struct Question<'q, 'w, H> {
     walker: &'q mut CachingWalker<'w, H>,
-    span: Span,
+    location: DecomposedLocation,
     length: Option<Value>,
     /// Whether it helps to know that only some bytes are live.
     can_trim: bool,
@@ -65,16 +64,16 @@ impl Liveness {
         walker: &mut CachingWalker<H>,
         events: &Events,
         index: usize,
-        span: Span,
+        location: DecomposedLocation,
         can_trim: bool,
     ) -> Option<Range<i64>> {
         let block = events[index].block;
         let is_in_cycle = walker.graph().flow().cycles().innermost(block).is_some();
-        let span = if is_in_cycle { span.unmarked() } else { span };
+        let location = if is_in_cycle { location.without_scopes() } else { location };
         let mut question =
-            Question { walker, span, length: events[index].length, can_trim, live: None };
+            Question { walker, location, length: events[index].length, can_trim, live: None };
         let (after, remaining) =
-            (index + 1..events.of_block(block).end, Remaining::new(span.bytes()));
+            (index + 1..events.of_block(block).end, Remaining::new(location.bytes()));
         self.pending.clear();
         self.pending.push(Path { block, events: after, remaining, across: None });
         self.seen.clear();
@@ -83,20 +82,14 @@ impl Liveness {
         let mut steps = FREE_STEPS + self.shared_steps;
         let outcome = self.follow(&mut question, events, block, &mut steps);
         self.shared_steps = self.shared_steps.min(steps);
-        if outcome.is_break() { Some(span.bytes()) } else { question.live }
+        if outcome.is_break() { Some(location.bytes()) } else { question.live }
     }
 
     /// An endless loop may be watched from outside, so it counts as a way out.
     fn can_end(&mut self, graph: &FlowGraph, block: Block) -> bool {
         if self.can_end.is_empty() {
-            self.can_end.resize(graph.bound(), false);
-            let mut stack: Vec<_> =
-                graph.blocks().filter(|&it| graph.successors(it).is_empty()).collect();
-            while let Some(block) = stack.pop() {
-                if !core::mem::replace(&mut self.can_end[block.index()], true) {
-                    stack.extend(graph.predecessors(block));
-                }
-            }
+            self.can_end =
+                graph.leading_to(graph.blocks().filter(|&it| graph.successors(it).is_empty()));
         }
         self.can_end[block.index()]
     }
@@ -110,7 +103,7 @@ impl Liveness {
         steps: &mut usize,
     ) -> ControlFlow<()> {
         let flow = question.walker.graph().flow();
-        let filed = events.filed_with(&question.span);
+        let filed = events.filed_with(&question.location);
         let mut step = || {
             *steps = steps.saturating_sub(1);
             if *steps == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -126,7 +119,7 @@ impl Liveness {
             }
             let successors = flow.graph().successors(path.block);
             let is_end = successors.is_empty() || !self.can_end(flow.graph(), path.block);
-            if is_end && question.walker.outlives(&question.span, path.block, None) {
+            if is_end && question.walker.aliases().outlives(&question.location, path.block, None) {
                 question.need_all(&path.remaining)?;
             }
             for &block in successors {
@@ -154,34 +147,39 @@ impl Liveness {
 impl<H: Host> Question<'_, '_, H> {
     /// Takes `path` past `event`.
     fn pass(&mut self, event: &Event, path: &mut Path) -> ControlFlow<()> {
-        let span = self.span;
+        let location = self.location;
         if let Effect::Discard(start) = &event.effect
-            && self.walker.is_in_object(&span, start, path.across)
+            && self.walker.aliases().is_in_object(&location, start, path.across)
         {
-            path.remaining.remove(&span.bytes());
+            path.remaining.remove(&location.bytes());
         }
-        if event.control == Control::MayLeave
-            && self.walker.outlives(&span, event.block, event.access)
+        if event.control.may_leave()
+            && self.walker.aliases().outlives(&location, event.block, Some(event.inst))
         {
             self.need_all(&path.remaining)?;
         }
-        if let Some(access) = event.access.filter(|_| event.reads) {
+        if event.reads {
             for bytes in path.remaining.ranges() {
-                if self.walker.may_read(access, &span.narrowed(bytes.clone()), path.across) {
+                if self.walker.aliases().may_read(
+                    event.inst,
+                    &location.narrowed(bytes.clone()),
+                    path.across,
+                ) {
                     let read = event.source.filter(|_| self.can_trim && path.across.is_none());
-                    let read =
-                        read.map(|it| self.walker.span(it)).filter(|it| it.line() == span.line());
+                    let read = read
+                        .map(|it| self.walker.aliases().decompose(it))
+                        .filter(|it| it.address() == location.address());
                     let read = read.map_or(bytes.clone(), |it| it.bytes());
                     self.need(bytes.start.max(read.start)..bytes.end.min(read.end))?;
                 }
             }
         }
         if let Effect::Write(later) = &event.effect
-            && later.line() == span.line()
+            && later.address() == location.address()
             && path.across.is_none()
             && (later.is_exact()
                 || self.length.is_some()
-                    && (event.length, later.bytes()) == (self.length, span.bytes()))
+                    && (event.length, later.bytes()) == (self.length, location.bytes()))
         {
             path.remaining.remove(&later.bytes());
         }
@@ -195,16 +193,17 @@ impl<H: Host> Question<'_, '_, H> {
     fn need(&mut self, bytes: Range<i64>) -> ControlFlow<()> {
         let live = self.live.get_or_insert(bytes.clone());
         *live = live.start.min(bytes.start)..live.end.max(bytes.end);
-        let is_settled = !self.can_trim || bytes.is_empty() || *live == self.span.bytes();
+        let is_settled = !self.can_trim || bytes.is_empty() || *live == self.location.bytes();
         if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     /// The entry of the largest cycle round `origin`, if this edge closes one that may renew the
     /// address of the write.
-    fn renewal(&self, origin: Block, from: Block, to: Block) -> Option<Block> {
+    fn renewal(&mut self, origin: Block, from: Block, to: Block) -> Option<Block> {
         let cycles = self.walker.graph().flow().cycles();
         let closed = cycles.entered_at(to).filter(|&cycle| cycles.contains(cycle, from))?;
-        let is_renewed = cycles.contains(closed, origin) && !self.walker.is_steady(&self.span, to);
+        let is_renewed = cycles.contains(closed, origin)
+            && !self.walker.aliases().is_loop_invariant(&self.location, to);
         is_renewed.then(|| cycles.entries(cycles.climb(closed, |_| true))[0])
     }
 }

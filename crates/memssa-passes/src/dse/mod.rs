@@ -7,28 +7,26 @@ mod remaining;
 use alloc::vec::Vec;
 
 use hashbrown::HashSet;
-use memssa::{Access, CachingWalker, Inst, Point, Site, Span, Value};
+use memssa::{
+    Access, Action, CachingWalker, Control, DecomposedLocation, Inst, Point, Site, Transfer, Value,
+};
 
 use self::events::{Effect, Events};
 use self::liveness::Liveness;
 use crate::content::{part, whole, written};
-use crate::editor::{Action, Content, Control, Editor, Transfer};
+use crate::editor::{Content, Converted, Editor};
+use crate::function::Function;
 use crate::rewriter::Rewriter;
 
 /// A removal can free a load, and so kill or expose other writes. Real code needs two or three.
 const MAX_ROUNDS: usize = 6;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
-        let host = &*rewriter.host;
-        let Edits { removals, trims } = plan(host, &mut rewriter.ssa.walker(host));
-        for (inst, skip, length) in trims {
-            if rewriter.host.trim(inst, skip, length) {
-                rewriter.forget();
-                rewriter.report.trimmed += 1;
-            }
-        }
-        removals.into_iter().for_each(|inst| rewriter.doom(inst));
+    for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
+        let (function, mut walker) = rewriter.analyse();
+        let Edits { removals, trims } = plan(&function, &mut walker);
+        trims.into_iter().for_each(|(inst, skip, length)| rewriter.trim(inst, skip, length));
+        removals.into_iter().for_each(|inst| rewriter.mark_dead(inst));
         if !rewriter.sweep() {
             break;
         }
@@ -42,15 +40,16 @@ struct Edits {
     trims: Vec<(Inst, u64, u64)>,
 }
 
-fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
+fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edits {
     let mut edits = Edits::default();
-    let mut events = Events::new(host, walker);
+    let mut events = Events::new(function, walker);
     let writes: Vec<_> = events.writes().collect();
 
     // An idle write must not count as overwriting the one that makes it idle, so those go first.
-    for &(index, inst, access, span) in &writes {
-        let has_rival = events.has_rival(index, &span) || walker.is_own(&span);
-        if is_idle(host, walker, (inst, access), &span, has_rival) {
+    for &(index, inst, access, location) in &writes {
+        let has_overlapping_store =
+            events.has_overlapping_store(index, &location) || walker.aliases().is_own(&location);
+        if is_noop_store(function, walker, (inst, access), &location, has_overlapping_store) {
             events.erase(index);
             edits.removals.push(inst);
         }
@@ -58,31 +57,31 @@ fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
 
     let mut read_objects = None;
     let mut liveness = Liveness::new(&events);
-    for &(index, inst, _, span) in writes.iter().rev() {
-        let is_own = walker.is_own(&span);
+    for &(index, inst, _, location) in writes.iter().rev() {
+        let is_own = walker.aliases().is_own(&location);
         if !matches!(events[index].effect, Effect::Write(_))
             || events[index].control != Control::Continues
-            || !is_own && !events.has_rival(index, &span)
+            || !is_own && !events.has_overlapping_store(index, &location)
         {
             continue;
         }
-        let is_unread = walker.object(&span).is_some_and(|(object, _)| {
-            walker.is_private(&span)
+        let is_unread = walker.aliases().object(&location).is_some_and(|(object, _)| {
+            walker.aliases().is_private(&location)
                 && read_objects
                     .get_or_insert_with(|| objects_read(walker, &events))
                     .as_ref()
                     .is_some_and(|read| !read.contains(&object))
         });
-        let can_trim = span.is_exact() && !matches!(host.action(inst), Action::Store(_));
+        let can_trim = location.is_exact() && !matches!(function.action(inst), Action::Store(_));
         let live =
-            (!is_unread).then(|| liveness.live_bytes(walker, &events, index, span, can_trim));
+            (!is_unread).then(|| liveness.live_bytes(walker, &events, index, location, can_trim));
         match live.flatten() {
             None => {
                 events[index].reads = false;
                 edits.removals.push(inst);
             }
-            Some(live) if live != span.bytes() => {
-                let skip = live.start.abs_diff(span.bytes().start);
+            Some(live) if live != location.bytes() => {
+                let skip = live.start.abs_diff(location.bytes().start);
                 edits.trims.push((inst, skip, live.end.abs_diff(live.start)));
             }
             Some(_) => {}
@@ -98,61 +97,64 @@ fn objects_read<E: Editor>(
 ) -> Option<HashSet<Value>> {
     let mut objects = HashSet::new();
     let mut add = |object| _ = objects.insert(object);
-    let is_known = events.readers().all(|access| walker.objects_read(access, &mut add));
+    let is_known = events.readers().all(|inst| walker.aliases().objects_read(inst, &mut add));
     is_known.then_some(objects)
 }
 
-/// Whether a write leaves its bytes as they were. `has_rival` tells that another may have set them.
-fn is_idle<E: Editor>(
-    host: &E,
+/// Whether a write leaves its bytes as they were. `has_overlapping_store` tells that another may have set them.
+fn is_noop_store<E: Editor>(
+    function: &Function<E>,
     walker: &mut CachingWalker<E>,
     (inst, access): (Inst, Access),
-    span: &Span,
-    has_rival: bool,
+    location: &DecomposedLocation,
+    has_overlapping_store: bool,
 ) -> bool {
     let graph = walker.graph();
-    let store = match host.action(inst) {
-        Action::Store(store) => Some(store),
-        Action::Fill(_) => None,
-        Action::Copy { from, .. } => return walker.span(from).offset_of(span) == Some(0),
+    let (store, value) = match function.action(inst) {
+        Action::Store(store) => (Some(store), store.value),
+        Action::Fill { byte, .. } => (None, byte),
+        Action::Copy { from, .. } => {
+            return walker.aliases().decompose(from).offset_of(location) == Some(0);
+        }
         _ => return false,
     };
-    let loaded = store.and_then(|store| loaded_from(host, walker, &store, span));
-    if !span.is_exact() || loaded.is_none() && !has_rival {
+    let loaded = store.and_then(|store| loaded_from(function, walker, &store, location));
+    if !location.is_exact() || loaded.is_none() && !has_overlapping_store {
         return false;
     }
-    let plain = span.untagged();
+    let plain = location.without_tag();
     let clobber = walker.clobber_at(&plain, graph.defining_access(access));
     let content = match loaded.filter(|&(load, _)| graph.dominates(clobber, load)) {
         Some((_, content)) => Some(content),
-        None => written(host, walker, &plain, Point::Before(access), clobber).filter(|_| {
+        None => written(function, walker, &plain, Point::Before(access), clobber).filter(|_| {
             // A store may change the type of memory, and later loads rely on that.
-            let (Some(Action::Store(Transfer { location, .. })) | Some(Action::Fill(location))) =
-                graph.kind(clobber).inst().map(|it| host.action(it))
+            let Some(earlier) = graph.kind(clobber).inst() else { return true };
+            let (Action::Store(Transfer { location: to, .. }) | Action::Fill { to, .. }) =
+                function.action(earlier)
             else {
                 return true;
             };
-            let earlier = walker.span_of(clobber, location).tag();
-            earlier.is_none() || earlier == span.tag()
+            let earlier = walker.aliases().location_of(earlier, to).tag();
+            earlier.is_none() || earlier == location.tag()
         }),
     };
-    content.is_some_and(|content| {
-        let is_same = store.is_some_and(|store| whole(content, &store) == Some(store.value));
-        is_same && host.control(inst) == Control::Continues || host.rewrites(content, inst)
+    content.filter(|_| function.continues(inst)).is_some_and(|content| {
+        store.is_some_and(|store| whole(content, &store) == Some(value))
+            || function.conversion(content, inst) == Some(Converted::Existing(value))
     })
 }
 
 /// The load that gave the value of `store`, if it read the same bytes under the same tag.
 fn loaded_from<E: Editor>(
-    host: &E,
+    function: &Function<E>,
     walker: &mut CachingWalker<E>,
     store: &Transfer,
-    span: &Span,
+    location: &DecomposedLocation,
 ) -> Option<(Access, Content)> {
-    let Site::Inst(inst, _) = host.site(store.value) else { return None };
+    let Site::Inst(inst, _) = function.site(store.value) else { return None };
     let access = walker.graph().access(inst)?;
-    let Action::Load(load) = host.action(inst) else { return None };
-    let loaded = walker.span_of(access, load.location);
-    let offset = loaded.offset_of(span).filter(|_| loaded.tag() == span.tag())?;
+    let Action::Load(load) = function.action(inst) else { return None };
+    let loaded = walker.aliases().location_of(inst, load.location);
+    let offset = loaded.offset_of(location).filter(|_| loaded.tag() == location.tag())?;
     Some((access, part(&load, offset)))
 }

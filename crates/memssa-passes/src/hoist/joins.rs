@@ -9,14 +9,15 @@
 //!        load @p                     phi [%y, %x]
 //! ```
 
-use memssa::{Block, CachingWalker, Inst, Point};
+use memssa::{Action, Block, CachingWalker, Inst, Point, Transfer};
 use smallvec::SmallVec;
 
 use super::Offer;
-use crate::content::{whole, written};
-use crate::editor::{Action, Content, Control, Editor, Position, Transfer};
+use crate::content::{current, written};
+use crate::editor::{Content, Editor, Position};
+use crate::function::Function;
+use crate::phis::{Input, PhiPlacement};
 use crate::rewriter::Rewriter;
-use crate::web::{Input, Web};
 
 /// Only this many instructions at the start of a join are looked at.
 const MAX_INSTRUCTIONS: usize = 64;
@@ -36,7 +37,7 @@ impl Witness {
     /// A load like `offer` in `join`, whose value would be known on every edge if `offer` stood at
     /// the end of `block`.
     pub fn find<E: Editor>(
-        host: &E,
+        function: &Function<E>,
         walker: &mut CachingWalker<E>,
         offer: &Offer,
         block: Block,
@@ -44,29 +45,29 @@ impl Witness {
     ) -> Option<Self> {
         (!offer.is_store && offer.trap.is_none()).then_some(())?;
         let (graph, flow) = (walker.graph(), walker.graph().flow());
-        let certain = host.instructions(join).take(MAX_INSTRUCTIONS);
-        let mut certain = certain.take_while(|&it| host.control(it) == Control::Continues);
-        let (inst, access, transfer, span) = certain.find_map(|inst| {
+        let certain = function.instructions(join).take(MAX_INSTRUCTIONS);
+        let mut certain = certain.take_while(|&it| function.continues(it));
+        let (inst, access, transfer, location) = certain.find_map(|inst| {
             let access = graph.access(inst)?;
-            let Action::Load(load) = host.action(inst) else { return None };
+            let Action::Load(load) = function.action(inst) else { return None };
             (load.format == offer.transfer.format).then_some(())?;
-            let span = walker.span_of(access, load.location).unmarked();
-            (offer.span.offset_of(&span) == Some(0)).then_some((inst, access, load, span))
+            let location = walker.aliases().location_of(inst, load.location).without_scopes();
+            (offer.location.offset_of(&location) == Some(0))
+                .then_some((inst, access, load, location))
         })?;
-        let clobber = walker.clobber_at(&span, graph.defining_access(access));
+        let clobber = walker.clobber_at(&location, graph.defining_access(access));
         (graph.phi(join) == Some(clobber) || graph.dominates_end(clobber, block)).then_some(())?;
 
         let (mut inputs, mut limit) = (SmallVec::new(), 0);
         for &from in flow.graph().predecessors(join) {
             flow.dominators().is_reachable(from).then_some(())?;
-            let clobber = walker.clobber_at(&span, graph.reaching_def(Point::End(from)));
+            let clobber = walker.clobber_at(&location, graph.reaching_def(Point::End(from)));
             if graph.dominates_end(clobber, block) {
                 limit = limit.max(flow.dominators().depth(graph.block(clobber)));
                 inputs.push((from, None));
             } else {
-                let content = written(host, walker, &span, Point::End(from), clobber)?;
-                (whole(content, &transfer).is_some() || host.can_convert(content, inst))
-                    .then_some(())?;
+                let content = written(function, walker, &location, Point::End(from), clobber)?;
+                function.can_supply(content, inst, &transfer).then_some(())?;
                 inputs.push((from, Some(content)));
             }
         }
@@ -76,33 +77,26 @@ impl Witness {
     /// Gives its users the value that it would read, now that `hoisted` stands above the branch.
     pub fn replace<E: Editor>(&self, rewriter: &mut Rewriter<E>, hoisted: Content) {
         let (inst, transfer) = (self.inst, &self.transfer);
-        let is_known = |content| {
-            whole(content, transfer).is_some() || rewriter.host.can_convert(content, inst)
-        };
-        let mut web = Web::default();
-        let root = Input::Merge(web.merge_at(self.join));
-        web.next_open();
+        let mut phis = PhiPlacement::default();
+        let root = Input::Phi(phis.phi_at(self.join));
+        phis.next_open();
         for &(from, content) in &self.inputs {
-            let mut content = content.unwrap_or(hoisted);
-            if let Content::Part { value, .. } = &mut content {
-                *value = rewriter.replacements.current(*value);
-            }
-            if !is_known(content) {
+            let content = current(&rewriter.function(), content.unwrap_or(hoisted));
+            if !rewriter.function().can_supply(content, inst, transfer) {
                 return;
             }
-            web.connect(from, Input::Leaf(content));
+            phis.connect(from, Input::Leaf(content));
         }
-        if rewriter.replacements.current(transfer.value) != transfer.value
-            || !web.settle(rewriter.host, inst)
+        if rewriter.current(transfer.value) != transfer.value
+            || !phis.settle(&rewriter.function())
+            || !phis.build(rewriter, inst, |rewriter, it, from| {
+                rewriter.convert(it, (inst, transfer), Position::End(from))
+            })
         {
             return;
         }
-        let make = |host: &mut E, content, position| {
-            whole(content, transfer).unwrap_or_else(|| host.convert(content, inst, position))
-        };
-        rewriter.report.merges_added +=
-            web.build(rewriter.host, inst, |host, it, from| make(host, it, Position::End(from)));
-        let value = web.value(root, |it| make(rewriter.host, it, Position::Before(inst)));
+        let value =
+            phis.value(root, |it| rewriter.convert(it, (inst, transfer), Position::Before(inst)));
         rewriter.replace(transfer.value, value);
     }
 }

@@ -16,14 +16,17 @@ mod joins;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, CachingWalker, Inst, Kind, Span};
+use memssa::flow::BlockOrder;
+use memssa::{
+    Access, Action, Block, CachingWalker, DecomposedLocation, Inst, Kind, Transfer, Trap,
+};
 use smallvec::{SmallVec, smallvec};
 
 use self::joins::Witness;
 use crate::content::part;
-use crate::editor::{Action, Control, Editor, Motion, Transfer, Trap};
-use crate::motion::{Heights, are_equal, ends_plainly, raise};
-use crate::order::Order;
+use crate::editor::{Editor, Execution, Reason};
+use crate::function::Function;
+use crate::motion::{EarliestPlacement, are_equal, hoist_with_operands};
 use crate::rewriter::Rewriter;
 
 /// A merged pointer shows the loads through it to be equal, one link in each round.
@@ -40,7 +43,7 @@ struct Offer {
     transfer: Transfer,
     is_store: bool,
     trap: Option<Trap>,
-    span: Span,
+    location: DecomposedLocation,
     /// The depth of the highest dominator whose end they can go to.
     limit: u32,
     /// The highest block in which they have been merged so far.
@@ -65,11 +68,11 @@ impl Way {
 }
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
-        let order = Order::new(rewriter.ssa.graph().flow());
-        let host = &*rewriter.host;
-        let (walker, heights, done) = (rewriter.ssa.walker(host), Heights::default(), Vec::new());
-        let merges = Planner { host, walker, heights, done }.run(&order);
+    for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
+        let order = BlockOrder::new(rewriter.graph().flow());
+        let (function, walker) = rewriter.analyse();
+        let (earliest, done) = Default::default();
+        let merges = Planner { function, walker, earliest, done }.run(&order);
         if merges.is_empty() {
             break;
         }
@@ -84,35 +87,35 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
     let (kept, Some(block)) = (offer.members[0], offer.merged_in) else { return };
     let witnesses = offer.witnesses.iter().map(|witness| &witness.inst);
-    let mut others = offer.members[1..].iter().chain(witnesses);
-    if !others.all(|&other| rewriter.host.share_address(kept, other))
-        || !raise(rewriter, kept, block, Motion::Certain)
+    let others = offer.members[1..].iter().chain(witnesses);
+    let mut weaken =
+        |reason: fn(Inst) -> Reason| others.clone().all(|&it| rewriter.weaken(kept, reason(it)));
+    if !(weaken(Reason::SharesAddress) && weaken(Reason::Merges))
+        || !hoist_with_operands(rewriter, kept, block, Execution::Guaranteed)
     {
         return;
     }
     for witness in &offer.witnesses {
-        rewriter.host.share_access(kept, witness.inst);
         witness.replace(rewriter, part(&offer.transfer, 0));
     }
     for &gone in &offer.members[1..] {
-        rewriter.host.share_access(kept, gone);
-        match rewriter.host.action(gone) {
+        match rewriter.function().action(gone) {
             Action::Load(load) => rewriter.replace(load.value, offer.transfer.value),
-            _ => rewriter.doom(gone),
+            _ => rewriter.mark_dead(gone),
         }
     }
 }
 
 struct Planner<'a, E> {
-    host: &'a E,
+    function: Function<'a, E>,
     walker: CachingWalker<'a, E>,
-    heights: Heights,
+    earliest: EarliestPlacement,
     /// The merges that can go no higher.
     done: Vec<Offer>,
 }
 
 impl<E: Editor> Planner<'_, E> {
-    fn run(mut self, order: &Order) -> Vec<Offer> {
+    fn run(mut self, order: &BlockOrder) -> Vec<Offer> {
         let graph = self.walker.graph();
         let flow = graph.flow().graph();
         let mut takes = vec![false; flow.bound()];
@@ -149,7 +152,7 @@ impl<E: Editor> Planner<'_, E> {
     /// The successors that only `block` leads to, and the one join that may be beside them. `None`
     /// if there are others, or if the branch does something itself.
     fn arms(&self, block: Block) -> Option<(SmallVec<[Block; 4]>, Option<Block>)> {
-        let (graph, flow) = (self.walker.graph(), self.walker.graph().flow());
+        let flow = self.walker.graph().flow();
         let (mut arms, mut join) = (SmallVec::<[Block; 4]>::new(), None);
         for &to in flow.graph().successors(block) {
             let predecessors = flow.graph().predecessors(to);
@@ -163,7 +166,7 @@ impl<E: Editor> Planner<'_, E> {
         }
         arms.sort_unstable();
         arms.dedup();
-        (!arms.is_empty() && ends_plainly(self.host, graph, block)).then_some((arms, join))
+        (!arms.is_empty() && self.function.ends_plainly(block)).then_some((arms, join))
     }
 
     /// What all successors of `block` offer.
@@ -173,16 +176,18 @@ impl<E: Editor> Planner<'_, E> {
         let depth = self.walker.graph().flow().dominators().depth(block);
         let mut taken = Vec::new();
         for mut offer in core::mem::take(&mut offers[first.index()]) {
-            let twin = |other: &Block| {
+            let earlier = |other: &Block| {
                 offers[other.index()].iter().position(|it| self.are_alike(&offer, it))
             };
-            let Some(twins) = others.iter().map(twin).collect::<Option<SmallVec<[usize; 4]>>>()
+            let Some(anticipated) =
+                others.iter().map(earlier).collect::<Option<SmallVec<[usize; 4]>>>()
             else {
                 self.finish(offer);
                 continue;
             };
             if let Some(join) = join {
-                let Some(witness) = Witness::find(self.host, &mut self.walker, &offer, block, join)
+                let Some(witness) =
+                    Witness::find(&self.function, &mut self.walker, &offer, block, join)
                 else {
                     self.finish(offer);
                     continue;
@@ -191,8 +196,8 @@ impl<E: Editor> Planner<'_, E> {
                 offer.witnesses.push(witness);
                 offer.merged_in = Some(block);
             }
-            for (other, twin) in others.iter().zip(twins) {
-                offer.absorb(offers[other.index()].swap_remove(twin), block, depth);
+            for (other, earlier) in others.iter().zip(anticipated) {
+                offer.absorb(offers[other.index()].swap_remove(earlier), block, depth);
             }
             taken.push(offer);
         }
@@ -204,13 +209,13 @@ impl<E: Editor> Planner<'_, E> {
 
     /// The accesses that can go above `block`: its own, and those `taken` from its successors.
     fn offer(&mut self, block: Block, taken: Vec<Offer>) -> Vec<Offer> {
-        let (host, graph) = (self.host, self.walker.graph());
+        let (function, graph) = (self.function, self.walker.graph());
         let depth = graph.flow().dominators().depth(block);
-        let (mut offers, mut passed) = (Vec::new(), SmallVec::<[Access; 8]>::new());
+        let (mut offers, mut passed) = (Vec::new(), SmallVec::<[Inst; 8]>::new());
         let (mut continues, mut way) = (true, Way::Clear);
-        for inst in host.instructions(block) {
-            let (access, is_sure) = (graph.access(inst), host.control(inst) == Control::Continues);
-            let trap = if is_sure { None } else { host.trap(inst) };
+        for inst in function.instructions(block) {
+            let (access, is_sure) = (graph.access(inst), function.continues(inst));
+            let trap = if is_sure { None } else { function.trap(inst) };
             continues =
                 (is_sure || trap.is_some() && way.admits(trap)) && passed.len() < MAX_OFFERS;
             if !continues {
@@ -219,7 +224,7 @@ impl<E: Editor> Planner<'_, E> {
             let Some(access) = access else { continue };
             let own = way.admits(trap).then(|| self.own(inst, access, depth)).flatten();
             offers.extend(own.filter(|offer| self.can_pass(offer, &passed)));
-            passed.push(access);
+            passed.push(inst);
             way = match (way, trap, graph.kind(access)) {
                 (_, Some(trap), _) => Way::Traps(trap),
                 (Way::Clear, _, Kind::Def(_)) => Way::Writes,
@@ -245,23 +250,24 @@ impl<E: Editor> Planner<'_, E> {
     /// A load or store whose operands and clobber lie above `depth`.
     fn own(&mut self, inst: Inst, access: Access, depth: u32) -> Option<Offer> {
         let graph = self.walker.graph();
-        let (Action::Load(transfer) | Action::Store(transfer)) = self.host.action(inst) else {
+        let (Action::Load(transfer) | Action::Store(transfer)) = self.function.action(inst) else {
             return None;
         };
         let is_store = matches!(graph.kind(access), Kind::Def(_));
-        let mut limit = self.heights.of_operands(self.host, graph, inst);
+        let mut limit = self.earliest.of_operands(&self.function, inst);
         if !is_store && limit < depth {
             let clobber = self.walker.clobber_from(access, graph.defining_access(access));
             limit = limit.max(graph.flow().dominators().depth(graph.block(clobber)));
         }
-        let span = (limit < depth).then(|| self.walker.span(transfer.location))?;
-        span.is_exact().then(|| Offer {
+        let location =
+            (limit < depth).then(|| self.walker.aliases().decompose(transfer.location))?;
+        location.is_exact().then(|| Offer {
             members: smallvec![inst],
             witnesses: Vec::new(),
             transfer,
             is_store,
-            trap: self.host.trap(inst),
-            span,
+            trap: self.function.trap(inst),
+            location,
             limit,
             merged_in: None,
         })
@@ -269,24 +275,31 @@ impl<E: Editor> Planner<'_, E> {
 
     /// Whether two offers move the same value at the same address.
     fn are_alike(&self, first: &Offer, second: &Offer) -> bool {
-        let equal = |first, second| are_equal(self.host, self.walker.graph(), first, second);
+        let equal = |first, second| are_equal(&self.function, first, second);
         let kind = |it: &Offer| {
-            (it.is_store, it.trap, it.transfer.format, it.span.line().base(), it.span.bytes())
+            (
+                it.is_store,
+                it.trap,
+                it.transfer.format,
+                it.location.address().base(),
+                it.location.bytes(),
+            )
         };
         let (ours, theirs) = (first.transfer.location, second.transfer.location);
         kind(first) == kind(second)
-            && (first.span.line() == second.span.line()
+            && (first.location.address() == second.location.address()
                 || ours.offset == theirs.offset && equal(ours.pointer, theirs.pointer))
             && (!first.is_store || equal(first.transfer.value, second.transfer.value))
     }
 
     /// Whether `offer` can go above these accesses. For a load, its clobber has told that.
-    fn can_pass(&mut self, offer: &Offer, accesses: &[Access]) -> bool {
-        let (walker, span) = (&mut self.walker, &offer.span);
+    fn can_pass(&mut self, offer: &Offer, accesses: &[Inst]) -> bool {
+        let (walker, location) = (&mut self.walker, &offer.location);
         !offer.is_store
-            || !accesses
-                .iter()
-                .any(|&it| walker.may_write(it, span, None) || walker.may_read(it, span, None))
+            || !accesses.iter().any(|&it| {
+                walker.aliases().may_write(it, location, None)
+                    || walker.aliases().may_read(it, location, None)
+            })
     }
 }
 
@@ -294,7 +307,7 @@ impl Offer {
     /// Merges a like offer into this one in `block`, which lies at `depth`.
     fn absorb(&mut self, mut other: Self, block: Block, depth: u32) {
         // One address may promise more than the other, and so cannot say what both stores may pass.
-        if self.is_store && self.span != other.span {
+        if self.is_store && self.location != other.location {
             self.limit = depth;
         }
         // Appending the shorter list keeps a long chain of branches linear.

@@ -3,13 +3,12 @@
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
-use memssa::flow::Cycle;
-use memssa::{Access, Block, CachingWalker, Inst, Span};
+use memssa::flow::{BlockOrder, Cycle, MustExecute};
+use memssa::{Action, Block, CachingWalker, Control, DecomposedLocation, Inst, Transfer};
 use smallvec::{SmallVec, smallvec};
 
-use crate::editor::{Action, Control, Editor, Transfer};
-use crate::motion::Certainty;
-use crate::order::Order;
+use crate::editor::Editor;
+use crate::function::Function;
 
 /// A plain load or store.
 #[derive(Clone, Copy)]
@@ -17,7 +16,7 @@ pub(super) struct Member {
     pub inst: Inst,
     pub block: Block,
     pub transfer: Transfer,
-    pub span: Span,
+    pub location: DecomposedLocation,
     pub is_store: bool,
     /// It runs whenever the loop is entered.
     pub is_certain: bool,
@@ -34,9 +33,9 @@ pub(super) struct Body {
     pub cycle: Cycle,
     pub header: Block,
     /// All defs and uses, each before those that it dominates.
-    pub accesses: Vec<(Access, Option<Member>)>,
+    pub accesses: Vec<(Inst, Option<Member>)>,
     /// The places from which the whole function may be left.
-    pub ways_out: Vec<(Block, Option<Access>)>,
+    pub ways_out: Vec<(Block, Inst)>,
     pub exits: Vec<Exit>,
     /// The work that it took to find all this.
     pub size: usize,
@@ -44,9 +43,9 @@ pub(super) struct Body {
 
 impl Body {
     pub fn new<E: Editor>(
-        host: &E,
+        function: &Function<E>,
         walker: &mut CachingWalker<E>,
-        (order, certainty): (&Order, &Certainty),
+        (order, must_execute): (&BlockOrder, &MustExecute),
         cycle: Cycle,
     ) -> Self {
         let graph = walker.graph();
@@ -58,24 +57,24 @@ impl Body {
         blocks.sort_unstable_by_key(|&block| order.position(block));
         let mut exit_numbers = HashMap::new();
         for block in blocks {
-            let mut is_certain = certainty.since(block) <= flow.dominators().depth(header);
-            for inst in host.instructions(block) {
-                let (access, control) = (graph.access(inst), host.control(inst));
-                if let Some(access) = access {
-                    let transfer = match host.action(inst) {
+            let mut is_certain = must_execute.since(block) <= flow.dominators().depth(header);
+            for inst in function.instructions(block) {
+                let control = function.control(inst);
+                if graph.access(inst).is_some() {
+                    let transfer = match function.action(inst) {
                         Action::Load(transfer) => Some((transfer, false)),
                         Action::Store(transfer) => Some((transfer, true)),
                         _ => None,
                     };
                     let member = transfer.filter(|_| control == Control::Continues).map(
                         |(transfer, is_store)| {
-                            let span = walker.span_of(access, transfer.location);
-                            Member { inst, block, transfer, span, is_store, is_certain }
+                            let location = walker.aliases().location_of(inst, transfer.location);
+                            Member { inst, block, transfer, location, is_store, is_certain }
                         },
                     );
-                    body.accesses.push((access, member));
+                    body.accesses.push((inst, member));
                 }
-                body.ways_out.extend((control == Control::MayLeave).then_some((block, access)));
+                body.ways_out.extend(control.may_leave().then_some((block, inst)));
                 is_certain &= control == Control::Continues;
                 body.size += 1;
             }
@@ -102,7 +101,7 @@ impl Body {
     ) -> Option<Vec<Member>> {
         let is_alike = |other: &Member| {
             other.transfer.format == store.transfer.format
-                && store.span.offset_of(&other.span) == Some(0)
+                && store.location.offset_of(&other.location) == Some(0)
         };
         let (mut members, mut others) = (Vec::new(), Vec::new());
         for &(access, member) in &self.accesses {
@@ -111,22 +110,24 @@ impl Body {
                 None => others.push(access),
             }
         }
-        // Labels count only if all members have the same.
-        let is_uniform = members.iter().all(|member| member.span.has_labels_of(&store.span));
-        let bare = |span: Span| span.untagged().unmarked();
-        let mut spans: SmallVec<[Span; 2]> =
-            smallvec![if is_uniform { store.span } else { bare(store.span) }];
+        // Metadata counts only if all members have the same.
+        let is_uniform =
+            members.iter().all(|member| member.location.has_metadata_of(&store.location));
+        let bare = |location: DecomposedLocation| location.without_metadata();
+        let mut locations: SmallVec<[DecomposedLocation; 2]> =
+            smallvec![if is_uniform { store.location } else { bare(store.location) }];
         // Only some addresses may promise to stay in bounds.
         for member in &members {
-            if spans.iter().all(|&span| bare(span) != bare(member.span)) {
-                spans.push(bare(member.span));
+            if locations.iter().all(|&location| bare(location) != bare(member.location)) {
+                locations.push(bare(member.location));
             }
         }
         let across = Some(self.header);
-        let meets = |&it: &Access| {
-            spans
-                .iter()
-                .any(|span| walker.may_write(it, span, across) || walker.may_read(it, span, across))
+        let meets = |&it: &Inst| {
+            locations.iter().any(|location| {
+                walker.aliases().may_write(it, location, across)
+                    || walker.aliases().may_read(it, location, across)
+            })
         };
         (!others.iter().any(meets)).then_some(members)
     }

@@ -10,22 +10,22 @@ mod stores;
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
-use memssa::flow::{Cycle, Flow};
-use memssa::{Block, CachingWalker, Graph, Inst, Kind};
+use memssa::flow::{BlockOrder, Cycle, Flow};
+use memssa::{Action, Block, CachingWalker, Control, Inst, Kind};
 
-use crate::editor::{Action, Control, Editor, Motion};
-use crate::motion::{Certainty, Heights, ends_plainly, is_still_there, raise};
-use crate::order::Order;
+use crate::editor::{Editor, Execution};
+use crate::function::Function;
+use crate::motion::{EarliestPlacement, hoist_with_operands, is_still_there};
 use crate::rewriter::Rewriter;
 
 /// A store that leaves a loop can free reads, and those can free more stores.
 const MAX_ROUNDS: usize = 4;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    if rewriter.ssa.graph().flow().cycles().all().next().is_none() {
+    if rewriter.graph().flow().cycles().all().next().is_none() {
         return;
     }
-    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
+    for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
         hoist_reads(rewriter);
         if !stores::run(rewriter) {
             break;
@@ -42,12 +42,12 @@ enum Entrance {
     Edges(Vec<Block>),
 }
 
-fn entrance(host: &impl Editor, graph: &Graph, cycle: Cycle) -> Entrance {
-    let (edges, cycles) = (graph.flow().graph(), graph.flow().cycles());
+fn entrance(function: &Function<impl Editor>, cycle: Cycle) -> Entrance {
+    let (edges, cycles) = (function.flow().graph(), function.flow().cycles());
     let predecessors = edges.predecessors(cycles.entries(cycle)[0]).iter().copied();
     let outside: Vec<_> = predecessors.filter(|&from| !cycles.contains(cycle, from)).collect();
     match outside[..] {
-        [only] if edges.successors(only).len() == 1 && ends_plainly(host, graph, only) => {
+        [only] if edges.successors(only).len() == 1 && function.ends_plainly(only) => {
             Entrance::Preheader(only)
         }
         _ => Entrance::Edges(outside),
@@ -80,12 +80,13 @@ fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
 struct Limits(HashMap<Cycle, u32>);
 
 impl Limits {
-    fn new(host: &impl Editor, flow: &Flow) -> Self {
+    fn new(function: &Function<impl Editor>, flow: &Flow) -> Self {
         let (cycles, mut limits) = (flow.cycles(), HashMap::new());
         for cycle in cycles.all().rev() {
-            let sources = flow.graph().predecessors(cycles.entries(cycle)[0]);
-            let disables = |&from: &Block| cycles.contains(cycle, from) && host.disables_licm(from);
-            let own = sources.iter().any(disables).then(|| depth(flow, cycle) + 1);
+            let available = flow.graph().predecessors(cycles.entries(cycle)[0]);
+            let disables =
+                |&from: &Block| cycles.contains(cycle, from) && function.disables_licm(from);
+            let own = available.iter().any(disables).then(|| depth(flow, cycle) + 1);
             let limit = own.or_else(|| limits.get(&cycles.parent(cycle)?).copied());
             limits.extend(limit.map(|limit| (cycle, limit)));
         }
@@ -98,69 +99,72 @@ impl Limits {
 }
 
 fn hoist_reads<E: Editor>(rewriter: &mut Rewriter<E>) {
-    let host = &*rewriter.host;
-    let moves = plan_reads(host, &mut rewriter.ssa.walker(host));
+    let (function, mut walker) = rewriter.analyse();
+    let moves = plan_reads(&function, &mut walker);
     if moves.is_empty() {
         return;
     }
     // Cycles do not survive a new block, so all are looked at before the first edit.
-    let graph = rewriter.ssa.graph();
     let mut entrances = HashMap::new();
     for &(_, cycle, _) in &moves {
         entrances.entry(cycle).or_insert_with(|| {
-            (graph.flow().cycles().entries(cycle)[0], Some(entrance(host, graph, cycle)))
+            (function.flow().cycles().entries(cycle)[0], Some(entrance(&function, cycle)))
         });
     }
     rewriter.forget();
-    for (inst, cycle, motion) in moves {
+    for (inst, cycle, execution) in moves {
         let Some((header, entrance)) = entrances.get_mut(&cycle) else { continue };
         if let Some(Entrance::Edges(outside)) = entrance {
             *entrance = rewriter.split_edges(outside, *header).map(Entrance::Preheader);
         }
         if let Some(Entrance::Preheader(preheader)) = *entrance {
-            raise(rewriter, inst, preheader, motion);
+            hoist_with_operands(rewriter, inst, preheader, execution);
         }
     }
 }
 
 /// The loads and calls that can leave a loop, in order, each with the largest such loop.
-fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, Cycle, Motion)> {
+fn plan_reads<E: Editor>(
+    function: &Function<E>,
+    walker: &mut CachingWalker<E>,
+) -> Vec<(Inst, Cycle, Execution)> {
     let graph = walker.graph();
-    let (flow, order) = (graph.flow(), Order::new(graph.flow()));
-    let certainty = core::cell::LazyCell::new(|| Certainty::new(host, flow, &order));
-    let limits = Limits::new(host, flow);
-    let (mut heights, mut moves) = (Heights::default(), Vec::new());
+    let (flow, order) = (graph.flow(), BlockOrder::new(graph.flow()));
+    let must_execute = core::cell::LazyCell::new(|| function.must_execute(&order));
+    let limits = Limits::new(function, flow);
+    let (mut earliest, mut moves) = (EarliestPlacement::default(), Vec::new());
     for &block in order.blocks() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };
         let here = flow.dominators().depth(block);
         // Whether nothing so far in the block may stop, and whether nothing has written either.
         let (mut continues, mut is_quiet) = (true, true);
-        for inst in host.instructions(block) {
-            let (access, control) = (graph.access(inst), host.control(inst));
+        for inst in function.instructions(block) {
+            let (access, control) = (graph.access(inst), function.control(inst));
             let is_certain = if control == Control::Continues { continues } else { is_quiet };
             continues &= control == Control::Continues;
             is_quiet &=
                 continues && !access.is_some_and(|it| matches!(graph.kind(it), Kind::Def(_)));
-            let (value, location) = match host.action(inst) {
+            let (value, location) = match function.action(inst) {
                 Action::Load(load) => (load.value, Some(load.location)),
                 Action::Compute { result, .. } => (result, None),
                 _ => continue,
             };
             // Harmless arithmetic moves only with what needs it.
-            if access.is_none() && host.can_speculate(inst) {
+            if access.is_none() && function.can_speculate(inst) {
                 continue;
             }
             if !is_certain && control != Control::Continues {
                 continue;
             }
-            let mut least = limits.of(innermost).max(heights.of_operands(host, graph, inst) + 1);
+            let mut least = limits.of(innermost).max(earliest.of_operands(function, inst) + 1);
             let mut is_harmless = false;
             if let Some(access) = access.filter(|_| least <= depth(flow, innermost)) {
                 let clobber = walker.clobber_from(access, graph.defining_access(access));
                 least = least.max(flow.dominators().depth(graph.block(clobber)) + 1);
-                let span = location.map(|location| walker.span(location));
-                is_harmless = span.is_none_or(|span| is_still_there(walker, &span, clobber))
-                    && host.can_speculate(inst);
+                let location = location.map(|location| walker.aliases().decompose(location));
+                is_harmless = location
+                    .is_none_or(|location| is_still_there(walker, &location, clobber))
+                    && function.can_speculate(inst);
             }
             if least > depth(flow, innermost) {
                 continue;
@@ -168,7 +172,7 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
             // What may stop must stay behind all effects, so it leaves only from a header.
             let since = match (is_certain, control) {
                 (false, _) => u32::MAX,
-                (true, Control::Continues) => certainty.since(block),
+                (true, Control::Continues) => must_execute.since(block),
                 (true, _) => here,
             };
             let least = if is_harmless { least } else { least.max(since) };
@@ -177,9 +181,9 @@ fn plan_reads<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Vec<(Inst, 
                 moves.push((
                     inst,
                     cycle,
-                    if is_certain { Motion::Certain } else { Motion::Speculative },
+                    if is_certain { Execution::Guaranteed } else { Execution::Speculative },
                 ));
-                heights.set(value, depth(flow, cycle) - 1);
+                earliest.set(value, depth(flow, cycle) - 1);
             }
         }
     }

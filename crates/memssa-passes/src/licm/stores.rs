@@ -5,15 +5,15 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use hashbrown::HashSet;
-use memssa::flow::Cycle;
-use memssa::{Block, CachingWalker, Inst};
+use memssa::flow::{BlockOrder, Cycle};
+use memssa::{Action, Block, CachingWalker, Inst};
 
 use super::body::{Body, Member};
 use super::promote::{Promotion, address_operands};
 use super::{Entrance, Limits, depth, entrance, outermost_loop};
-use crate::editor::{Action, Control, Editor, Motion};
-use crate::motion::{Certainty, Heights, raise};
-use crate::order::Order;
+use crate::editor::{Editor, Execution};
+use crate::function::Function;
+use crate::motion::{EarliestPlacement, hoist_with_operands};
 use crate::rewriter::Rewriter;
 
 /// Each store is compared with all accesses of its loop. A function gets this many comparisons,
@@ -35,8 +35,8 @@ struct Edits {
 /// Tells whether a store left a loop.
 pub(super) fn run<E: Editor>(rewriter: &mut Rewriter<E>) -> bool {
     for attempt in 1..=MAX_PLANS {
-        let host = &*rewriter.host;
-        let Edits { hoists, promotions, splits } = plan(host, &mut rewriter.ssa.walker(host));
+        let (function, mut walker) = rewriter.analyse();
+        let Edits { hoists, promotions, splits } = plan(&function, &mut walker);
         let mut splits = splits.iter().filter(|_| attempt < MAX_PLANS);
         if splits.by_ref().filter_map(|(from, to)| rewriter.split_edges(from, *to)).count() > 0 {
             continue;
@@ -47,7 +47,7 @@ pub(super) fn run<E: Editor>(rewriter: &mut Rewriter<E>) -> bool {
         rewriter.forget();
         let mut is_changed = false;
         for (store, preheader) in hoists {
-            is_changed |= raise(rewriter, store, preheader, Motion::Certain);
+            is_changed |= hoist_with_operands(rewriter, store, preheader, Execution::Guaranteed);
         }
         promotions.into_iter().for_each(|promotion| promotion.apply(rewriter));
         return rewriter.sweep() || is_changed;
@@ -55,18 +55,18 @@ pub(super) fn run<E: Editor>(rewriter: &mut Rewriter<E>) -> bool {
     false
 }
 
-fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
+fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edits {
     let graph = walker.graph();
-    let (flow, mut heights) = (graph.flow(), Heights::default());
+    let (flow, mut earliest) = (graph.flow(), EarliestPlacement::default());
     let mut pending = BTreeMap::<Cycle, Vec<Inst>>::new();
-    let (limits, mut steps) = (Limits::new(host, flow), STEPS);
+    let (limits, mut steps) = (Limits::new(function, flow), STEPS);
     for &block in flow.dominators().preorder() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };
         for inst in graph.accesses(block).filter_map(|access| graph.kind(access).inst()) {
             steps += STEPS_PER_ACCESS;
-            if host.control(inst) == Control::Continues
-                && let Action::Store(store) = host.action(inst)
-                && let least = heights.of_value(host, graph, store.location.pointer) + 1
+            if function.continues(inst)
+                && let Action::Store(store) = function.action(inst)
+                && let least = earliest.of_value(function, store.location.pointer) + 1
                 && let Some(cycle) = outermost_loop(flow, block, least.max(limits.of(innermost)))
             {
                 pending.entry(cycle).or_default().push(inst);
@@ -77,22 +77,22 @@ fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
         return Edits::default();
     }
 
-    let order = Order::new(flow);
-    let certainty = Certainty::new(host, flow, &order);
+    let order = BlockOrder::new(flow);
+    let must_execute = function.must_execute(&order);
     let (edits, taken, asked) = Default::default();
-    let mut planner = Planner { host, walker, heights, edits, taken, asked };
+    let mut planner = Planner { function: *function, walker, earliest, edits, taken, asked };
     // Outer loops have higher numbers. A store that cannot leave one tries the next one in.
     while let Some((cycle, stores)) = pending.pop_last().filter(|_| steps > 0) {
-        let body = Body::new(host, planner.walker, (&order, &certainty), cycle);
+        let body = Body::new(function, planner.walker, (&order, &must_execute), cycle);
         steps = steps.saturating_sub(body.size);
         let stores: HashSet<_> = stores.into_iter().collect();
         let mut tried = HashSet::new();
         for store in body.accesses.iter().filter_map(|it| it.1.as_ref()) {
-            if !stores.contains(&store.inst) || !store.span.is_exact() || steps == 0 {
+            if !stores.contains(&store.inst) || !store.location.is_exact() || steps == 0 {
                 continue;
             }
             if !planner.taken.contains(&store.inst)
-                && tried.insert((store.span.line(), store.span.bytes()))
+                && tried.insert((store.location.address(), store.location.bytes()))
             {
                 steps = steps.saturating_sub(body.accesses.len());
                 steps = steps.saturating_sub(planner.consider(&body, store).unwrap_or(0));
@@ -108,9 +108,9 @@ fn plan<E: Editor>(host: &E, walker: &mut CachingWalker<E>) -> Edits {
 }
 
 struct Planner<'a, 'w, E> {
-    host: &'a E,
+    function: Function<'a, E>,
     walker: &'a mut CachingWalker<'w, E>,
-    heights: Heights,
+    earliest: EarliestPlacement,
     edits: Edits,
     /// The accesses that some edit is about.
     taken: HashSet<Inst>,
@@ -121,23 +121,22 @@ struct Planner<'a, 'w, E> {
 impl<E: Editor> Planner<'_, '_, E> {
     /// Plans the way of `store` and its like out of the loop, and tells how much work that makes.
     fn consider(&mut self, body: &Body, store: &Member) -> Option<usize> {
-        let (host, graph) = (self.host, self.walker.graph());
-        let flow = graph.flow();
+        let (function, flow) = (&{ self.function }, self.walker.graph().flow());
         let members = body.group(self.walker, store)?;
         members.iter().all(|member| !self.taken.contains(&member.inst)).then_some(())?;
         let above = depth(flow, body.cycle) - 1;
         let can_rise = members.len() == 1
             && store.is_certain
-            && self.heights.of_operands(host, graph, store.inst) <= above
+            && self.earliest.of_operands(function, store.inst) <= above
             && self.is_unseen(body, store);
 
         let is_fixed = |member: &Member| {
-            address_operands(host, member.inst, &member.transfer)
-                .all(|operand| self.heights.of_value(host, graph, operand) <= above)
+            address_operands(function, member.inst, &member.transfer)
+                .all(|operand| self.earliest.of_value(function, operand) <= above)
         };
         let promotion = match can_rise {
             true => None,
-            false => Some(Promotion::new(host, self.walker, body, &members, is_fixed)?),
+            false => Some(Promotion::new(function, self.walker, body, &members, is_fixed)?),
         };
         self.taken.extend(members.iter().map(|member| member.inst));
 
@@ -148,7 +147,7 @@ impl<E: Editor> Planner<'_, '_, E> {
                 is_ready = false;
             }
         }
-        match (entrance(host, graph, body.cycle), promotion) {
+        match (entrance(function, body.cycle), promotion) {
             (Entrance::Edges(outside), _) => self.ask_for_split(body, &outside, body.header),
             (Entrance::Preheader(block), None) => self.edits.hoists.push((store.inst, block)),
             (Entrance::Preheader(block), Some(promotion)) => {
@@ -160,8 +159,11 @@ impl<E: Editor> Planner<'_, '_, E> {
 
     /// Whether no read in the loop meets `store`, even one that comes first and so needs no tag.
     fn is_unseen(&mut self, body: &Body, store: &Member) -> bool {
-        let span = store.span.untagged();
-        !body.accesses.iter().any(|&(it, _)| self.walker.may_read(it, &span, Some(body.header)))
+        let location = store.location.without_tag();
+        !body
+            .accesses
+            .iter()
+            .any(|&(it, _)| self.walker.aliases().may_read(it, &location, Some(body.header)))
     }
 
     fn ask_for_split(&mut self, body: &Body, from: &[Block], to: Block) {

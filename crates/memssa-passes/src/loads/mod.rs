@@ -3,24 +3,25 @@
 //! One round goes through the blocks in order, and replaces as it goes: an address is decoded only
 //! when its load is reached, so a chain of dependent loads falls in one round.
 
+mod anticipated;
+mod available;
 mod numbering;
 mod search;
-mod sources;
-mod twins;
 
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, Inst, Kind, Location, Size, Value};
+use memssa::flow::BlockOrder;
+use memssa::{Access, Action, Block, Inst, Kind, Location, Site, Size, Transfer, Value};
 
 use self::numbering::Numbering;
 use self::search::{Load, Plan, Search};
-pub(crate) use self::sources::reset;
-use self::sources::{Clobber, Sources};
-use self::twins::MAX_TWINS;
-use crate::content::whole;
-use crate::editor::{Action, Content, Editor, Motion, Position, Transfer};
-use crate::motion::raise;
-use crate::order::Order;
+
+use self::anticipated::{Anticipated, MAX_CANDIDATES};
+use self::available::{AvailableValues, Clobber};
+
+use crate::editor::{Editor, Execution, Position, Reason};
+use crate::function::Function;
+use crate::motion::hoist_with_operands;
 use crate::rewriter::Rewriter;
 
 /// Only what depends on a later block needs another round, so real code stays far below this.
@@ -29,8 +30,8 @@ const MAX_ROUNDS: usize = 16;
 /// What one function can leave to the next.
 #[derive(Default)]
 pub(crate) struct Buffers {
-    order: Order,
-    sources: Sources,
+    order: BlockOrder,
+    available: AvailableValues,
     numbering: Numbering,
     plan: Plan,
     insts: Vec<Inst>,
@@ -39,29 +40,29 @@ pub(crate) struct Buffers {
 }
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    let mut buffers = rewriter.loads.take().unwrap_or_default();
-    let Buffers { order, sources, numbering, plan, insts, postponed } = &mut *buffers;
-    order.rebuild(rewriter.ssa.graph().flow());
-    for _ in 0..MAX_ROUNDS.min(rewriter.host.effort().rounds) {
-        sources.reset(order.blocks().len());
-        sources.is_complete = true;
-        numbering.clear();
-        let mut round = Round { rewriter, order, sources, numbering, plan, postponed };
+    let mut buffers = rewriter.buffers.loads.take().unwrap_or_default();
+    let Buffers { order, available, numbering, plan, insts, postponed } = &mut *buffers;
+    order.rebuild(rewriter.graph().flow());
+    for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
+        available.reset(order.blocks().len());
+        available.is_complete = true;
+        numbering.reset(&rewriter.analyse().0, order);
+        let mut round = Round { rewriter, order, available, numbering, plan, postponed };
         let may_find_more = round.run(insts);
         rewriter.sweep();
         if rewriter.prune(order.blocks()) {
-            order.rebuild(rewriter.ssa.graph().flow());
+            order.rebuild(rewriter.graph().flow());
         } else if !may_find_more {
             break;
         }
     }
-    *rewriter.loads = Some(buffers);
+    rewriter.buffers.loads = Some(buffers);
 }
 
 struct Round<'r, 'a, E> {
     rewriter: &'r mut Rewriter<'a, E>,
-    order: &'r Order,
-    sources: &'r mut Sources,
+    order: &'r BlockOrder,
+    available: &'r mut AvailableValues,
     numbering: &'r mut Numbering,
     plan: &'r mut Plan,
     postponed: &'r mut Vec<(Access, Value)>,
@@ -71,14 +72,18 @@ impl<E: Editor> Round<'_, '_, E> {
     /// Tells whether a replacement came too late for something that it might have helped.
     fn run(&mut self, insts: &mut Vec<Inst>) -> bool {
         let mut is_late = false;
-        let merges = self.rewriter.report.merges_added;
+        let phis = self.rewriter.report.merges_added;
         self.rewriter.has_forgotten = false;
         for &block in self.order.blocks() {
-            self.numbering.merges(self.rewriter, block);
+            self.numbering.phis(self.rewriter, self.order.position(block));
             insts.clear();
-            insts.extend(self.rewriter.host.instructions(block));
+            let function @ Function { graph, .. } = self.rewriter.function();
+            match self.numbering.is_idle() {
+                true => insts.extend(graph.accesses(block).filter_map(|it| graph.kind(it).inst())),
+                false => insts.extend(function.instructions(block)),
+            }
             for &inst in &*insts {
-                self.visit(inst, block);
+                is_late |= self.visit(inst, block);
                 is_late |= self.drop_stale_sources();
             }
         }
@@ -89,31 +94,40 @@ impl<E: Editor> Round<'_, '_, E> {
         }
         self.postponed.clear();
         // Two new merges may be equal.
-        self.rewriter.host.effort().rounds > 1
+        self.rewriter.effort.rounds > 1
             && (is_late
-                || self.rewriter.report.merges_added > merges + 1
-                || self.rewriter.has_stale_addresses())
+                || self.rewriter.report.merges_added > phis + 1
+                || self.has_stale_addresses())
     }
 
-    /// Spans die with the walker's tables. Tells whether they have.
+    /// Whether an address has been decomposed in terms of a value that this round has replaced.
+    fn has_stale_addresses(&mut self) -> bool {
+        let replaced = core::mem::take(&mut self.rewriter.replaced);
+        let mut walker = self.rewriter.walker();
+        replaced.iter().any(|&value| walker.aliases().has_decomposed(value))
+    }
+
+    /// Empties the available values if the walker has started afresh, which outdates their
+    /// locations. Tells whether it has.
     #[inline]
     fn drop_stale_sources(&mut self) -> bool {
         let is_stale = core::mem::take(&mut self.rewriter.has_forgotten);
         if is_stale {
-            self.sources.reset(0);
-            self.sources.is_complete = false;
+            self.available.reset(0);
+            self.available.is_complete = false;
         }
         is_stale
     }
 
+    /// Tells whether `inst` is a fill or copy whose length has only now become a constant.
     #[inline]
-    fn visit(&mut self, inst: Inst, block: Block) {
+    fn visit(&mut self, inst: Inst, block: Block) -> bool {
         let rewriter = &mut *self.rewriter;
-        match (rewriter.host.action(inst), rewriter.ssa.graph().access(inst)) {
+        match (rewriter.function().action(inst), rewriter.graph().access(inst)) {
             (Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. }, _)
-                if rewriter.host.is_unused(value) =>
+                if rewriter.function().is_removable(inst, value) =>
             {
-                rewriter.doom(inst);
+                rewriter.mark_dead(inst);
             }
             (Action::Compute { operation, result }, _) => {
                 self.numbering.computation(rewriter, inst, block, operation, result);
@@ -121,44 +135,50 @@ impl<E: Editor> Round<'_, '_, E> {
             (Action::Load(transfer), Some(access)) => self.load(inst, access, transfer),
             (Action::Store(transfer), Some(access)) => {
                 let mut walker = rewriter.walker();
-                let span = walker.span(transfer.location);
-                if span.is_exact() {
-                    let pile = self.sources.file(&span, transfer.format).pile;
-                    self.sources.add(
+                let location = walker.aliases().decompose(transfer.location);
+                if location.is_exact() {
+                    let group = self.available.file(&location, transfer.format).group;
+                    self.available.add(
                         walker.graph(),
                         self.order,
-                        pile,
+                        group,
                         (access, transfer.value, Clobber::Irrelevant),
                     );
                 }
             }
-            (Action::Fill(to) | Action::Copy { to, .. }, _) => {
-                self.sources.add_bulk(&rewriter.walker().span(to));
+            (Action::Fill { to, .. } | Action::Copy { to, .. }, _) => {
+                self.available.add_bulk(&rewriter.walker().aliases().decompose(to));
+                let length = rewriter.function().length(inst).filter(|_| to.size == Size::Onward);
+                return length.is_some_and(|it| {
+                    rewriter.function().site(it) == Site::Outside && !rewriter.replaced.is_empty()
+                });
             }
             (Action::Discard(start), _) => {
-                self.sources
-                    .add_bulk(&rewriter.walker().span(Location::new(start, Size::Anywhere)));
+                self.available.add_bulk(
+                    &rewriter.walker().aliases().decompose(Location::new(start, Size::Anywhere)),
+                );
             }
             _ => {}
         }
+        false
     }
 
     #[inline]
     fn load(&mut self, inst: Inst, access: Access, transfer: Transfer) {
-        let mut walker = self.rewriter.ssa.walker(self.rewriter.host);
-        let span = walker.span(transfer.location);
-        if !span.is_exact() {
+        let mut walker = self.rewriter.walker();
+        let location = walker.aliases().decompose(transfer.location);
+        if !location.is_exact() {
             return;
         }
-        let filed = self.sources.file(&span, transfer.format);
+        let filed = self.available.file(&location, transfer.format);
         // Most loads that stay are the first to their bytes, and need no question to the walker.
-        let has_hope = self.sources.covering(&span, Some(filed)).next().is_some()
-            || self.sources.has_bulk(&span)
-            || walker.fixed_object(&span).is_some()
-            || walker.rests_on_merge(&span);
+        let has_hope = self.available.covering(&location, Some(filed)).next().is_some()
+            || self.available.has_bulk(&location)
+            || walker.aliases().fixed_object(&location).is_some()
+            || walker.aliases().depends_on_phi(&location);
         let mut clobber = Clobber::Unasked;
         if has_hope {
-            let is_replaced = self.replace(&mut Load { inst, access, transfer, span, filed });
+            let is_replaced = self.replace(&mut Load { inst, access, transfer, location, filed });
             clobber = self
                 .plan
                 .clobber
@@ -167,23 +187,23 @@ impl<E: Editor> Round<'_, '_, E> {
             if self.plan.failed_on_back_edge {
                 self.postponed.push((access, transfer.value));
             }
-            if is_replaced && !self.plan.twins.is_empty() {
-                self.retry_twins(filed.pile, self.plan.twins[0].clobber);
+            if is_replaced && !self.plan.anticipated.is_empty() {
+                self.retry_anticipated(filed.group, self.plan.anticipated[0].clobber);
             }
         }
-        self.sources.add(
-            self.rewriter.ssa.graph(),
+        self.available.add(
+            self.rewriter.graph(),
             self.order,
-            filed.pile,
+            filed.group,
             (access, transfer.value, clobber),
         );
     }
 
     /// A raised load may serve the others that were passed on the way to the last.
-    fn retry_twins(&mut self, pile: u32, clobber: Access) {
-        let count = self.sources.of(pile).len();
-        for position in count.saturating_sub(MAX_TWINS)..count {
-            let source = self.sources.of(pile)[position];
+    fn retry_anticipated(&mut self, group: u32, clobber: Access) {
+        let count = self.available.of(group).len();
+        for position in count.saturating_sub(MAX_CANDIDATES)..count {
+            let source = self.available.of(group)[position];
             if [Clobber::Known(clobber), Clobber::Unasked].contains(&source.clobber)
                 && !self.rewriter.has_forgotten
             {
@@ -194,76 +214,69 @@ impl<E: Editor> Round<'_, '_, E> {
 
     /// Searches again for a load that has been neither replaced nor raised.
     fn retry(&mut self, access: Access, value: Value) -> bool {
-        let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
-        let mut walker = ssa.walker(&**host);
+        let (function, mut walker) = self.rewriter.analyse();
         let graph = walker.graph();
         let Kind::Use(inst) = graph.kind(access) else { return false };
-        if replacements.current(value) != value
-            || host.site(value).block() != Some(graph.block(access))
+        if function.current(value) != value
+            || function.site(value).block() != Some(graph.block(access))
         {
             return false;
         }
-        let Action::Load(transfer) = host.action(inst) else { return false };
-        let span = walker.span(transfer.location);
-        span.is_exact() && {
-            let filed = self.sources.file(&span, transfer.format);
-            self.replace(&mut Load { inst, access, transfer, span, filed })
+        let Action::Load(transfer) = function.action(inst) else { return false };
+        let location = walker.aliases().decompose(transfer.location);
+        location.is_exact() && {
+            let filed = self.available.file(&location, transfer.format);
+            self.replace(&mut Load { inst, access, transfer, location, filed })
         }
     }
 
     /// Replaces a load if its value is known, and tells whether it did.
     fn replace(&mut self, load: &mut Load) -> bool {
-        let Rewriter { host, ssa, replacements, .. } = &mut *self.rewriter;
-        let (host, walker, Load { inst, transfer, filed, .. }) =
-            (&**host, ssa.walker(&**host), *load);
-        let (order, sources, plan) = (self.order, &*self.sources, &mut *self.plan);
-        let found = Search { host, walker, replacements, order, sources, plan, load }.run();
-        let Some(root) = found.filter(|_| self.plan.web.settle(host, inst)) else { return false };
-        if !self.plan.twins.is_empty() && !self.raise_twins(inst) {
+        let (function, walker) = self.rewriter.analyse();
+        let Load { inst, transfer, filed, .. } = *load;
+        let (order, available, plan) = (self.order, &*self.available, &mut *self.plan);
+        let found = Search { function, walker, order, available, plan, load }.run();
+        let (rewriter, plan) = (&mut *self.rewriter, &mut *self.plan);
+        let Some(root) = found.filter(|_| plan.phis.settle(&rewriter.function())) else {
+            return false;
+        };
+        if !hoist_anticipated(rewriter, &plan.anticipated, inst) {
             return false;
         }
-
-        let (rewriter, plan) = (&mut *self.rewriter, &mut *self.plan);
-        plan.parts.iter().for_each(|&(value, offset)| rewriter.reload(value, offset, inst));
-        let replacements = &rewriter.replacements;
-        let make = |host: &mut E, mut content: Content, position| {
-            if let Content::Part { value, .. } = &mut content
-                && !plan.parts.is_empty()
-            {
-                *value = replacements.current(*value);
-            }
-            whole(content, &transfer).unwrap_or_else(|| host.convert(content, inst, position))
+        plan.to_split.iter().for_each(|&loaded| rewriter.split_load(loaded));
+        let at_end = |rewriter: &mut Rewriter<E>, it, from| {
+            rewriter.convert(it, (inst, &transfer), Position::End(from))
         };
-        if !plan.spans.is_empty() {
-            let at_end = |host: &mut E, content, from| make(host, content, Position::End(from));
-            rewriter.report.merges_added += plan.web.build(rewriter.host, inst, at_end);
-            let built = plan.web.built().filter(|it| it.0 > 0 || !plan.is_past_store);
-            for (number, block, merge) in built {
-                self.sources.add_merge(filed.pile, block, plan.spans[number], merge);
-            }
+        if !plan.reused.iter().all(|&result| rewriter.share_result(result))
+            || !plan.phis.build(rewriter, inst, at_end)
+        {
+            return false;
         }
-        let value = plan.web.value(root, |it| make(rewriter.host, it, Position::Before(inst)));
+        for (number, block, phi) in plan.phis.built().filter(|it| it.0 > 0 || !plan.is_past_store) {
+            self.available.add_phi(filed.group, block, plan.locations[number], phi);
+        }
+        let value = plan
+            .phis
+            .value(root, |it| rewriter.convert(it, (inst, &transfer), Position::Before(inst)));
         rewriter.replace(transfer.value, value);
-        plan.reused.iter().for_each(|&result| rewriter.share_result(result));
         true
     }
+}
 
-    /// Puts the twins of `load` where its plan needs them, if the host agrees.
-    fn raise_twins(&mut self, load: Inst) -> bool {
-        let rewriter = &mut *self.rewriter;
-        rewriter.defers_moves = true;
-        let are_raised = self.plan.twins.iter().all(|twin| {
-            let dominators = rewriter.ssa.graph().flow().dominators();
-            let home = rewriter.host.site(twin.value).block();
-            let is_there = home.is_none_or(|home| dominators.dominates(home, twin.top));
-            let is_raised = rewriter.host.share_address(twin.inst, load)
-                && (is_there || raise(rewriter, twin.inst, twin.top, Motion::Speculative));
-            if is_raised {
-                rewriter.host.share_access(twin.inst, load);
-            }
-            is_raised
-        });
-        rewriter.defers_moves = false;
-        are_raised
-    }
+/// Puts the earlier loads that `load` is to share where its plan needs them, if the host agrees.
+#[inline]
+fn hoist_anticipated<E: Editor>(
+    rewriter: &mut Rewriter<E>,
+    anticipated: &[Anticipated],
+    load: Inst,
+) -> bool {
+    rewriter.defers_moves = true;
+    let are_hoisted = anticipated.iter().all(|earlier| {
+        rewriter.weaken(earlier.inst, Reason::SharesAddress(load))
+            && rewriter.weaken(earlier.inst, Reason::Merges(load))
+            && (rewriter.is_available(earlier.value, earlier.top)
+                || hoist_with_operands(rewriter, earlier.inst, earlier.top, Execution::Speculative))
+    });
+    rewriter.defers_moves = false;
+    are_hoisted
 }

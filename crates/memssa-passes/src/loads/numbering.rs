@@ -1,13 +1,16 @@
 //! Value numbering of computations, read-only calls and merges.
 
 use alloc::vec::Vec;
+use core::cmp::Reverse;
 
-use hashbrown::HashMap;
-use memssa::{Block, Inst, Value};
+use hashbrown::{HashMap, HashSet};
+use memssa::flow::BlockOrder;
+use memssa::{Action, Block, Inst, Operation, Site, Value};
 use smallvec::SmallVec;
 
-use super::sources::reset;
-use crate::editor::{Editor, Operation};
+use super::available::reset;
+use crate::editor::Editor;
+use crate::function::Function;
 use crate::rewriter::Rewriter;
 
 /// The inputs of a merge, sorted. `None` stands for the merge itself.
@@ -26,13 +29,32 @@ struct Computed {
 pub(super) struct Numbering {
     latest: HashMap<(Operation, SmallVec<[Value; 4]>), Option<u32>>,
     computed: Vec<Computed>,
-    merges: Vec<(Inputs, Value)>,
+    /// The phis that may be merged, each with the position of its block, the last first.
+    pending_phis: Vec<(Reverse<u32>, Value)>,
+    phis: Vec<(Inputs, Value)>,
+    /// The computations that addresses are made of, if only those are numbered.
+    in_addresses: Option<HashSet<Inst>>,
 }
 
 impl Numbering {
-    pub fn clear(&mut self) {
+    /// Starts a round.
+    pub fn reset<E: Editor>(&mut self, function: &Function<E>, order: &BlockOrder) {
         reset(&mut self.latest, 0);
         self.computed.clear();
+        self.pending_phis.clear();
+        self.in_addresses =
+            (!function.effort.numbers_all_values).then(|| address_computations(function));
+        if function.effort.numbers_all_values && function.capabilities.has_phis() {
+            let position = |phi| Some((Reverse(order.position(function.site(phi).block()?)), phi));
+            self.pending_phis.extend(function.phis().filter_map(position));
+            self.pending_phis.sort_unstable_by_key(|&(position, phi)| (position, Reverse(phi)));
+            self.pending_phis.dedup();
+        }
+    }
+
+    /// Whether no computation is to be numbered.
+    pub fn is_idle(&self) -> bool {
+        self.in_addresses.as_ref().is_some_and(HashSet::is_empty)
     }
 
     /// Replaces `result` if it is known. Blocks must come in a preorder of the dominator tree.
@@ -44,18 +66,22 @@ impl Numbering {
         operation: Operation,
         result: Value,
     ) {
-        if let Some(simpler) = rewriter.host.simplify(inst) {
+        if self.in_addresses.as_ref().is_some_and(|wanted| !wanted.contains(&inst)) {
+            return;
+        }
+        if let Some(simpler) = rewriter.simplify(inst) {
             return rewriter.replace(result, simpler);
         }
-        let Some(operands) = rewriter.host.numbered_by(inst) else { return };
-        let operands = operands.map(|it| rewriter.replacements.current(it));
-        let latest = self.latest.entry((operation, operands.collect())).or_default();
-        let dominators = rewriter.ssa.graph().flow().dominators();
+        let latest = self
+            .latest
+            .entry((operation, rewriter.function().operands(inst).collect()))
+            .or_default();
         while let Some(earlier) = latest.map(|index| self.computed[index as usize]) {
-            if !dominators.dominates(earlier.block, block) {
+            if !rewriter.graph().flow().dominators().dominates(earlier.block, block) {
                 *latest = earlier.above;
-            } else if sees_same_memory(rewriter, earlier.inst, inst) {
-                rewriter.share_result(earlier.result);
+            } else if sees_same_memory(rewriter, earlier.inst, inst)
+                && rewriter.share_result(earlier.result)
+            {
                 return rewriter.replace(result, earlier.result);
             } else {
                 break;
@@ -65,38 +91,54 @@ impl Numbering {
         self.computed.push(Computed { inst, block, result, above });
     }
 
-    /// Replaces the merges of `block` that have one input, or the same inputs as another.
+    /// Replaces the phis of the block at `position` that have one input, or the same inputs as another.
     #[inline]
-    pub fn merges<E: Editor>(&mut self, rewriter: &mut Rewriter<E>, block: Block) {
-        let merges: SmallVec<[Value; 8]> = rewriter.host.merges(block).collect();
-        self.merges.clear();
-        for merge in merges {
-            if rewriter.host.is_unused(merge) {
-                rewriter.doom_value(merge);
+    pub fn phis<E: Editor>(&mut self, rewriter: &mut Rewriter<E>, position: u32) {
+        self.phis.clear();
+        while let Some((_, phi)) = self.pending_phis.pop_if(|pending| pending.0.0 == position) {
+            let function = rewriter.function();
+            let Some(inputs) = function.phi_inputs(function.host, phi) else { continue };
+            if function.capabilities.is_unused(function.host, phi) {
+                rewriter.mark_value_dead(phi);
                 continue;
             }
-            let inputs = inputs(rewriter, merge);
+            let other = |input| Some(function.current(input)).filter(|&it| it != phi);
+            let inputs: Inputs =
+                inputs.into_iter().map(|(from, input)| (from, other(input))).collect();
             let mut others = inputs.iter().filter_map(|input| input.1);
             match others.next().filter(|&first| others.all(|other| other == first)) {
-                Some(only) => rewriter.replace(merge, only),
-                None => self.merges.push((inputs, merge)),
+                Some(only) => rewriter.replace(phi, only),
+                None => self.phis.push((inputs, phi)),
             }
         }
         // Sorting only groups: the first merge of a group stays, whatever the numbers of constants.
-        self.merges.sort_by(|first, second| first.0.cmp(&second.0));
-        for equal in self.merges.chunk_by(|first, second| first.0 == second.0) {
+        self.phis.sort_by(|first, second| first.0.cmp(&second.0));
+        for equal in self.phis.chunk_by(|first, second| first.0 == second.0) {
             equal[1..].iter().for_each(|other| rewriter.replace(other.1, equal[0].1));
         }
     }
 }
 
-fn inputs<E: Editor>(rewriter: &Rewriter<E>, merge: Value) -> Inputs {
-    let dominators = rewriter.ssa.graph().flow().dominators();
-    let arriving = rewriter.host.incoming(merge).filter(|&(from, _)| dominators.is_reachable(from));
-    let current = |input| Some(rewriter.replacements.current(input)).filter(|&it| it != merge);
-    let mut inputs: Inputs = arriving.map(|(from, input)| (from, current(input))).collect();
-    inputs.sort_unstable();
-    inputs
+/// The instructions that the addresses of loads and stores are computed by.
+fn address_computations<E: Editor>(function: &Function<E>) -> HashSet<Inst> {
+    let (graph, mut found, mut pending) = (function.graph, HashSet::new(), Vec::new());
+    if !function.has_computations() {
+        return found;
+    }
+    for access in graph.all().filter_map(|access| graph.kind(access).inst()) {
+        if let Action::Load(transfer) | Action::Store(transfer) = function.action(access) {
+            pending.push(transfer.location.pointer);
+        }
+        while let Some(value) = pending.pop() {
+            if let Site::Inst(inst, _) = function.site(value)
+                && matches!(function.action(inst), Action::Compute { .. })
+                && found.insert(inst)
+            {
+                pending.extend(function.operands(inst));
+            }
+        }
+    }
+    found
 }
 
 /// Whether nothing that `later` reads has been written since `earlier`, which dominates it.

@@ -12,59 +12,63 @@
 
 use alloc::vec::Vec;
 
-use memssa::{Access, Block, CachingWalker, Inst, Kind, Line, Point, Span, Value};
+use memssa::flow::BlockOrder;
+use memssa::{
+    Access, Action, Block, CachingWalker, DecomposedLocation, Inst, Kind, Point, SymbolicAddress,
+    Transfer, Value,
+};
 
-use super::sources::{Filed, Source, Sources};
-use super::twins::Twin;
-use crate::content::{part, whole, written};
-use crate::editor::{Action, Content, Editor, Transfer};
-use crate::order::Order;
-use crate::rewriter::Replacements;
-use crate::web::{Input, Web};
+use super::anticipated::Anticipated;
+use super::available::{AvailableValues, Filed, Source};
+use crate::content::{current, part, whole, written};
+use crate::editor::{Content, Converted, Editor};
+use crate::function::Function;
+
+use crate::phis::{Input, PhiPlacement};
 
 /// The most copies that one value is followed back through.
 const MAX_COPIES: usize = 8;
 
 /// The first merge gives the value of the load itself.
-const ROOT: Input<Content> = Input::Merge(0);
+const ROOT: Input<Content> = Input::Phi(0);
 
 #[derive(Clone, Copy)]
 pub(super) struct Load {
     pub inst: Inst,
     pub access: Access,
     pub transfer: Transfer,
-    pub span: Span,
+    pub location: DecomposedLocation,
     pub filed: Filed,
 }
 
 /// How the value of one load can be had.
 #[derive(Default)]
 pub(super) struct Plan {
-    pub web: Web<Content>,
+    pub phis: PhiPlacement<Content>,
     /// The results of other loads that it takes.
     pub reused: Vec<Value>,
-    /// Those of which it takes only a part, or another format, each with the offset.
-    pub parts: Vec<(Value, u64)>,
+    /// Those that the host must split before a part of them is taken.
+    pub to_split: Vec<Value>,
     /// The search has failed at the end of a block that the round may not have passed yet.
     pub failed_on_back_edge: bool,
     /// The last answer of [`Search::home`].
-    home: Option<(Line, Option<u32>)>,
+    home: Option<(SymbolicAddress, Option<u32>)>,
     /// The clobber of the load, if the search asked for it.
     pub clobber: Option<Access>,
     /// The loads that it needs higher up.
-    pub twins: Vec<Twin>,
+    pub anticipated: Vec<Anticipated>,
     /// The first merge stands for its bytes not at the start of its block, but past a store.
     pub is_past_store: bool,
     /// The bytes that each merge stands for.
-    pub spans: Vec<Span>,
+    pub locations: Vec<DecomposedLocation>,
 }
 
 pub(super) struct Search<'a, E> {
-    pub host: &'a E,
+    pub function: Function<'a, E>,
     pub walker: CachingWalker<'a, E>,
-    pub replacements: &'a Replacements,
-    pub order: &'a Order,
-    pub sources: &'a Sources,
+
+    pub order: &'a BlockOrder,
+    pub available: &'a AvailableValues,
     pub plan: &'a mut Plan,
     pub load: &'a mut Load,
 }
@@ -72,37 +76,37 @@ pub(super) struct Search<'a, E> {
 impl<E: Editor> Search<'_, E> {
     /// Where the value comes from, if it is known on every path.
     pub fn run(mut self) -> Option<Input<Content>> {
-        if !self.plan.spans.is_empty() {
-            self.plan.web.clear();
-            self.plan.spans.clear();
+        if !self.plan.locations.is_empty() {
+            self.plan.phis.clear();
+            self.plan.locations.clear();
         }
         self.plan.reused.clear();
-        self.plan.parts.clear();
-        self.plan.twins.clear();
+        self.plan.to_split.clear();
+        self.plan.anticipated.clear();
         (self.plan.is_past_store, self.plan.clobber, self.plan.home) = (false, None, None);
         self.plan.failed_on_back_edge = false;
-        let (graph, Load { access, span, .. }) = (self.walker.graph(), *self.load);
+        let (graph, Load { access, location, .. }) = (self.walker.graph(), *self.load);
         let (state, place) =
             (graph.defining_access(access), (Point::Before(access), graph.block(access)));
         if let Some(found) = self.just_accessed(place, state) {
             return Some(found);
         }
-        let clobber = if self.host.has_labels(self.load.inst) {
-            self.load.span = self.walker.labelled(access, span);
-            self.walker.clobber_from(access, state)
-        } else {
-            self.walker.clobber_at(&span, state)
-        };
-        let span = self.load.span;
+        self.load.location = self.walker.aliases().with_metadata_of(self.load.inst, location);
+        let clobber = self.walker.clobber_from(access, state);
+        let location = self.load.location;
         self.plan.clobber = Some(clobber);
-        let root = self.find(span, place, clobber).or_else(|| self.through_store(clobber))?;
-        while let Some((merge, block)) = self.plan.web.next_open() {
-            let span = self.plan.spans[merge];
-            let is_fixed = self.home(&span).is_none_or(|home| home < self.order.position(block));
-            self.connect(merge, block, |search, from| {
-                let span =
-                    if is_fixed { span } else { search.walker.on_edge(&span, from, block)? };
-                search.find_at_end(span, from)
+        let root = self.find(location, place, clobber).or_else(|| self.through_store(clobber))?;
+        while let Some((phi, block)) = self.plan.phis.next_open() {
+            let location = self.plan.locations[phi];
+            let is_fixed =
+                self.home(&location).is_none_or(|home| home < self.order.position(block));
+            self.connect(phi, block, |search, from| {
+                let location = if is_fixed {
+                    location
+                } else {
+                    search.walker.aliases().phi_translate(&location, from, block)?
+                };
+                search.find_at_end(location, from)
             })?;
         }
         Some(root)
@@ -111,102 +115,110 @@ impl<E: Editor> Search<'_, E> {
     /// The value of the last like access, if nothing has been written since. That needs no walk.
     #[inline]
     fn just_accessed(&mut self, place: (Point, Block), state: Access) -> Option<Input<Content>> {
-        let (graph, pile) = (self.walker.graph(), self.load.filed.pile);
-        let &Source { access, value, .. } = self.sources.of(pile).last()?;
+        let (graph, group) = (self.walker.graph(), self.load.filed.group);
+        let &Source { access, value, .. } = self.available.of(group).last()?;
         let is_above = match place.0 {
             Point::Before(load) => access != load && graph.dominates(access, load),
             _ => graph.dominates_end(access, place.1),
         };
         (is_above && graph.dominates(state, access)).then_some(())?;
-        let value = self.replacements.current(value);
+        let value = self.function.current(value);
         self.plan.reused.extend(matches!(graph.kind(access), Kind::Use(_)).then_some(value));
         Some(self.whole(value))
     }
 
     /// The position of the lowest block that defines a part of the address.
     #[inline]
-    fn home(&mut self, span: &Span) -> Option<u32> {
-        if self.plan.home.is_none_or(|known| known.0 != span.line()) {
-            let home = self.walker.home(span).map(|home| self.order.position(home));
-            self.plan.home = Some((span.line(), home));
+    fn home(&mut self, location: &DecomposedLocation) -> Option<u32> {
+        if self.plan.home.is_none_or(|known| known.0 != location.address()) {
+            let home =
+                self.walker.aliases().def_block(location).map(|home| self.order.position(home));
+            self.plan.home = Some((location.address(), home));
         }
         self.plan.home?.1
     }
 
     #[inline]
-    fn is_own(&self, span: &Span) -> bool {
-        span.line() == self.load.span.line() && span.bytes() == self.load.span.bytes()
+    fn is_own(&self, location: &DecomposedLocation) -> bool {
+        location.address() == self.load.location.address()
+            && location.bytes() == self.load.location.bytes()
     }
 
-    /// Gives the open merge the input that `on_edge` finds for each predecessor.
+    /// Gives the open merge the input that `phi_translate` finds for each predecessor.
     fn connect(
         &mut self,
-        merge: usize,
+        phi: usize,
         block: Block,
-        mut on_edge: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
+        mut phi_translate: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
     ) -> Option<()> {
         let flow = self.walker.graph().flow();
         let here = self.order.position(self.walker.graph().block(self.load.access));
         let predecessors = flow.graph().predecessors(block);
-        (self.plan.web.edge_count() + predecessors.len() <= self.host.effort().edges)
+        (self.plan.phis.edge_count() + predecessors.len() <= self.function.effort.edges)
             .then_some(())?;
         for &from in predecessors {
             let can_run = flow.dominators().is_reachable(from);
-            let input = if can_run { on_edge(self, from) } else { Some(Input::Merge(merge)) };
+            let input = if can_run { phi_translate(self, from) } else { Some(Input::Phi(phi)) };
             self.plan.failed_on_back_edge = input.is_none() && self.order.position(from) >= here;
-            self.plan.web.connect(from, input?);
+            self.plan.phis.connect(from, input?);
         }
         Some(())
     }
 
-    fn find_at_end(&mut self, span: Span, block: Block) -> Option<Input<Content>> {
+    fn find_at_end(
+        &mut self,
+        location: DecomposedLocation,
+        block: Block,
+    ) -> Option<Input<Content>> {
         let (graph, end) = (self.walker.graph(), Point::End(block));
         let state = graph.reaching_def(end);
-        if self.is_own(&span)
+        if self.is_own(&location)
             && let Some(found) = self.just_accessed((end, block), state)
         {
             return Some(found);
         }
-        let (clobber, load) = (self.walker.clobber_at(&span, state), &*self.load);
-        let is_last_trip = load.span.offset_of(&span) == Some(0)
+        let (clobber, load) = (self.walker.clobber_at(&location, state), &*self.load);
+        let is_last_iteration = load.location.offset_of(&location) == Some(0)
             && graph.dominates_end(load.access, block)
             && graph.dominates(clobber, load.access);
-        if is_last_trip { Some(ROOT) } else { self.find(span, (end, block), clobber) }
+        if is_last_iteration { Some(ROOT) } else { self.find(location, (end, block), clobber) }
     }
 
-    /// The value of `span` at a point in a block, where `clobber` is its clobber.
+    /// The value of `location` at a point in a block, where `clobber` is its clobber.
     fn find(
         &mut self,
-        mut span: Span,
+        mut location: DecomposedLocation,
         mut place: (Point, Block),
         mut clobber: Access,
     ) -> Option<Input<Content>> {
         let graph = self.walker.graph();
         for _ in 0..MAX_COPIES {
-            let filed = self.is_own(&span).then_some(self.load.filed);
-            if let Some(found) = self.accessed(&span, filed, place, clobber) {
+            let filed = self.is_own(&location).then_some(self.load.filed);
+            if let Some(found) = self.accessed(&location, filed, place, clobber) {
                 return Some(found);
             }
             // The stores that the round has passed are among the sources.
-            let (has_bulk, is_passed) = (self.sources.has_bulk(&span), self.has_passed(clobber));
-            if (has_bulk || !is_passed || self.walker.fixed_object(&span).is_some())
-                && let Some(content) = written(self.host, &mut self.walker, &span, place.0, clobber)
+            let (has_bulk, is_passed) =
+                (self.available.has_bulk(&location), self.has_passed(clobber));
+            if (has_bulk || !is_passed || self.walker.aliases().fixed_object(&location).is_some())
+                && let Some(content) =
+                    written(&self.function, &mut self.walker, &location, place.0, clobber)
                 && let Some(found) = self.leaf(content)
             {
                 return Some(found);
             }
             if filed.is_some()
-                && let Some(twin) = self.twin(&span, place, clobber)
+                && let Some(earlier) = self.earlier(&location, place, clobber)
             {
-                self.plan.twins.push(twin);
-                return Some(self.whole(twin.value));
+                self.plan.anticipated.push(earlier);
+                return Some(self.whole(earlier.value));
             }
-            if let Some(found) = self.merged(&span, filed, place.1, clobber) {
+            if let Some(found) = self.merged(&location, filed, place.1, clobber) {
                 return Some(found);
             }
-            span = (has_bulk || !is_passed).then(|| self.copied_from(&span, clobber))??;
+            location = (has_bulk || !is_passed).then(|| self.copied_from(&location, clobber))??;
             place = (Point::Before(clobber), graph.block(clobber));
-            clobber = self.walker.clobber_at(&span, graph.defining_access(clobber));
+            clobber = self.walker.clobber_at(&location, graph.defining_access(clobber));
         }
         None
     }
@@ -216,7 +228,7 @@ impl<E: Editor> Search<'_, E> {
     fn has_passed(&self, access: Access) -> bool {
         let (graph, load) = (self.walker.graph(), self.load.access);
         let position = |access| self.order.position(graph.block(access));
-        self.sources.is_complete
+        self.available.is_complete
             && (position(access) < position(load) || graph.dominates(access, load))
     }
 
@@ -224,71 +236,68 @@ impl<E: Editor> Search<'_, E> {
     #[inline]
     fn whole(&self, value: Value) -> Input<Content> {
         let Transfer { value: own, format, .. } = self.load.transfer;
-        if value == own { ROOT } else { Input::Leaf(Content::Part { value, format, offset: 0 }) }
+        if value == own {
+            ROOT
+        } else {
+            Input::Leaf(Content::Part { value, format, offset: 0, is_loaded: false })
+        }
     }
 
     /// `content` as an input, if the host can make the load's value from it.
-    fn leaf(&self, mut content: Content) -> Option<Input<Content>> {
-        if let Content::Part { value, .. } = &mut content {
-            *value = self.replacements.current(*value);
-        }
+    fn leaf(&self, content: Content) -> Option<Input<Content>> {
+        let content = current(&self.function, content);
         match whole(content, &self.load.transfer) {
-            Some(value) if value == self.load.transfer.value => Some(ROOT),
-            Some(_) => Some(Input::Leaf(content)),
-            None => self.host.can_convert(content, self.load.inst).then_some(Input::Leaf(content)),
+            Some(value) => Some(self.whole(value)),
+            None => self.function.conversion(content, self.load.inst).map(|_| Input::Leaf(content)),
         }
     }
 
     /// The value that the lowest access at or below `clobber` moved.
     fn accessed(
         &mut self,
-        span: &Span,
+        location: &DecomposedLocation,
         filed: Option<Filed>,
         place: (Point, Block),
         clobber: Access,
     ) -> Option<Input<Content>> {
         let graph = self.walker.graph();
         let mut best: Option<(Access, _)> = None;
-        for pile in self.sources.covering(span, filed) {
+        for group in self.available.covering(location, filed) {
             if let Some(Source { access, value, .. }) =
-                self.sources.nearest(pile, graph, self.order, place)
+                self.available.nearest(group, graph, self.order, place)
                 && graph.dominates(best.map_or(clobber, |best| best.0), access)
-                && let Some(found) = self.leaf(self.sources.content(pile, value, span))
-                && (self.loaded_part(access, found))
-                    .is_none_or(|(value, at)| self.host.can_take_part(value, at, self.load.inst))
+                && let is_loaded = matches!(graph.kind(access), Kind::Use(_))
+                && let Some(found) =
+                    self.leaf(self.available.content(group, value, is_loaded, location))
             {
                 best = Some((access, found));
             }
         }
         let (access, found) = best?;
-        if let (Kind::Use(_), Input::Leaf(Content::Part { value, .. })) =
+        if let (Kind::Use(_), Input::Leaf(content @ Content::Part { value, is_loaded, .. })) =
             (graph.kind(access), found)
         {
             self.plan.reused.push(value);
-            self.plan.parts.extend(self.loaded_part(access, found));
+            let conversion = || self.function.conversion(content, self.load.inst);
+            if is_loaded && conversion() == Some(Converted::AfterSplit) {
+                self.plan.to_split.push(value);
+            }
         }
         Some(found)
     }
 
-    /// The value and the offset, if `found` needs a conversion of what the load `access` gave.
-    fn loaded_part(&self, access: Access, found: Input<Content>) -> Option<(Value, u64)> {
-        let Input::Leaf(content @ Content::Part { value, offset, .. }) = found else { return None };
-        let is_loaded = matches!(self.walker.graph().kind(access), Kind::Use(_));
-        (is_loaded && whole(content, &self.load.transfer).is_none()).then_some((value, offset))
-    }
-
-    /// The lowest merge above `block` at which the paths may differ in what they know of `span`.
+    /// The lowest merge above `block` at which the paths may differ in what they know of `location`.
     fn merged(
         &mut self,
-        span: &Span,
+        location: &DecomposedLocation,
         filed: Option<Filed>,
         block: Block,
         clobber: Access,
     ) -> Option<Input<Content>> {
-        let (graph, order, sources) = (self.walker.graph(), self.order, self.sources);
+        let (graph, order, available) = (self.walker.graph(), self.order, self.available);
         let (flow, top) = (graph.flow(), graph.block(clobber));
         let is_def = graph.kind(clobber) != Kind::Phi;
-        let piles = sources.covering(span, filed);
+        let groups = available.covering(location, filed);
         if is_def && top == block {
             return None;
         }
@@ -301,39 +310,44 @@ impl<E: Editor> Search<'_, E> {
                 && flow.cycles().entered_at(top).is_none()
         };
         let latest =
-            piles.clone().filter_map(|it| self.sources.of(it).last()).map(|it| it.position);
+            groups.clone().filter_map(|it| self.available.of(it).last()).map(|it| it.position);
         if latest.max().is_none_or(is_missing)
-            && !self.sources.has_bulk(span)
-            && !self.walker.rests_on_merge(span)
+            && !self.available.has_bulk(location)
+            && !self.walker.aliases().depends_on_phi(location)
         {
             return None;
         }
-        let accessed = piles.filter_map(|it| sources.last_before(it, order.position(block)));
-        let home = self.home(span);
+        let accessed = groups.filter_map(|it| available.last_before(it, order.position(block)));
+        let home = self.home(location);
         let floor = accessed.chain(home).fold(order.position(top), u32::max);
-        let merge = flow.dominators().climb(block, |above| order.position(above) >= floor);
-        if is_def && merge == top {
+        let phi = flow.dominators().climb(block, |above| order.position(above) >= floor);
+        if is_def && phi == top {
             return None;
         }
-        let is_cycle = flow.cycles().entered_at(merge).is_some();
-        let span = if is_cycle { span.unmarked() } else { *span };
-        if let Some(known) = self.sources.merge(self.load.filed.pile, merge, &span) {
-            return Some(self.whole(self.replacements.current(known)));
+        let is_cycle = flow.cycles().entered_at(phi).is_some();
+        let location = if is_cycle { location.without_scopes() } else { *location };
+        if let Some(known) = self.available.phi(self.load.filed.group, phi, &location) {
+            return Some(self.whole(self.function.current(known)));
         }
-        let merge = self.plan.web.merge_at(merge);
-        if merge == self.plan.spans.len() {
-            self.plan.spans.push(span);
+        let phi = self.plan.phis.phi_at(phi);
+        if phi == self.plan.locations.len() {
+            self.plan.locations.push(location);
         }
-        (self.plan.spans[merge] == span).then_some(Input::Merge(merge))
+        (self.plan.locations[phi] == location).then_some(Input::Phi(phi))
     }
 
-    /// The bytes that `clobber` copied to `span`, if it is a copy that covers it.
-    fn copied_from(&mut self, span: &Span, clobber: Access) -> Option<Span> {
+    /// The bytes that `clobber` copied to `location`, if it is a copy that covers it.
+    fn copied_from(
+        &mut self,
+        location: &DecomposedLocation,
+        clobber: Access,
+    ) -> Option<DecomposedLocation> {
         let inst = self.walker.graph().kind(clobber).inst()?;
-        let Action::Copy { to, from } = self.host.action(inst) else { return None };
-        let (to, from) = (self.walker.span(to), self.walker.span(from));
-        let start = from.bytes().start + i64::try_from(to.offset_of(span)?).ok()?;
-        let length = span.bytes().end - span.bytes().start;
+        let Action::Copy { to, from } = self.function.action(inst) else { return None };
+        let (to, from) =
+            (self.walker.aliases().decompose(to), self.walker.aliases().decompose(from));
+        let start = from.bytes().start + i64::try_from(to.offset_of(location)?).ok()?;
+        let length = location.bytes().end - location.bytes().start;
         from.is_exact().then(|| from.narrowed(start..start + length))
     }
 
@@ -347,29 +361,34 @@ impl<E: Editor> Search<'_, E> {
     fn through_store(&mut self, clobber: Access) -> Option<Input<Content>> {
         let graph = self.walker.graph();
         // This is rare, and asks about each store in the way, so a compiler in a hurry goes without.
-        (self.host.effort().rounds > 1).then_some(())?;
-        let Action::Store(store) = self.host.action(graph.kind(clobber).inst()?) else {
+        (self.function.effort.rounds > 1).then_some(())?;
+        let Action::Store(store) = self.function.action(graph.kind(clobber).inst()?) else {
             return None;
         };
-        let (stored, loaded) = (self.walker.span(store.location), self.load.span.unmarked());
-        let block = self.walker.home(&stored).filter(|_| self.walker.rests_on_merge(&stored))?;
+        let (stored, loaded) =
+            (self.walker.aliases().decompose(store.location), self.load.location.without_scopes());
+        let block = self
+            .walker
+            .aliases()
+            .def_block(&stored)
+            .filter(|_| self.walker.aliases().depends_on_phi(&stored))?;
         let dominators = graph.flow().dominators();
         let is_above = |other: Block| dominators.strictly_dominates(other, block);
-        self.host.site(store.value).block().is_none_or(is_above).then_some(())?;
+        self.function.site(store.value).block().is_none_or(is_above).then_some(())?;
         let earlier = self.walker.clobber_at(&loaded, graph.defining_access(clobber));
         let is_clear = graph.phi(block) == Some(earlier) || is_above(graph.block(earlier));
-        (is_clear && self.plan.spans.is_empty()).then_some(())?;
+        (is_clear && self.plan.locations.is_empty()).then_some(())?;
 
-        self.plan.spans.push(loaded);
+        self.plan.locations.push(loaded);
         self.plan.is_past_store = true;
-        self.plan.web.plan(block);
-        let (merge, _) = self.plan.web.next_open()?;
-        self.connect(merge, block, |search, from| {
-            let stored = search.walker.on_edge(&stored, from, block)?;
-            let loaded = search.walker.on_edge(&loaded, from, block)?;
+        self.plan.phis.plan(block);
+        let (phi, _) = self.plan.phis.next_open()?;
+        self.connect(phi, block, |search, from| {
+            let stored = search.walker.aliases().phi_translate(&stored, from, block)?;
+            let loaded = search.walker.aliases().phi_translate(&loaded, from, block)?;
             match stored.offset_of(&loaded) {
                 Some(offset) => search.leaf(part(&store, offset)),
-                None if search.walker.spans_meet(&stored, &loaded) => None,
+                None if search.walker.aliases().may_overlap(&stored, &loaded) => None,
                 None => search.find_at_end(loaded, from),
             }
         })?;

@@ -49,7 +49,7 @@ fn can_hoist(
     load: Inst,
     writes: impl Iterator<Item = AccessId>,
 ) -> bool {
-    let is_safe = scop.body.is_safe_to_load(load);
+    let is_safe = scop.body.host.is_speculatable(load);
     let is_certain = scop.body.block_of(load) == scop[scop[read].statement].entry;
     if !is_safe && !is_certain || !domains.is_fixed(scop, read) {
         return false;

@@ -43,7 +43,7 @@ impl Candidate<'_, '_> {
             };
             self.required.contains(&load)
                 || self.may_hoist(load, &self.required)
-                    && (!is_conditional() || self.body.is_safe_to_load(load))
+                    && (!is_conditional() || self.body.host.is_speculatable(load))
         };
         if !loads.is_empty() && !self.options.hoist_loads {
             return Err(if loads.iter().all(|&load| self.has_fixed_address(load)) {

@@ -2,15 +2,16 @@
 
 use alloc::vec::Vec;
 
+use super::Context;
 use super::base::{Base, BaseData, Source};
-use super::choice::{Arm, Candidate, Choice, Selector};
 use super::index::{Indices, Multiple};
-use super::spread::{FAR, Spread};
+use super::phis::{Arm, Candidate, Selector};
 use super::sums::{Sum, Sums};
 use crate::entity::{Memo, Run, Table};
 use crate::flow::{Components, Dominators};
-use crate::host::{Host, Inst, Site, Symbol, Value};
-use crate::values::{Object, Offset, Origin, Pointer};
+use crate::handles::{Block, Inst, Symbol, Value};
+use crate::model::offsets::{FAR, StridedInterval};
+use crate::model::{Host, Object, Offset, Origin, PhiInputs, Pointer, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
@@ -21,11 +22,13 @@ pub(crate) struct Address {
     pub bits: u8,
     /// The base lies in the object, and the distance from it is computed without wrapping.
     pub in_bounds: bool,
+    /// `offset` and the offset of an access add up in the same way.
+    pub is_linear: bool,
 }
 
 impl Address {
     pub const fn of(base: Base) -> Self {
-        Self { base, sum: None, offset: 0, bits: 64, in_bounds: true }
+        Self { base, sum: None, offset: 0, bits: 64, in_bounds: true, is_linear: true }
     }
 
     /// The address moved by the constant part of `step`, unless that is too far to reason about.
@@ -37,7 +40,8 @@ impl Address {
         let offset = exact << unused >> unused;
         let in_bounds = self.in_bounds && step.in_bounds && offset == exact;
         let is_near = offset.unsigned_abs() < (FAR / 2) as u64 >> unused.saturating_sub(2);
-        is_near.then_some(Self { offset, bits, in_bounds, ..self })
+        let is_linear = self.is_linear && step.is_linear;
+        is_near.then_some(Self { offset, bits, in_bounds, is_linear, ..self })
     }
 }
 
@@ -57,14 +61,9 @@ pub(crate) struct Addresses {
     pub(super) arms: Vec<Arm>,
     pub(super) candidates: Vec<Candidate>,
     pub(super) components: Components<Base>,
-    /// Instructions whose place in the function some candidate rests on.
-    pub(super) pinned: Memo<Inst, ()>,
-}
-
-/// A function, with its dominators unless only parameters and globals matter.
-pub(crate) struct Function<'a, H> {
-    pub host: &'a H,
-    pub dominators: Option<&'a Dominators>,
+    /// The instructions that define candidates of phis: each with its block, and whether all those
+    /// candidates have kept their offsets.
+    pub(super) pinned: Memo<Inst, (Block, bool)>,
 }
 
 impl Addresses {
@@ -84,38 +83,46 @@ impl Addresses {
 
     /// The address that `value` holds, with the candidates of its base worked out.
     #[inline]
-    pub fn get<H: Host>(&mut self, function: &Function<H>, value: Value) -> Address {
-        let address = self.unresolved(function, value);
+    pub fn get<H: Host>(&mut self, cx: &Context<H>, value: Value) -> Address {
+        let address = self.unresolved(cx, value);
         if self.bases[address.base].is_pending {
-            self.resolve(function, address.base);
+            self.resolve(cx, address.base);
         }
         address
     }
 
     /// The same, leaving the candidates of a choice for later.
     #[inline(always)]
-    pub(super) fn unresolved<H: Host>(&mut self, function: &Function<H>, value: Value) -> Address {
+    pub(super) fn unresolved<H: Host>(&mut self, cx: &Context<H>, value: Value) -> Address {
         match self.by_value.get(value) {
             Some(known) => self.known[known as usize],
-            None => self.take_apart(function, value),
+            None => self.take_apart(cx, value),
         }
     }
 
     /// Follows the steps from `value` to its base.
     #[inline(never)]
-    fn take_apart<H: Host>(&mut self, function: &Function<H>, mut value: Value) -> Address {
-        let host = function.host;
+    fn take_apart<H: Host>(&mut self, cx: &Context<H>, mut value: Value) -> Address {
+        let host = cx.host;
         let mut address = loop {
+            if value.is_immediate() {
+                break Address::of(Base::UNKNOWN);
+            }
             let (pointer, start) = (host.pointer(value), self.step_multiples.len());
-            let copied =
-                if matches!(pointer, Pointer::Phi) { only_input(function, value) } else { None };
-            let (next, step) = match (&pointer, copied) {
-                (Pointer::Offset(offset), _) => (offset.base, self.step(host, offset)),
-                (_, Some(only)) => (only, Some(Address::of(Base::UNKNOWN))),
-                (leaf, None) => {
-                    let base = self.base(host, value, leaf);
-                    break self.remember(value, Address::of(base));
+            let (next, step) = match &pointer {
+                Pointer::Offset(offset) => (offset.base, self.step(host, offset)),
+                Pointer::Phi => {
+                    let Some(inputs) = cx.model.phi_inputs(host, value) else {
+                        break self.add_base(cx, value, Source::Opaque);
+                    };
+                    let Some(only) = only_input(&inputs, value) else {
+                        let arms = inputs.iter().map(|&(from, input)| (Some(from), input));
+                        let source = self.add_arms(Selector::Edge, arms);
+                        break self.add_base(cx, value, source);
+                    };
+                    (only, Some(Address::of(Base::UNKNOWN)))
                 }
+                leaf => break self.leaf(cx, value, leaf),
             };
             let known = self.by_value.get(next).map(|known| {
                 // An unfinished entry means a cycle, which only unreachable code can have.
@@ -145,9 +152,10 @@ impl Addresses {
                 Some(Address { sum, ..moved })
             });
             // A step that is too large, or has too many variables, starts a new base.
-            address = moved
-                .unwrap_or_else(|| Address::of(self.base(host, value, &Pointer::Within(from))));
-            self.remember(value, address);
+            address = match moved {
+                Some(moved) => self.remember(value, moved),
+                None => self.leaf(cx, value, &Pointer::Within(from)),
+            };
         }
         self.step_multiples.clear();
         address
@@ -160,36 +168,68 @@ impl Addresses {
         address
     }
 
+    /// The address of a pointer that is no step from another.
     #[inline(always)]
-    fn base(&mut self, host: &impl Host, value: Value, pointer: &Pointer) -> Base {
-        let choice = |selector| Source::Choice(Choice::new(selector));
-        let source = match *pointer {
-            Pointer::Object(object @ Object { origin: Origin::Global(symbol), .. }) => {
+    fn leaf<H: Host>(&mut self, cx: &Context<H>, value: Value, pointer: &Pointer) -> Address {
+        let arm = |&value| (None, value);
+        let source = match pointer {
+            &Pointer::Object(object @ Object { origin: Origin::Global(symbol), .. }) => {
                 if let Some(known) = self.by_symbol.get(symbol) {
-                    return known;
+                    return self.remember(value, Address::of(known));
                 }
                 self.by_symbol.set(symbol, Base::new(self.bases.len()));
                 Source::Object(object)
             }
-            Pointer::Object(object) => Source::Object(object),
-            Pointer::Loaded { from } => {
-                named_global(host, from).map_or(Source::Opaque, Source::Loaded)
+            &Pointer::Object(object) => Source::Object(object),
+            &Pointer::Loaded { from } => {
+                named_global(cx.host, from).map_or(Source::Opaque, Source::Loaded)
             }
-            Pointer::Within(base) => choice(Selector::Within(base)),
-            Pointer::Phi => choice(Selector::Edge),
-            Pointer::Select { condition, arms } => choice(Selector::Condition(condition, arms)),
-            Pointer::OneOf => choice(Selector::Unknown),
-            Pointer::Opaque | Pointer::Offset(_) => Source::Opaque,
+            Pointer::Within(base) => self.add_arms(Selector::Within, [arm(base)]),
+            Pointer::Select { condition, arms } => {
+                self.add_arms(Selector::Condition(*condition), arms.iter().map(arm))
+            }
+            Pointer::OneOf(arms) if !arms.is_empty() => {
+                self.add_arms(Selector::Unknown, arms.iter().map(arm))
+            }
+            Pointer::Opaque | Pointer::Offset(_) | Pointer::Phi | Pointer::OneOf(_) => {
+                Source::Opaque
+            }
         };
-        self.bases.push(BaseData::new(host.summaries(), Some(value), source))
+        self.add_base(cx, value, source)
+    }
+
+    #[inline(always)]
+    fn add_base<H>(&mut self, cx: &Context<H>, value: Value, source: Source) -> Address {
+        let base = self.bases.push(BaseData::new(cx.summaries, Some(value), source));
+        self.remember(value, Address::of(base))
+    }
+
+    /// Whether `phi` is known to be made of `input`, which is passed to it.
+    pub(super) fn follows_into<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        input: Value,
+        phi: Value,
+    ) -> bool {
+        let address = self.unresolved(cx, phi);
+        let is_phi =
+            self.phi_or_select(address.base).is_some_and(|it| it.selector == Selector::Edge);
+        is_phi && self.bases[address.base].value == Some(phi)
+            || address == self.unresolved(cx, input)
     }
 
     /// The constant part of `offset`. Its variable parts go to `step_multiples`.
     #[inline]
     fn step(&mut self, host: &impl Host, offset: &Offset) -> Option<Address> {
         let (bits, in_bounds) = (offset.bits as u8, offset.in_bounds);
-        let mut step =
-            Address { offset: offset.bytes, bits, in_bounds, ..Address::of(Base::UNKNOWN) };
+        let is_linear = bits == 64 || in_bounds || offset.wraps_like_accesses;
+        let mut step = Address {
+            offset: offset.bytes,
+            bits,
+            in_bounds,
+            is_linear,
+            ..Address::of(Base::UNKNOWN)
+        };
         for term in &offset.terms {
             let linear = self.indices.linear(host, term.index, offset.bits);
             let linear = if term.non_negative { linear.non_negative() } else { linear };
@@ -203,7 +243,7 @@ impl Addresses {
 
     /// An address that stands for all with the base, stride and remainder of `address`.
     pub fn strided(&mut self, address: Address) -> Option<Address> {
-        let Spread { anchor, stride, .. } = self.spread(address);
+        let StridedInterval { anchor, stride, .. } = self.offsets(address);
         let scale = 1 << stride.trailing_zeros().min(30);
         let scale = if address.in_bounds { i64::try_from(stride).ok()? } else { scale };
         let multiple = Multiple::any(self.bases[address.base].value.filter(|_| stride > 1)?, scale);
@@ -231,10 +271,10 @@ impl Addresses {
 
     /// The distances that `address` can have from its base.
     #[inline]
-    pub fn spread(&self, address: Address) -> Spread {
-        let Some(sum) = address.sum else { return Spread::at(address.offset) };
-        let spread = self.sums.spread(sum).plus(Spread::at(address.offset));
-        if address.in_bounds { spread } else { spread.wrapping(address.bits) }
+    pub fn offsets(&self, address: Address) -> StridedInterval {
+        let Some(sum) = address.sum else { return StridedInterval::at(address.offset) };
+        let offsets = self.sums.offsets(sum).plus(StridedInterval::at(address.offset));
+        if address.in_bounds { offsets } else { offsets.wrapping(address.bits) }
     }
 
     /// The values that `first - second` can have, if they stand on one instance of their bases.
@@ -244,8 +284,8 @@ impl Addresses {
         first: Address,
         second: Address,
         is_itself: impl Fn(Value) -> bool,
-    ) -> Spread {
-        let mut distance = Spread::at(first.offset - second.offset);
+    ) -> StridedInterval {
+        let mut distance = StridedInterval::at(first.offset - second.offset);
         let (theirs, mut paired) = (self.multiples(second.sum), 0u32);
         for ours in self.multiples(first.sum) {
             let value = ours.variable.value;
@@ -254,11 +294,11 @@ impl Addresses {
                 let difference = is_free.then(|| ours.minus_twin(theirs))??;
                 is_itself(value).then_some((1 << position, difference))
             });
-            let (pair, difference) = twin.unwrap_or_else(|| (0, ours.spread()));
+            let (pair, difference) = twin.unwrap_or_else(|| (0, ours.offsets()));
             (paired, distance) = (paired | pair, distance.plus(difference));
         }
         for (_, theirs) in theirs.iter().enumerate().filter(|(at, _)| paired >> at & 1 == 0) {
-            distance = distance.minus(theirs.spread());
+            distance = distance.minus(theirs.offsets());
         }
         let is_exact = first.in_bounds && second.in_bounds;
         if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) }
@@ -274,15 +314,17 @@ impl Addresses {
         self.bases[base].value.map(|value| host.site(value))
     }
 
-    /// Whether something here would change if `inst` moved.
-    pub fn rests_on(&self, inst: Inst) -> bool {
-        self.pinned.get(inst).is_some()
+    /// Whether all candidates stay as they are now that `inst` stands in `block`.
+    pub fn survive_move(&self, dominators: &Dominators, inst: Inst, block: Block) -> bool {
+        self.pinned.get(inst).is_none_or(|(old, has_offsets)| {
+            block == old || has_offsets && dominators.dominates(block, old)
+        })
     }
 }
 
 /// The one value, apart from itself, that a phi can take.
-fn only_input<H: Host>(function: &Function<H>, phi: Value) -> Option<Value> {
-    let mut inputs = function.inputs(phi).map(|(_, input)| input).filter(|&input| input != phi);
+fn only_input(inputs: &PhiInputs, phi: Value) -> Option<Value> {
+    let mut inputs = inputs.iter().map(|input| input.1).filter(|&input| input != phi);
     let first = inputs.next()?;
     inputs.all(|input| input == first).then_some(first)
 }

@@ -1,10 +1,9 @@
 //! Where addresses start, and what kind of memory lies there.
 
-use super::choice::Choice;
+use super::phis::PhiOrSelect;
 use crate::entity::entity;
-use crate::host::{Symbol, Value};
-use crate::summary::Summaries;
-use crate::values::{Object, Origin};
+use crate::handles::{Symbol, Value};
+use crate::model::{Object, Origin, Summaries};
 
 entity! {
     /// A pointer that is not a known step from another.
@@ -23,7 +22,7 @@ pub(crate) enum Source {
     Opaque,
     /// Loaded from this global. Opaque, unless summaries know what the global holds.
     Loaded(Symbol),
-    Choice(Choice),
+    PhiOrSelect(PhiOrSelect),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,13 +47,13 @@ pub(crate) enum Root {
     /// A global, and whether its address escapes.
     Global(Symbol, bool),
     /// An allocation that is reached only through this global.
-    Held(Symbol),
+    Pointee(Symbol),
     /// What had escaped when the function was called.
     Parameter,
     /// What has escaped.
     Opaque,
     /// Whatever its candidates point to.
-    Choice,
+    PhiOrSelect,
 }
 
 impl BaseData {
@@ -71,16 +70,16 @@ impl BaseData {
                 Origin::Nowhere => Root::Inert,
             },
             Source::Loaded(symbol) if summaries.is_some_and(|known| known.owns(symbol)) => {
-                Root::Held(symbol)
+                Root::Pointee(symbol)
             }
             Source::Loaded(_) | Source::Opaque => Root::Opaque,
-            Source::Choice(_) => Root::Choice,
+            Source::PhiOrSelect(_) => Root::PhiOrSelect,
         };
         Self {
             source,
             value,
             root,
-            is_pending: root == Root::Choice,
+            is_pending: root == Root::PhiOrSelect,
             may_be_local: root == Root::Local,
         }
     }

@@ -8,14 +8,14 @@ use smallvec::SmallVec;
 use super::Context;
 use super::address::Addresses;
 use super::base::Base;
-use crate::entity::{Memo, Table};
-use crate::graph::{Access, Position};
-use crate::host::{Block, Host, Inst, Site};
-use crate::values::Escape;
+use super::escapes::{Escape, each_escape};
+use crate::entity::{Memo, Run, Table};
+use crate::handles::{Block, Inst};
+use crate::model::{Host, Position, Record, Site};
 
 /// What other code can do with a pointer that it has kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Power {
+pub(crate) enum CaptureKind {
     /// Nothing until this function has returned.
     Later,
     Read,
@@ -24,9 +24,9 @@ pub(crate) enum Power {
 
 /// A time within the function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Moment {
+pub(crate) enum ProgramPoint {
     /// When this access has run.
-    After(Access),
+    After(Record),
     /// At the end of this block.
     End(Block),
     /// At any time at all.
@@ -34,22 +34,22 @@ pub(crate) enum Moment {
 }
 
 /// What an access needs of an escaped pointer in order to matter, and by when.
-pub(crate) type Need = (Power, Moment);
+pub(crate) type Need = (CaptureKind, ProgramPoint);
 
 #[derive(Clone, Copy, Debug)]
-struct Capture {
+struct CaptureSite {
     inst: Inst,
     block: Block,
-    power: Power,
+    kind: CaptureKind,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Captured {
-    captures: SmallVec<[Capture; 2]>,
+    captures: SmallVec<[CaptureSite; 2]>,
     /// The one that leads to the earliest position, once asked for.
-    first: Cell<Option<Capture>>,
+    first: Cell<Option<CaptureSite>>,
     /// The most that any has ever given away, removed ones included.
-    peak: Option<Power>,
+    peak: Option<CaptureKind>,
 }
 
 /// The escapes of stack slots, allocations and exclusive parameters, found in one scan.
@@ -61,11 +61,14 @@ pub(crate) struct Captures {
     /// How many calls can return twice.
     pub second_returns: usize,
     objects: Table<Base, Captured>,
-    /// What each instruction captures, if it is one object. `None` stands for anything more.
-    by_inst: Memo<Inst, Option<Base>>,
+    /// What each instruction captures, in `roots`. `None` if it does more than capture objects.
+    by_inst: Memo<Inst, Option<Run>>,
+    roots: Vec<Base>,
+    /// The objects whose [`peak`](Self::peak) has risen since the scan, for the walker to take.
+    pub newly_escaped: Vec<Base>,
     /// Objects behind a choice with too many candidates, which escape at all times.
     lost: Memo<Base, Inst>,
-    found: Vec<(Base, Power)>,
+    found: Vec<(Base, CaptureKind)>,
 }
 
 impl Captures {
@@ -73,43 +76,63 @@ impl Captures {
         (self.is_scanned, self.everything, self.second_returns) = (false, None, 0);
         self.objects.clear();
         self.by_inst.clear();
+        self.roots.clear();
+        self.newly_escaped.clear();
         self.lost.clear();
     }
 
     #[cold]
     pub fn scan<H: Host>(&mut self, cx: &Context<H>, addresses: &mut Addresses) {
         self.is_scanned = true;
-        cx.host.each_escape(|inst, block, escape| {
-            if cx.graph.flow.dominators.is_reachable(block) {
-                self.add(cx, addresses, (inst, block), escape);
-            }
-        });
+        for record in cx.model.reachable_records() {
+            self.add(cx, addresses, record);
+        }
+        self.newly_escaped.clear();
     }
 
-    /// Notes an escape at `inst`, and tells whether an object may have escaped for the first time.
-    #[inline(never)]
+    /// Notes the escapes of an instruction, and tells whether they concern more than the
+    /// objects that it is known to capture.
+    #[inline]
     pub fn add<H: Host>(
         &mut self,
         cx: &Context<H>,
         addresses: &mut Addresses,
-        (inst, block): (Inst, Block),
+        record: Record,
+    ) -> bool {
+        let mut is_drastic = false;
+        each_escape(cx, addresses, record, |addresses, escape| {
+            is_drastic |= self.add_escape(cx, addresses, record, escape);
+        });
+        is_drastic
+    }
+
+    #[inline(never)]
+    fn add_escape<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        addresses: &mut Addresses,
+        record: Record,
         escape: Escape,
     ) -> bool {
+        let (inst, block) = (cx.model[record].inst, cx.model.block(record));
         let is_drastic = self.note(cx, addresses, inst, escape);
-        let mut is_news = is_drastic;
-        while let Some((root, power)) = self.found.pop() {
+        while let Some((root, capture)) = self.found.pop() {
             let captured = self.objects.entry(root);
-            is_news |= power > Power::Later && captured.peak < Some(power);
-            captured.peak = captured.peak.max(Some(power));
-            captured.captures.push(Capture { inst, block, power });
+            if capture > CaptureKind::Later && captured.peak < Some(capture) {
+                self.newly_escaped.push(root);
+            }
+            captured.peak = captured.peak.max(Some(capture));
+            captured.captures.push(CaptureSite { inst, block, kind: capture });
             captured.first.set(None);
-            let is_alone = self.by_inst.get(inst).is_none_or(|other| other == Some(root));
-            self.by_inst.set(inst, is_alone.then_some(root));
+            let end = self.roots.len();
+            let roots = self.by_inst.get(inst).unwrap_or(Some(Run::new(end, end)));
+            self.roots.push(root);
+            self.by_inst.set(inst, roots.map(|roots| Run::new(roots.start as usize, end + 1)));
         }
         if is_drastic {
             self.by_inst.set(inst, None);
         }
-        is_news
+        is_drastic
     }
 
     /// Tells whether the escape concerns more than the objects added to `found`.
@@ -120,7 +143,9 @@ impl Captures {
         inst: Inst,
         escape: Escape,
     ) -> bool {
-        let (value, power) = match escape {
+        let (value, capture) = match escape {
+            // One such instruction speaks for all, so the others can come and go freely.
+            Escape::Everything if self.everything.is_some() => return false,
             Escape::Everything => {
                 self.everything = Some(inst);
                 return true;
@@ -129,21 +154,18 @@ impl Captures {
                 self.second_returns += 1;
                 return true;
             }
-            Escape::Returned(None) => return false,
-            Escape::Returned(Some(value)) => (value, Power::Later),
-            Escape::Readable(value) => (value, Power::Read),
+            Escape::Returned(value) => (value, CaptureKind::Later),
+            Escape::Readable(value) => (value, CaptureKind::Read),
             Escape::Leaked(value) | Escape::Stored { value, .. } | Escape::Passed { value, .. } => {
-                (value, Power::Write)
+                (value, CaptureKind::Write)
             }
         };
-        let function = cx.function();
-        let base = addresses.get(&function, value).base;
+        let base = addresses.get(cx, value).base;
         if !addresses.bases[base].may_be_local {
             return false;
         }
-        if let (Escape::Passed { callee, position, .. }, Some(summaries)) =
-            (escape, cx.host.summaries())
-            && let Some(targets) = summaries.of_callee(&function, addresses, callee)
+        if let Escape::Passed { callee, position, .. } = escape
+            && let Some(targets) = addresses.summaries_of(cx, callee)
             && targets.iter().all(|summary| !summary.captures(position))
         {
             return false;
@@ -158,42 +180,53 @@ impl Captures {
         };
         let roots = candidates.map(|candidate| candidate.root);
         self.found.extend(
-            roots.filter(|&root| addresses.bases[root].may_be_local).map(|root| (root, power)),
+            roots.filter(|&root| addresses.bases[root].may_be_local).map(|root| (root, capture)),
         );
         false
     }
 
     /// Forgets what `inst` captures and tells whether it did. `None` if only a new scan can.
     pub fn remove(&mut self, inst: Inst) -> Option<bool> {
-        let Some(root) = self.by_inst.get(inst) else { return Some(false) };
-        let captured = &mut self.objects[root?];
-        captured.captures.retain(|capture| capture.inst != inst);
-        captured.first.set(None);
+        let Some(roots) = self.by_inst.get(inst) else { return Some(false) };
+        for &root in &self.roots[roots?.range()] {
+            let captured = &mut self.objects[root];
+            captured.captures.retain(|capture| capture.inst != inst);
+            captured.first.set(None);
+        }
         self.by_inst.remove(inst);
         Some(true)
     }
 
-    fn captures(&self, root: Base, power: Power) -> impl Iterator<Item = &Capture> + Clone {
+    /// Whether `inst` lets an object escape.
+    pub fn has(&self, inst: Inst) -> bool {
+        self.by_inst.get(inst).is_some()
+    }
+
+    fn captures(
+        &self,
+        root: Base,
+        capture: CaptureKind,
+    ) -> impl Iterator<Item = &CaptureSite> + Clone {
         let captures = self.objects.get(root).map_or(&[][..], |captured| &captured.captures);
-        captures.iter().filter(move |capture| capture.power >= power)
+        captures.iter().filter(move |site| site.kind >= capture)
     }
 
     /// The most that `root` gives away, or did before some edit. Filters go by this, so that
     /// moving an instruction does not outdate them.
     #[inline]
-    pub fn peak(&self, root: Base) -> Option<Power> {
+    pub fn peak(&self, root: Base) -> Option<CaptureKind> {
         if self.everything.is_some() || self.lost.get(root).is_some() {
-            return Some(Power::Write);
+            return Some(CaptureKind::Write);
         }
         self.objects.get(root)?.peak
     }
 
-    /// Whether `root` escapes with `power` anywhere.
+    /// Whether `root` escapes with `capture` anywhere.
     #[inline]
-    pub fn ever(&self, root: Base, power: Power) -> bool {
+    pub fn ever(&self, root: Base, capture: CaptureKind) -> bool {
         self.everything.is_some()
             || self.lost.get(root).is_some()
-            || self.captures(root, power).next().is_some()
+            || self.captures(root, capture).next().is_some()
     }
 
     /// The first position at which `root` can have escaped.
@@ -201,10 +234,10 @@ impl Captures {
         let is_timeless =
             self.everything.is_some() || self.second_returns > 0 || self.lost.get(root).is_some();
         let Some(captured) = self.objects.get(root).filter(|_| !is_timeless) else { return (0, 0) };
-        let (graph, flow) = (cx.graph, &cx.graph.flow);
-        let position = |capture: &Capture| match graph.access(capture.inst) {
+        let (model, flow) = (cx.model, &cx.model.flow);
+        let position = |capture: &CaptureSite| match model.ordered(capture.inst) {
             Some(access) if flow.cycles().innermost(capture.block).is_none() => {
-                graph.position(access)
+                model.position(access)
             }
             _ => (flow.regions().first_reached(flow, capture.block), 0),
         };
@@ -214,31 +247,31 @@ impl Captures {
         first.as_ref().map_or((u32::MAX, 0), position)
     }
 
-    /// An instruction by which `root` can have escaped with `power` by `moment`.
+    /// An instruction by which `root` can have escaped with `capture` by `point`.
     #[inline]
     pub fn before<H>(
         &self,
         cx: &Context<H>,
         root: Base,
-        power: Power,
-        moment: Moment,
+        capture: CaptureKind,
+        point: ProgramPoint,
     ) -> Option<Inst> {
         if let Some(inst) = self.everything.or_else(|| self.lost.get(root)) {
             return Some(inst);
         }
-        let mut captures = self.captures(root, power);
+        let mut captures = self.captures(root, capture);
         let first = captures.clone().next()?;
-        let (graph, flow) = (cx.graph, &cx.graph.flow);
-        let (block, access) = match moment {
-            Moment::After(access) if self.second_returns == 0 => {
-                (graph.block(access), Some(access))
+        let (model, flow) = (cx.model, &cx.model.flow);
+        let (block, access) = match point {
+            ProgramPoint::After(access) if self.second_returns == 0 => {
+                (model.block(access), Some(access))
             }
-            Moment::End(block) if self.second_returns == 0 => (block, None),
+            ProgramPoint::End(block) if self.second_returns == 0 => (block, None),
             _ => return Some(first.inst),
         };
         // A capture without an access counts from the start of its block.
-        let dominates = |capture: &Capture| match graph.access(capture.inst).zip(access) {
-            Some((capturer, access)) => graph.dominates(capturer, access),
+        let dominates = |capture: &CaptureSite| match model.ordered(capture.inst).zip(access) {
+            Some((capturer, access)) => model.dominates(capturer, access),
             None => flow.dominators.dominates(capture.block, block),
         };
         if dominates(first) {
@@ -246,7 +279,7 @@ impl Captures {
         }
         let regions = flow.regions();
         if self.first(cx, root)
-            > access.map_or((regions.rank(block), u64::MAX), |it| graph.position(it))
+            > access.map_or((regions.rank(block), u64::MAX), |it| model.position(it))
         {
             return None;
         }
@@ -256,13 +289,13 @@ impl Captures {
     }
 }
 
-impl Moment {
+impl ProgramPoint {
     /// When a value defined at `site` has its value. `None` if that is before the function starts.
     pub fn of<H>(cx: &Context<H>, site: Site) -> Option<Self> {
         match site {
             Site::Outside => None,
             Site::Inst(inst, block) => {
-                Some(cx.graph.access(inst).map_or(Self::End(block), Self::After))
+                Some(cx.model.ordered(inst).map_or(Self::End(block), Self::After))
             }
             Site::Entry(block) => Some(Self::End(block)),
         }

@@ -1,20 +1,22 @@
-//! From a host's effects to a footprint.
+//! From the facts of an instruction to its footprint.
 
 use alloc::vec::Vec;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
 use super::address::Address;
 use super::base::Source;
-use super::footprint::Signature;
-use super::spread::{Bytes, FAR};
-use super::{Aliases, Context, Extent, Footprint, Item, Place, Root};
-use crate::effects::{Call, Effect, Effects, Location, Mode, Size, Spaces, Target};
+use super::footprint::{ClassesByMode, Signature};
+use super::{Aliases, Classes, Context, Extent, Footprint, Item, Place, Root};
 use crate::entity::{Run, with_headroom};
-use crate::graph::{Access, Kind};
-use crate::host::{Host, Value};
-use crate::summary::{Part, Summaries, Touch, described_arguments};
-use crate::values::{Object, Origin};
+use crate::handles::Value;
+use crate::model::facts::CallFact;
+use crate::model::offsets::{Bytes, FAR};
+use crate::model::sets::MemberSet;
+use crate::model::summary::{ModRef, Part};
+use crate::model::{
+    Fact, Host, Location, Mode, Object, Origin, Record, Role, ScopeInfo, Size, Spaces, Summaries,
+};
 
 /// With more calls that return twice in one function, each writes everything.
 const MAX_SECOND_RETURNS: usize = 8;
@@ -22,133 +24,152 @@ const MAX_SECOND_RETURNS: usize = 8;
 /// would go through them all.
 const MAX_PLACES: usize = 1024;
 
-#[inline]
-fn ask<H: Host>(cx: &Context<H>, access: Access, effects: &mut Effects) {
-    if let Some(inst) = cx.graph.kind(access).inst() {
-        cx.host.effects(inst, effects);
-    }
-}
-
 impl Aliases {
     /// Decodes those effects of `access` that have some of the `wanted` mode.
     #[inline(never)]
     pub(super) fn describe<H: Host>(
         &mut self,
         cx: &Context<H>,
-        access: Access,
+        access: Record,
         wanted: Mode,
     ) -> Footprint {
-        let mut effects = Effects::default();
-        ask(cx, access, &mut effects);
-        let start = self.items.len();
+        let (data, start) = (&cx.model[access], self.items.len());
         if start == 0 {
             // Growing step by step would touch twice the memory in a huge function.
-            let room = with_headroom(cx.graph.nodes.len());
+            let room = with_headroom(cx.model.record_count());
             self.footprints.reserve(room);
             self.items.reserve(room);
         }
-        // Plain loads and stores are most of the work.
-        if let [effect] = &effects.list[..]
-            && effects.call.is_none()
-        {
-            self.add_effect(cx, effect, wanted);
-        } else {
-            self.add_listed(cx, &effects, wanted);
-        }
-        self.add_orders(cx, &effects);
-        // Assembly and intrinsics have no callee to summarise, and may hold a barrier all the same.
-        let may_release = self.items[start..].iter().any(|item| {
-            item.place == Place::Shared
-                && item.mode.reads()
-                && (effects.call.is_some() || item.spaces.meets(Spaces::MAIN))
-        });
-        if effects.returns_twice {
-            self.add_later_writes(cx, access);
-        }
-        if self.items.len() - start > MAX_PLACES {
-            self.coarsen(start);
-        }
-        let mut writes = Signature::default();
-        for item in self.items[start..].iter().filter(|item| item.mode.writes()) {
-            writes = writes.with(self.signature(&item.place));
-        }
-        // Labels speak of the instruction's own bytes, not of what it orders.
-        let orders =
-            effects.acquires.is_some() || effects.releases.is_some() || effects.returns_twice;
-        let footprint = Footprint {
-            items: Run::new(start, self.items.len()),
-            writes,
-            tag: effects.tag.filter(|_| !orders),
-            mark: effects.mark.filter(|_| !orders),
-            is_whole: wanted == Mode::BOTH,
-            fence: effects.fence,
-            invariant: effects.invariant,
-            has_group: effects.invariant_group.is_some(),
-            publishes: effects.releases.is_some() || may_release,
+        let mut footprint = Footprint {
+            items: Run::default(),
+            writes: Signature::default(),
+            classes: ClassesByMode::ANY,
+            tag: data.tag,
+            scopes: None,
+            is_whole: true,
+            fence: false,
+            invariant: false,
+            has_group: false,
+            publishes: false,
         };
+        match *cx.model.facts(data) {
+            // Plain loads and stores are most of the work.
+            [Fact::Access(mode, at), ref rest @ ..] if rest.iter().all(Fact::is_incidental) => {
+                self.add_location(cx, mode, &cx.model.location(at))
+            }
+            _ => self.add_facts(cx, access, wanted, &mut footprint),
+        }
+        for item in self.items[start..].iter().filter(|item| item.mode.writes()) {
+            footprint.writes = footprint.writes.with(self.signature(&item.place));
+        }
+        footprint.items = Run::new(start, self.items.len());
         self.footprints.set(access, footprint);
         footprint
     }
 
     #[inline(never)]
-    fn add_listed<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, wanted: Mode) {
-        match effects.call {
-            None => effects.list.iter().for_each(|effect| self.add_effect(cx, effect, wanted)),
-            Some(call) => self.add_call(cx, effects, call, wanted),
-        }
-    }
-
-    #[inline(always)]
-    fn add_orders<H: Host>(&mut self, cx: &Context<H>, effects: &Effects) {
-        if let Some(spaces) = effects.acquires {
-            self.add_shared(cx.host.summaries(), spaces, Mode::WRITE);
-        }
-        if let Some(spaces) = effects.releases {
-            self.add_shared(cx.host.summaries(), spaces, Mode::READ);
-        }
-    }
-
-    #[inline(always)]
-    fn add_effect<H: Host>(&mut self, cx: &Context<H>, effect: &Effect, wanted: Mode) {
-        let mode = effect.mode;
-        match &effect.target {
-            _ if mode & wanted == Mode::NONE => {}
-            Target::Location(location) => {
-                let place = Place::At(self.extent(cx, location));
-                self.items.push(Item { place, spaces: location.spaces, mode });
-            }
-            &Target::Shared(spaces) => self.add_shared(cx.host.summaries(), spaces, mode),
-            &Target::All(spaces) => self.items.push(Item { place: Place::All, spaces, mode }),
-        }
-    }
-
-    #[inline]
-    fn add_call<H: Host>(&mut self, cx: &Context<H>, effects: &Effects, call: Call, wanted: Mode) {
-        let start = self.items.len();
-        let known = cx.host.summaries().and_then(|summaries| {
-            let callees = summaries.of_callee(&cx.function(), &mut self.addresses, call.callee)?;
-            let described = described_arguments(effects);
-            callees.iter().all(|callee| callee.is_fed_by(described)).then_some((summaries, callees))
+    fn add_facts<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        access: Record,
+        wanted: Mode,
+        footprint: &mut Footprint,
+    ) {
+        let (data, start) = (&cx.model[access], self.items.len());
+        let call = cx.model.call(data);
+        footprint.classes = self.add_effects(cx, cx.model.facts(data), call, wanted);
+        footprint.is_whole = wanted == Mode::BOTH;
+        // Assembly and intrinsics need not be calls, and may hold a barrier all the same.
+        footprint.publishes = self.items[start..].iter().any(|item| {
+            item.place == Place::Shared
+                && item.mode.reads()
+                && (call.is_some() || item.spaces.meets(Spaces::MAIN))
         });
-        for effect in &effects.list {
-            let is_narrowed =
-                effect.argument.is_some() || matches!(effect.target, Target::Shared(_));
-            if known.is_none() || !is_narrowed {
-                self.add_effect(cx, effect, wanted);
+        let (mut orders, mut is_volatile) = (false, false);
+        for fact in cx.model.facts(data) {
+            match *fact {
+                Fact::Class(class) => footprint.classes = ClassesByMode::all(Classes::One(class)),
+                Fact::Scopes(words) => footprint.scopes = Some(ScopeInfo(words.number() as u64)),
+                Fact::Shared(_, Spaces::VOLATILE) => is_volatile = true,
+                Fact::Fence => footprint.fence = true,
+                Fact::Invariant => footprint.invariant = true,
+                Fact::InvariantGroup(_) => footprint.has_group = true,
+                Fact::Acquires(_) => orders = true,
+                Fact::Releases(_) => (orders, footprint.publishes) = (true, true),
+                Fact::ReturnsTwice => {
+                    self.add_later_writes(cx);
+                    orders = true;
+                }
+                _ => {}
             }
         }
-        let mut fills_result = false;
-        if let Some((summaries, callees)) = &known {
+        // Metadata speaks of the instruction's own bytes, not of what it orders.
+        if orders {
+            (footprint.tag, footprint.scopes) = (None, None);
+        }
+        if orders || is_volatile {
+            footprint.classes = ClassesByMode::ANY;
+        }
+        if self.items.len() - start > MAX_PLACES {
+            self.coarsen(start);
+        }
+    }
+
+    /// Adds the reads, writes and orderings among `facts`, and gives the classes that a summary
+    /// confines them to.
+    #[inline]
+    fn add_effects<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        facts: &[Fact],
+        call: Option<CallFact>,
+        wanted: Mode,
+    ) -> ClassesByMode {
+        let start = self.items.len();
+        let callees = call.and_then(|call| {
+            let callees = self.addresses.summaries_of(cx, call.callee)?;
+            callees.iter().all(|callee| callee.is_fed_by(call.pointers)).then_some(callees)
+        });
+        let (is_declared, is_wanted) = (callees.is_none(), |mode| mode & wanted != Mode::NONE);
+        for fact in facts {
+            match *fact {
+                Fact::Access(mode, at) if is_wanted(mode) => {
+                    self.add_location(cx, mode, &cx.model.location(at));
+                }
+                Fact::Argument { at, mode, .. } if is_declared && is_wanted(mode) => {
+                    self.add_location(cx, mode, &cx.model.location(at));
+                }
+                Fact::Shared(mode, spaces) if is_declared && is_wanted(mode) => {
+                    self.add_shared(cx.summaries, spaces, mode);
+                }
+                Fact::All(mode, spaces) if is_wanted(mode) => {
+                    self.items.push(Item { place: Place::All, spaces, mode });
+                }
+                Fact::Acquires(spaces) => self.add_shared(cx.summaries, spaces, Mode::WRITE),
+                Fact::Releases(spaces) => self.add_shared(cx.summaries, spaces, Mode::READ),
+                _ => {}
+            }
+        }
+        let Some(call) = call else { return ClassesByMode::ANY };
+        let (mut classes, mut fills_result) = (ClassesByMode::ANY, false);
+        if let Some((summaries, callees)) = cx.summaries.zip(callees) {
+            // The summary speaks only of the callee, and not of what the instruction adds.
+            let is_own = |fact: &Fact| matches!(fact, Fact::Access(..) | Fact::All(..));
+            if let [only] = callees[..]
+                && only.classes != [MemberSet::EVERY; 2]
+                && !facts.iter().any(is_own)
+            {
+                let [touched, written] = only.classes.map(Classes::listed);
+                classes = ClassesByMode { touched, written };
+            }
             for callee in callees {
-                summaries.apply(callee, effects, |part, spaces, touch: Touch| {
-                    let mode = touch.mode(call.catches);
+                summaries.apply(callee, facts, |part, spaces, mod_ref: ModRef| {
+                    let mode = mod_ref.mode(call.catches);
                     let place = match part {
-                        _ if mode & wanted == Mode::NONE => return,
-                        Part::Argument(pointer, bytes, false) => {
-                            Place::At(self.span(cx, pointer, bytes))
-                        }
-                        Part::Argument(pointer, bytes, true) => {
-                            Place::At(self.span(cx, pointer, bytes).stepped())
+                        _ if !is_wanted(mode) => return,
+                        Part::Argument(pointer, bytes, in_bounds) => {
+                            let extent = self.bytes_at(cx, cx.model.current(pointer), bytes);
+                            Place::At(if in_bounds { extent.stepped() } else { extent })
                         }
                         Part::Result => return fills_result |= mode.writes(),
                         Part::Shared => Place::Shared,
@@ -158,31 +179,49 @@ impl Aliases {
                 });
             }
         }
+        if let Some(result) = call.result {
+            self.add_fresh_result(cx, result, fills_result, start);
+        }
+        classes
+    }
 
-        // The fresh memory that it returns may be carved out of anything that it has written.
-        let Some(result) = call.result else { return };
+    /// The fresh memory that a call returns may be carved out of anything that it has written, which
+    /// the items from `start` on tell.
+    #[inline]
+    fn add_fresh_result<H: Host>(
+        &mut self,
+        cx: &Context<H>,
+        result: Value,
+        is_filled: bool,
+        start: usize,
+    ) {
         let written = self.items[start..].iter().filter(|item| item.mode.writes());
         let spaces = written.fold(Spaces::NONE, |spaces, item| spaces | item.spaces);
-        if fills_result || spaces != Spaces::NONE {
-            let extent = self.span(cx, result, Bytes::ALL);
+        if is_filled || spaces != Spaces::NONE {
+            let extent = self.bytes_at(cx, result, Bytes::ALL);
             let source = &self.addresses.bases[extent.address.base].source;
-            if fills_result || matches!(source, Source::Object(Object { origin: Origin::Heap, .. }))
-            {
-                let spaces = if fills_result { Spaces::ALL } else { spaces };
+            if is_filled || matches!(source, Source::Object(Object { origin: Origin::Heap, .. })) {
+                let spaces = if is_filled { Spaces::ALL } else { spaces };
                 self.items.push(Item { place: Place::At(extent), spaces, mode: Mode::WRITE });
             }
         }
+    }
+
+    #[inline(always)]
+    fn add_location<H: Host>(&mut self, cx: &Context<H>, mode: Mode, location: &Location) {
+        let place = Place::At(self.extent(cx, location));
+        self.items.push(Item { place, spaces: location.spaces, mode });
     }
 
     /// Adds what outside code can reach, by itself or by calling back.
     fn add_shared(&mut self, summaries: Option<&Summaries>, spaces: Spaces, mode: Mode) {
         self.items.push(Item { place: Place::Shared, spaces, mode });
         if let Some(summaries) = summaries {
-            summaries.callbacks(spaces, Touch::from(mode), |globals, spaces, touch| {
+            summaries.callbacks(spaces, ModRef::from(mode), |globals, spaces, mod_ref| {
                 self.items.push(Item {
                     place: Place::Globals(globals),
                     spaces,
-                    mode: touch.mode(true),
+                    mode: mod_ref.mode(true),
                 });
             });
         }
@@ -198,42 +237,27 @@ impl Aliases {
     /// longjmp(a, 1);
     /// ```
     #[cold]
-    fn add_later_writes<H: Host>(&mut self, cx: &Context<H>, call: Access) {
+    fn add_later_writes<H: Host>(&mut self, cx: &Context<H>) {
         self.is_entangled = true;
         self.scan_captures(cx);
         let written = |place| Item { place, spaces: Spaces::ALL, mode: Mode::WRITE };
         if self.captures.second_returns > MAX_SECOND_RETURNS {
             return self.items.push(written(Place::All));
         }
-        let (graph, flow, start) = (cx.graph, &cx.graph.flow, self.items.len());
-        let defs = || {
-            graph.all().filter(|&def| {
-                flow.dominators.is_reachable(graph.block(def))
-                    && matches!(graph.kind(def), Kind::Def(_))
-            })
-        };
-        let returns_twice = |&def: &Access| {
-            let mut effects = Effects::default();
-            ask(cx, def, &mut effects);
-            effects.returns_twice
-        };
-        let calls: Vec<_> = match self.captures.second_returns {
-            0 | 1 => [call].into(),
-            _ => defs().filter(returns_twice).collect(),
-        };
-        let follows = |&def: &Access| {
+        let (model, flow, start) = (cx.model, &cx.model.flow, self.items.len());
+        let defs = || model.reachable_records().filter(|&it| model[it].role == Some(Role::Def));
+        let returns_twice = |&def: &Record| model.facts(&model[def]).contains(&Fact::ReturnsTwice);
+        let calls: Vec<_> = defs().filter(returns_twice).collect();
+        let follows = |&def: &Record| {
             calls.iter().any(|&call| {
-                graph.dominates(call, def)
-                    || flow.regions().reaches(flow, graph.block(call), graph.block(def))
+                model.dominates(call, def)
+                    || flow.regions().reaches(flow, model.block(call), model.block(def))
             })
         };
-        for def in defs().filter(follows) {
-            let mut effects = Effects::default();
-            ask(cx, def, &mut effects);
+        for data in defs().filter(follows).map(|def| &model[def]) {
             // A jump back may come from inside a callee, so paths that never return count.
-            effects.call.iter_mut().for_each(|call| call.catches = true);
-            self.add_listed(cx, &effects, Mode::WRITE);
-            self.add_orders(cx, &effects);
+            let call = model.call(data).map(|call| CallFact { catches: true, ..call });
+            self.add_effects(cx, model.facts(data), call, Mode::WRITE);
         }
         let mut later = Vec::new();
         for item in self.items.drain(start..).filter(|item| item.mode.writes()) {
@@ -275,12 +299,12 @@ impl Aliases {
     pub fn extent<H: Host>(&mut self, cx: &Context<H>, location: &Location) -> Extent {
         let bytes = location.bytes();
         let is_exact = matches!(location.size, Size::Exactly(_)) && bytes.is_bounded();
-        Extent { is_exact, ..self.span(cx, location.pointer, bytes) }
+        Extent { is_exact, ..self.bytes_at(cx, location.pointer, bytes) }
     }
 
     #[inline(always)]
-    fn span<H: Host>(&mut self, cx: &Context<H>, pointer: Value, bytes: Bytes) -> Extent {
-        let address = self.addresses.get(&cx.function(), pointer);
+    fn bytes_at<H: Host>(&mut self, cx: &Context<H>, pointer: Value, bytes: Bytes) -> Extent {
+        let address = self.addresses.get(cx, pointer);
         if !self.captures.is_scanned && self.addresses.bases[address.base].may_be_local {
             self.scan_captures(cx);
         }
@@ -291,29 +315,6 @@ impl Aliases {
         if !self.captures.is_scanned {
             self.captures.scan(cx, &mut self.addresses);
         }
-    }
-
-    /// The highest access that dominates `access` in its invariant group.
-    #[cold]
-    pub fn group_leader<H: Host>(&mut self, cx: &Context<H>, access: Access) -> Access {
-        self.is_entangled = true;
-        let leaders = self.group_leaders.get_or_insert_with(|| {
-            let (mut leaders, mut current) = (HashMap::new(), HashMap::new());
-            let blocks = cx.graph.flow.dominators.preorder().iter();
-            for member in blocks.flat_map(|&block| cx.graph.accesses(block)) {
-                let mut effects = Effects::default();
-                ask(cx, member, &mut effects);
-                if let Some(group) = effects.invariant_group {
-                    let leader = current.entry(group).or_insert(member);
-                    if !cx.graph.dominates(*leader, member) {
-                        *leader = member;
-                    }
-                    leaders.insert(member, *leader);
-                }
-            }
-            leaders
-        });
-        leaders.get(&access).copied().unwrap_or(access)
     }
 
     #[inline]

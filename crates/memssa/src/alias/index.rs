@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::spread::Spread;
 use crate::entity::Memo;
-use crate::host::{Host, Value};
-use crate::values::{Integer, NoWrap};
+use crate::handles::Value;
+use crate::model::offsets::StridedInterval;
+use crate::model::{Host, Integer, NoWrap};
 
 /// `value + bump` in its own width, with wrapping, read as a signed or an unsigned number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,16 +32,16 @@ impl Multiple {
         Self { variable, scale, min: i64::MIN, max: i64::MAX }
     }
 
-    pub fn spread(&self) -> Spread {
-        Spread::multiples(self.scale, self.min, self.max)
+    pub fn offsets(&self) -> StridedInterval {
+        StridedInterval::multiples(self.scale, self.min, self.max)
     }
 
     /// `self - other`, given that both stand on one instance of one value.
-    pub fn minus_twin(&self, other: &Self) -> Option<Spread> {
+    pub fn minus_twin(&self, other: &Self) -> Option<StridedInterval> {
         let (ours, theirs) = (self.variable, other.variable);
         if ours == theirs {
             let scale = self.scale.checked_sub(other.scale)?;
-            return Some(Spread::multiples(
+            return Some(StridedInterval::multiples(
                 scale,
                 self.min.max(other.min),
                 self.max.min(other.max),
@@ -51,7 +51,11 @@ impl Multiple {
         let is_twin = Variable { bump: theirs.bump, ..ours } == theirs && self.scale == other.scale;
         let wrap = 1i64.checked_shl(ours.bits.into()).filter(|&wrap| is_twin && wrap > 0)?;
         let distance = ours.bump.checked_sub(theirs.bump)?.checked_mul(self.scale)?;
-        Some(Spread::at(distance).plus(Spread::multiples(wrap.checked_mul(self.scale)?, -2, 2)))
+        Some(StridedInterval::at(distance).plus(StridedInterval::multiples(
+            wrap.checked_mul(self.scale)?,
+            -2,
+            2,
+        )))
     }
 }
 
@@ -164,6 +168,9 @@ impl Indices {
     }
 
     fn remember(&mut self, value: Value, signed: bool, width: u32, linear: Linear) -> Linear {
+        if value.is_immediate() {
+            return linear;
+        }
         self.memo[usize::from(signed)].set(value, (self.known.len() as u32, width));
         self.known.push(linear);
         linear

@@ -2,68 +2,90 @@
 //!
 //! Everything is decoded once, when it is first needed: an index into a multiple of a variable, a
 //! pointer into an address, an instruction into a footprint, and the escapes of all objects in one
-//! scan. A test then compares small integers.
+//! scan. A test then compares small integers. Each rule answers "no" only with a proof, and
+//! whatever none proves may alias.
 
 pub(crate) mod address;
+mod analysis;
 pub(crate) mod base;
+mod callees;
 pub(crate) mod captures;
-mod choice;
+mod classes;
 mod conflict;
+mod decomposed;
+mod dependencies;
 mod describe;
+pub(crate) mod escapes;
 mod footprint;
 mod index;
+mod objects;
 mod overlap;
-pub(crate) mod spread;
+mod phis;
 pub(crate) mod sums;
 
 use alloc::vec::Vec;
 
+pub use analysis::{AliasAnalysis, AliasQueries, AliasResult};
 pub(crate) use base::Root;
-pub(crate) use choice::Selector;
+pub(crate) use classes::Classes;
 pub use conflict::Cause;
 pub(crate) use conflict::{Crossing, Probe};
-pub(crate) use footprint::{Extent, Footprint, Item, Line, Place, Signature};
+pub use decomposed::{DecomposedLocation, SymbolicAddress};
+pub(crate) use footprint::{Extent, Footprint, Item, Place, Signature, SymbolicPart, Visibility};
+pub(crate) use phis::Selector;
 
-use self::address::{Addresses, Function};
+use self::address::Addresses;
 use self::captures::Captures;
+use self::dependencies::Dependencies;
 use crate::entity::Memo;
-use crate::graph::{Access, Graph};
-use crate::host::Host;
+use crate::model::{Host, Model, Record, Summaries};
 
-/// A function and its graph.
+/// A function, its description, and what is known about the rest of its module.
 pub(crate) struct Context<'a, H> {
     pub host: &'a H,
-    pub graph: &'a Graph,
+    pub model: &'a Model,
+    pub summaries: Option<&'a Summaries>,
 }
 
-impl<H: Host> Context<'_, H> {
-    fn function(&self) -> Function<'_, H> {
-        Function { host: self.host, dominators: Some(&self.graph.flow.dominators) }
+impl<'a, H: Host> Context<'a, H> {
+    #[inline]
+    pub fn new(host: &'a H, model: &'a Model) -> Self {
+        Self { host, model, summaries: host.summaries() }
     }
 }
+
+impl<H> Clone for Context<'_, H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H> Copy for Context<'_, H> {}
 
 /// What has been decoded of one function.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Aliases {
     pub addresses: Addresses,
     pub captures: Captures,
-    footprints: Memo<Access, Footprint>,
+    pub dependencies: Dependencies,
+    footprints: Memo<Record, Footprint>,
     items: Vec<Item>,
     /// How many of `items` belong to accesses that have changed or gone.
     garbage: usize,
-    /// Some footprint depends on the other accesses, so no edit is local.
+    /// Some answer depends on all the other accesses, so no edit is local.
     pub is_entangled: bool,
-    /// For an access in an invariant group, the highest member that dominates it.
-    group_leaders: Option<hashbrown::HashMap<Access, Access>>,
+    /// Counts the times that the tables have been emptied.
+    generation: u32,
 }
 
 impl Aliases {
     pub fn clear(&mut self) {
         self.addresses.clear();
         self.captures.clear();
-
+        self.dependencies.clear();
         self.footprints.clear();
         self.items.clear();
-        (self.garbage, self.is_entangled, self.group_leaders) = (0, false, None);
+        (self.garbage, self.is_entangled) = (0, false);
+        self.generation = self.generation.wrapping_add(1);
     }
 }

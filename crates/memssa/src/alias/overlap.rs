@@ -1,15 +1,19 @@
 //! Whether two extents can share a byte.
+//!
+//! Extents with one base are compared by their offsets, and others by the kinds of object that they
+//! lie in. A phi or select is compared by each root that it may come from, and then arm by arm.
+//! A value that both sides use cancels only if it is invariant between the two accesses.
 
 use super::address::Address;
 use super::base::{Base, Source};
-use super::captures::{Moment, Need};
-use super::choice::{Arm, Candidate, Selector};
-use super::spread::{Bytes, FAR, Spread};
+use super::captures::{Need, ProgramPoint};
+use super::phis::{Arm, Candidate, Selector};
 use super::{Aliases, Cause, Context, Crossing, Extent, Root};
-use crate::host::{Block, Host, Site, Value};
-use crate::values::{Object, Origin};
+use crate::handles::{Block, Value};
+use crate::model::offsets::{Bytes, FAR, StridedInterval};
+use crate::model::{Host, Object, Origin, Site};
 
-/// Choices with more arms are compared by their candidates alone.
+/// Phis and selects with more arms are compared by their candidates alone.
 const MAX_ARMS: usize = 8;
 
 type Side<'a> = (&'a Extent, Need);
@@ -23,46 +27,46 @@ impl Aliases {
         theirs: Side,
         crossing: &Crossing,
     ) -> Option<Cause> {
-        let is_itself = |value| crossing.keeps(cx, value);
+        let is_same = |value| self.is_invariant(cx, crossing, value);
         let (first, second) = (ours.0.address.base, theirs.0.address.base);
         if ours.0.bytes.is_empty() || theirs.0.bytes.is_empty() {
             None
-        } else if self.root(first) == Root::Choice || self.root(second) == Root::Choice {
-            self.choices_overlap(cx, ours, theirs, crossing)
+        } else if self.root(first) == Root::PhiOrSelect || self.root(second) == Root::PhiOrSelect {
+            self.phis_overlap(cx, ours, theirs, crossing)
         } else {
             let (our, their) = (Candidate::itself(first), Candidate::itself(second));
-            self.candidates_overlap(cx, (ours, &our), (theirs, &their), is_itself, is_itself)
+            self.candidates_overlap(cx, (ours, &our), (theirs, &their), is_same, is_same)
         }
     }
 
     #[inline(never)]
-    fn choices_overlap<H: Host>(
+    fn phis_overlap<H: Host>(
         &self,
         cx: &Context<H>,
         ours: Side,
         theirs: Side,
         crossing: &Crossing,
     ) -> Option<Cause> {
-        let is_itself = |value| crossing.keeps(cx, value);
-        let cause = self.plainly_overlap(cx, ours, theirs, is_itself, is_itself)?;
+        let is_same = |value| self.is_invariant(cx, crossing, value);
+        let cause = self.plainly_overlap(cx, ours, theirs, is_same, is_same)?;
         let has_arms = ours.0.address.base != theirs.0.address.base;
-        (!has_arms || !self.arms_are_apart(cx, ours, theirs, crossing)).then_some(cause)
+        (!has_arms || !self.arms_are_disjoint(cx, ours, theirs, crossing)).then_some(cause)
     }
 
     /// Compares by offsets if the bases are the same, and otherwise by candidates. The closures
-    /// tell whether a shared base or variable, and a shared candidate, is one instance.
+    /// tell whether a shared base or variable, and a shared candidate, is the same on both sides.
     fn plainly_overlap<H: Host>(
         &self,
         cx: &Context<H>,
         ours: Side,
         theirs: Side,
-        is_itself: impl Fn(Value) -> bool + Copy,
-        root_is_itself: impl Fn(Value) -> bool + Copy,
+        is_same: impl Fn(Value) -> bool + Copy,
+        is_same_root: impl Fn(Value) -> bool + Copy,
     ) -> Option<Cause> {
         let (first, second) = (ours.0.address.base, theirs.0.address.base);
         if first == second {
             let base = Candidate::itself(first);
-            self.same_root((ours.0, &base), (theirs.0, &base), is_itself, is_itself)?;
+            self.same_root((ours.0, &base), (theirs.0, &base), is_same, is_same)?;
         }
         let Some((our_roots, their_roots)) =
             self.addresses.candidates(first).zip(self.addresses.candidates(second))
@@ -72,13 +76,7 @@ impl Aliases {
         };
         our_roots.into_iter().find_map(|our| {
             their_roots.clone().find_map(|their| {
-                self.candidates_overlap(
-                    cx,
-                    (ours, &our),
-                    (theirs, &their),
-                    is_itself,
-                    root_is_itself,
-                )
+                self.candidates_overlap(cx, (ours, &our), (theirs, &their), is_same, is_same_root)
             })
         })
     }
@@ -89,21 +87,18 @@ impl Aliases {
         cx: &Context<H>,
         ours: (Side, &Candidate),
         theirs: (Side, &Candidate),
-        is_itself: impl Fn(Value) -> bool,
-        root_is_itself: impl Fn(Value) -> bool,
+        is_same: impl Fn(Value) -> bool,
+        is_same_root: impl Fn(Value) -> bool,
     ) -> Option<Cause> {
-        use Root::{Global, Held, Inert, Local, Opaque, Parameter};
+        use Root::{Global, Inert, Local, Opaque, Parameter, Pointee};
         let (first, second) = (ours.1.root, theirs.1.root);
         let value = |root| self.addresses.bases[root].value;
         let unrelated = || Cause::Unrelated(value(first), value(second));
         match (self.root(first), self.root(second)) {
             (Inert, _) => None,
-            _ if first == second => self.same_root(
-                (ours.0.0, ours.1),
-                (theirs.0.0, theirs.1),
-                is_itself,
-                root_is_itself,
-            ),
+            _ if first == second => {
+                self.same_root((ours.0.0, ours.1), (theirs.0.0, theirs.1), is_same, is_same_root)
+            }
             (Opaque | Parameter, Opaque | Parameter) => Some(unrelated()),
             (Global(_, true), Opaque | Parameter) => {
                 self.can_lie_in(theirs.0.0, ours.0.0, ours.1).then(unrelated)
@@ -113,9 +108,9 @@ impl Aliases {
             }
             (Local, Opaque) => self.points_to_local(cx, theirs, ours),
             (Opaque, Local) => self.points_to_local(cx, ours, theirs),
-            (Local, Held(_)) => self.may_be_held(first).then(unrelated),
-            (Held(_), Local) => self.may_be_held(second).then(unrelated),
-            (Held(ours), Held(theirs)) => (ours == theirs).then(unrelated),
+            (Local, Pointee(_)) => self.may_be_pointee(first).then(unrelated),
+            (Pointee(_), Local) => self.may_be_pointee(second).then(unrelated),
+            (Pointee(ours), Pointee(theirs)) => (ours == theirs).then(unrelated),
             _ => None,
         }
     }
@@ -125,8 +120,8 @@ impl Aliases {
         &self,
         (ours, our): (&Extent, &Candidate),
         (theirs, their): (&Extent, &Candidate),
-        is_itself: impl Fn(Value) -> bool,
-        root_is_itself: impl Fn(Value) -> bool,
+        is_same: impl Fn(Value) -> bool,
+        is_same_root: impl Fn(Value) -> bool,
     ) -> Option<Cause> {
         let Some(root) = self.addresses.bases[our.root].value else {
             return Some(Cause::Unrelated(None, None));
@@ -135,19 +130,19 @@ impl Aliases {
         // Equal variables cancel. Offsets are too small to wrap in 64 bits.
         let cancels = |sum| {
             first.bits.min(second.bits) == 64
-                && self.addresses.multiples(sum).iter().all(|it| is_itself(it.variable.value))
+                && self.addresses.multiples(sum).iter().all(|it| is_same(it.variable.value))
         };
         let is_fixed = first.sum == second.sum
-            && our.spread == Spread::at(0)
-            && their.spread == Spread::at(0)
+            && our.offsets == StridedInterval::at(0)
+            && their.offsets == StridedInterval::at(0)
             && (first.sum.is_none() || cancels(first.sum));
         let meets = if is_fixed {
             ours.bytes.meets_after(first.offset - second.offset, theirs.bytes)
         } else {
             let distance = our
-                .spread
-                .minus(their.spread)
-                .plus(self.addresses.distance(*first, *second, is_itself));
+                .offsets
+                .minus(their.offsets)
+                .plus(self.addresses.distance(*first, *second, is_same));
             let is_exact = first.in_bounds && second.in_bounds;
             let distance =
                 if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) };
@@ -156,7 +151,7 @@ impl Aliases {
         if meets {
             Some(Cause::SameBase(root))
         } else {
-            (!root_is_itself(root)).then_some(Cause::EarlierTrip(root))
+            (!is_same_root(root)).then_some(Cause::EarlierIteration(root))
         }
     }
 
@@ -164,21 +159,22 @@ impl Aliases {
     fn points_to_local<H: Host>(
         &self,
         cx: &Context<H>,
-        ((wild, (power, latest)), opaque): (Side, &Candidate),
+        ((unknown, (capture, latest)), opaque): (Side, &Candidate),
         ((extent, _), local): (Side, &Candidate),
     ) -> Option<Cause> {
-        if !self.captures.ever(local.root, power) || !self.can_lie_in(wild, extent, local) {
+        self.dependencies.note();
+        if !self.captures.ever(local.root, capture) || !self.can_lie_in(unknown, extent, local) {
             return None;
         }
-        // Pointers that are lumped together were at least made before their access.
-        let site = self.addresses.site(cx.host, opaque.root);
-        let moment = site.map_or(Some(latest), |site| Moment::of(cx, site))?;
-        self.escaped(cx, local.root, power, moment)
+        // A root that stands for many pointers has no site, but each was made before its access.
+        let site = self.addresses.bases[opaque.root].value.map(|value| self.site(cx, value));
+        let point = site.map_or(Some(latest), |site| ProgramPoint::of(cx, site))?;
+        self.escaped(cx, local.root, capture, point)
     }
 
-    /// Whether `wild` could meet `extent` if it pointed into the object of that.
+    /// Whether `unknown` could meet `extent` if it pointed into the object of that.
     #[inline]
-    fn can_lie_in(&self, wild: &Extent, extent: &Extent, candidate: &Candidate) -> bool {
+    fn can_lie_in(&self, unknown: &Extent, extent: &Extent, candidate: &Candidate) -> bool {
         let Source::Object(Object { origin, size, has_header, .. }) =
             self.addresses.bases[candidate.root].source
         else {
@@ -188,11 +184,14 @@ impl Aliases {
             return true;
         }
         // Steps that stay in bounds start no earlier than the object does.
-        let is_inside = wild.address.in_bounds && !has_header;
-        let least = if is_inside { self.addresses.spread(wild.address).min.max(0) } else { 0 };
-        let start =
-            if wild.bytes.start >= 0 { least + wild.bytes.start * i64::from(least > 0) } else { 0 };
-        let length = if wild.is_exact { wild.bytes.end - wild.bytes.start } else { 1 };
+        let is_inside = unknown.address.in_bounds && !has_header;
+        let least = if is_inside { self.addresses.offsets(unknown.address).min.max(0) } else { 0 };
+        let start = if unknown.bytes.start >= 0 {
+            least + unknown.bytes.start * i64::from(least > 0)
+        } else {
+            0
+        };
+        let length = if unknown.is_exact { unknown.bytes.end - unknown.bytes.start } else { 1 };
         size.is_none_or(|size| (start + length) as u64 <= size)
             && (start == 0 || self.hull(extent, *candidate).meets(Bytes { start, end: FAR }))
     }
@@ -200,9 +199,9 @@ impl Aliases {
     /// The bytes that `extent` may cover, counted from one of its candidates.
     #[inline]
     pub fn hull(&self, extent: &Extent, candidate: Candidate) -> Bytes {
-        let spread = candidate.spread.plus(self.addresses.spread(extent.address));
+        let offsets = candidate.offsets.plus(self.addresses.offsets(extent.address));
         let address = extent.address;
-        extent.bytes.swept(if address.in_bounds { spread } else { spread.wrapping(address.bits) })
+        extent.bytes.swept(if address.in_bounds { offsets } else { offsets.wrapping(address.bits) })
     }
 
     /// `extent` with its base replaced by one of the base's arms.
@@ -214,26 +213,27 @@ impl Aliases {
 
     /// The arms of `base`, if they are few and lie exactly where it does.
     fn few_arms(&self, base: Base) -> Option<(Selector, &[Arm])> {
-        let (selector, arms) = (self.addresses.choice(base)?.selector, self.addresses.arms(base));
+        let (selector, arms) =
+            (self.addresses.phi_or_select(base)?.selector, self.addresses.arms(base));
         (matches!(selector, Selector::Edge | Selector::Condition(..)) && arms.len() <= MAX_ARMS)
             .then_some((selector, arms))
     }
 
-    /// Compares one level down, where arms may stand on the other side's own base.
+    /// Compares one level down, where an arm may have the other side's own base.
     #[inline(never)]
-    fn arms_are_apart<H: Host>(
+    fn arms_are_disjoint<H: Host>(
         &self,
         cx: &Context<H>,
         ours: Side,
         theirs: Side,
         crossing: &Crossing,
     ) -> bool {
-        self.are_apart_in_step(cx, ours, theirs, crossing)
-            || self.each_arm_is_apart(cx, ours, theirs, crossing)
-            || self.each_arm_is_apart(cx, theirs, ours, crossing)
+        self.are_disjoint_pairwise(cx, ours, theirs, crossing)
+            || self.each_arm_is_disjoint(cx, ours, theirs, crossing)
+            || self.each_arm_is_disjoint(cx, theirs, ours, crossing)
     }
 
-    fn each_arm_is_apart<H: Host>(
+    fn each_arm_is_disjoint<H: Host>(
         &self,
         cx: &Context<H>,
         chosen: Side,
@@ -246,21 +246,21 @@ impl Aliases {
         else {
             return false;
         };
-        let function = cx.function();
-        let is_itself = |value| {
-            (selector != Selector::Edge || function.outlasts(cx.host.site(value), site))
-                && crossing.keeps(cx, value)
+
+        let is_same = |value| {
+            (selector != Selector::Edge || cx.outlasts(self.site(cx, value), site))
+                && self.is_invariant(cx, crossing, value)
         };
         let is_fixed = |value| cx.host.site(value) == Site::Outside;
         arms.iter().all(|arm| {
             self.through(chosen.0, arm).is_some_and(|extent| {
-                self.plainly_overlap(cx, (&extent, chosen.1), other, is_itself, is_fixed).is_none()
+                self.plainly_overlap(cx, (&extent, chosen.1), other, is_same, is_fixed).is_none()
             })
         })
     }
 
     /// Two phis of one block, or two selects on one condition, choose alike.
-    fn are_apart_in_step<H: Host>(
+    fn are_disjoint_pairwise<H: Host>(
         &self,
         cx: &Context<H>,
         ours: Side,
@@ -274,36 +274,37 @@ impl Aliases {
             return false;
         };
         let block = |base| self.addresses.site(cx.host, base).and_then(Site::block);
-        let in_step = match (our_selector, their_selector) {
-            (Selector::Condition(first, _), Selector::Condition(second, _)) => {
-                first == second && crossing.keeps(cx, first)
+        let choose_alike = match (our_selector, their_selector) {
+            (Selector::Condition(first), Selector::Condition(second)) => {
+                first == second && self.is_invariant(cx, crossing, first)
             }
             (Selector::Edge, Selector::Edge) => {
                 block(our_base) == block(their_base)
-                    && block(our_base).is_some_and(|b| crossing.spares(cx, b))
+                    && block(our_base).is_some_and(|b| crossing.is_invariant_block(cx, b))
             }
             _ => false,
         };
-        // The arms of one edge are all from one time, but the variables added later are not.
+        // The arms of one edge come from one iteration, but variables added later need not.
         let is_plain = ours.0.address.sum.or(theirs.0.address.sum).is_none();
-        let is_itself = |value| {
+        let is_same = |value| {
             (our_selector == Selector::Edge && is_plain)
-                || (our_selector != Selector::Edge && crossing.keeps(cx, value))
+                || (our_selector != Selector::Edge && self.is_invariant(cx, crossing, value))
         };
         let is_fixed = |value| cx.host.site(value) == Site::Outside;
-        // An address that a cycle moves on need not be accessed where it starts, so it may start
+        // An address that a cycle advances need not be accessed where it starts, so it may start
         // at the very end of an object.
-        let moves_on = our_arms.iter().any(|arm| arm.address.base == our_base);
+        let advances = our_arms.iter().any(|arm| arm.address.base == our_base);
         let on_arm = |extent, arm| {
             let mut extent = self.through(extent, arm)?;
-            extent.address.in_bounds &= !moves_on;
+            extent.address.in_bounds &= !advances;
             Some(extent)
         };
-        in_step
+        choose_alike
             && our_arms.iter().enumerate().all(|(position, our)| {
-                let twin =
+                let same_edge =
                     their_arms.iter().find(|their| our.from.is_some() && their.from == our.from);
-                let Some(their) = twin.or(their_arms.get(position).filter(|_| our.from.is_none()))
+                let Some(their) =
+                    same_edge.or(their_arms.get(position).filter(|_| our.from.is_none()))
                 else {
                     return false;
                 };
@@ -319,7 +320,7 @@ impl Aliases {
                                 cx,
                                 (&first, ours.1),
                                 (&second, theirs.1),
-                                is_itself,
+                                is_same,
                                 is_fixed,
                             )
                             .is_none()
@@ -327,8 +328,13 @@ impl Aliases {
             })
     }
 
-    /// The blocks whose values a comparison with `extent` can take to be themselves.
-    pub fn anchors<H: Host>(&self, cx: &Context<H>, extent: &Extent, mut each: impl FnMut(Block)) {
+    /// The blocks whose values a comparison with `extent` may assume to be invariant.
+    pub fn def_blocks<H: Host>(
+        &self,
+        cx: &Context<H>,
+        extent: &Extent,
+        mut each: impl FnMut(Block),
+    ) {
         let addresses = &self.addresses;
         let mut note = |value: Option<Value>| {
             value.and_then(|value| cx.host.site(value).block()).map(&mut each)
@@ -340,7 +346,7 @@ impl Aliases {
                 note(Some(multiple.variable.value));
             }
         }
-        if let Some(Selector::Condition(condition, _)) = selector {
+        if let Some(Selector::Condition(condition)) = selector {
             note(Some(condition));
         }
         for candidate in addresses.candidates(extent.address.base).into_iter().flatten() {

@@ -6,8 +6,8 @@ use core::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::index::Multiple;
-use super::spread::Spread;
 use crate::entity::{Run, Table, entity};
+use crate::model::offsets::StridedInterval;
 
 entity! {
     /// A sum of multiples of variables. Equal sums have equal handles.
@@ -19,7 +19,7 @@ const MAX_VARIABLES: usize = 6;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sums {
-    sums: Table<Sum, (Run, Spread)>,
+    sums: Table<Sum, (Run, StridedInterval)>,
     multiples: Vec<Multiple>,
     /// Each sum with half of its hash, which spares most comparisons and all rehashing.
     known: HashTable<(u32, Sum)>,
@@ -49,7 +49,7 @@ impl Sums {
     }
 
     #[inline]
-    pub fn spread(&self, sum: Sum) -> Spread {
+    pub fn offsets(&self, sum: Sum) -> StridedInterval {
         self.sums[sum].1
     }
 
@@ -97,8 +97,8 @@ impl Sums {
         if let Some(&(_, known)) = self.known.find(widened(hash), is_same) {
             return Some(known);
         }
-        let spread = new.iter().map(Multiple::spread).reduce(Spread::plus)?;
-        let sum = self.sums.push((Run::new(start, self.multiples.len()), spread));
+        let offsets = new.iter().map(Multiple::offsets).reduce(StridedInterval::plus)?;
+        let sum = self.sums.push((Run::new(start, self.multiples.len()), offsets));
         self.known.insert_unique(widened(hash), (hash, sum), |known| widened(known.0));
         Some(sum)
     }

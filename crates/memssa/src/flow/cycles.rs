@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use super::forest::Forest;
 use super::{Components, Dominators, Explore, FlowGraph};
 use crate::entity::{Run, Table, entity};
-use crate::host::Block;
+use crate::handles::Block;
 
 entity! {
     /// A cycle of the flow graph. Inner cycles have lower numbers than those around them.

@@ -6,12 +6,12 @@ mod repair;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-pub(crate) use repair::Rehung;
+pub(crate) use repair::Reparented;
 
 use super::FlowGraph;
 use super::forest::Forest;
 use crate::entity::{Run, Table};
-use crate::host::Block;
+use crate::handles::Block;
 
 /// The dominator tree of the reachable blocks.
 ///
@@ -132,6 +132,9 @@ impl Dominators {
         self.preorder.resize(self.search.nodes.len(), graph.entry());
         self.search.nodes.iter_mut().for_each(|node| node.least = 1);
         self.lay_out(0);
+        // A copy of the tree need not carry these.
+        self.search.nodes.clear();
+        self.search.numbers.clear();
     }
 
     /// Hangs the blocks of the search under its root. `moved` hears of each former parent.

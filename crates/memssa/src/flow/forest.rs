@@ -38,12 +38,12 @@ impl<K: Entity> Forest<K> {
         self.nodes.grow_to(len, Node::ROOT);
     }
 
-    /// Makes a root of `node`. Its children must be hung anew.
+    /// Makes a root of `node`. Its children must be attached again.
     pub fn detach(&mut self, node: K) {
         self.nodes[node] = Node::ROOT;
     }
 
-    /// Hangs `node` under `parent`, whose own place must be final.
+    /// Makes `node` a child of `parent`, whose own place must be final.
     #[inline]
     pub fn attach(&mut self, node: K, parent: K) {
         let above = self.nodes[parent];

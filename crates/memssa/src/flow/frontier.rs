@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use super::{Dominators, FlowGraph};
 use crate::entity::Table;
-use crate::host::Block;
+use crate::handles::Block;
 
 /// Buffers for finding iterated dominance frontiers.
 #[derive(Clone, Debug, Default)]

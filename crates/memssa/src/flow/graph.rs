@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 pub(crate) use edit::{Changes, Edge};
 
 use crate::entity::{Run, Table};
-use crate::host::Block;
+use crate::handles::Block;
 
 /// A flow graph. An edge that appears twice is listed twice.
 #[derive(Clone, Debug, Default)]
@@ -105,6 +105,18 @@ impl FlowGraph {
         Self::new([exit].into_iter().chain(self.blocks()), |block| {
             if block == exit { &ends } else { self.predecessors(block) }.iter().copied()
         })
+    }
+
+    /// For each block by its number, whether a path leads from it to one of `targets`.
+    #[must_use]
+    pub fn leading_to(&self, targets: impl IntoIterator<Item = Block>) -> Vec<bool> {
+        let (mut leads, mut stack) = (alloc::vec![false; self.bound()], Vec::from_iter(targets));
+        while let Some(block) = stack.pop() {
+            if !core::mem::replace(&mut leads[block.index()], true) {
+                stack.extend(self.predecessors(block));
+            }
+        }
+        leads
     }
 
     /// The block where the function starts.

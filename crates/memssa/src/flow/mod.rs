@@ -1,4 +1,4 @@
-//! Flow-graph tools: dominators, frontiers and cycles. They need no Memory SSA.
+//! Flow-graph tools: dominators, frontiers, cycles and must-execute. They need no Memory SSA.
 
 mod components;
 mod cycles;
@@ -6,6 +6,8 @@ mod dominators;
 mod forest;
 mod frontier;
 mod graph;
+mod must_execute;
+mod order;
 mod regions;
 #[cfg(test)]
 mod tests;
@@ -15,13 +17,15 @@ use core::cell::OnceCell;
 pub(crate) use components::{Components, Explore};
 pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
-pub(crate) use dominators::Rehung;
+pub(crate) use dominators::Reparented;
 pub use frontier::Frontier;
 pub use graph::FlowGraph;
 pub(crate) use graph::{Changes, Edge};
+pub use must_execute::MustExecute;
+pub use order::BlockOrder;
 pub(crate) use regions::Regions;
 
-use crate::host::Host;
+use crate::handles::Block;
 
 /// A function's flow graph, with its dominators and, once asked for, its cycles.
 #[derive(Clone, Debug, Default)]
@@ -33,21 +37,14 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// The flow of a host's function.
-    #[must_use]
-    pub fn new(host: &impl Host) -> Self {
-        let mut flow = Self::default();
-        flow.rebuild(host);
-        flow
-    }
-
-    /// The same as [`new`](Self::new), keeping the buffers.
-    pub fn rebuild(&mut self, host: &impl Host) {
-        self.graph.rebuild(
-            host.blocks(),
-            #[inline(always)]
-            |block| host.successors(block),
-        );
+    /// Starts again with these blocks, of which the first is the entry, keeping the buffers.
+    #[inline]
+    pub(crate) fn rebuild_from<I: IntoIterator<Item = Block>>(
+        &mut self,
+        blocks: impl IntoIterator<Item = Block>,
+        successors: impl FnMut(Block) -> I,
+    ) {
+        self.graph.rebuild(blocks, successors);
         self.dominators.rebuild(&self.graph);
         self.forget_derived();
     }
@@ -68,6 +65,11 @@ impl Flow {
     #[must_use]
     pub fn dominators(&self) -> &Dominators {
         &self.dominators
+    }
+
+    /// Whether a path leads from the entry to every block.
+    pub(crate) fn is_all_reachable(&self) -> bool {
+        self.dominators.preorder().len() == self.graph.blocks().count()
     }
 
     /// The nest of cycles.

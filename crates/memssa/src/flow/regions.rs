@@ -11,7 +11,7 @@ use core::cmp::Reverse;
 
 use super::{Cycle, Flow};
 use crate::entity::{Memo, Run, Table};
-use crate::host::Block;
+use crate::handles::Block;
 
 /// An interval of ranks.
 type Ranks = Run;
@@ -150,9 +150,9 @@ impl Regions {
 
     /// The region of a reachable block, in rising order.
     pub fn of(&self, flow: &Flow, block: Block) -> Ref<'_, [Ranks]> {
-        let block = Self::leader(flow, block);
+        let block = Self::first_entry(flow, block);
         if self.known.borrow().regions.get(block).is_none() {
-            self.work_out(flow, block, &mut self.known.borrow_mut());
+            self.compute(flow, block, &mut self.known.borrow_mut());
         }
         Ref::map(self.known.borrow(), |known| {
             &known.intervals[known.regions.get(block).unwrap_or_default().range()]
@@ -160,14 +160,14 @@ impl Regions {
     }
 
     /// The entries of a cycle share one region.
-    fn leader(flow: &Flow, block: Block) -> Block {
+    fn first_entry(flow: &Flow, block: Block) -> Block {
         let cycles = flow.cycles();
         cycles.entered_at(block).map_or(block, |cycle| cycles.entries(cycle)[0])
     }
 
     /// A region is the block's cycle, the dominators of its other predecessors up to its own
     /// immediate dominator, and the regions of those.
-    fn work_out(&self, flow: &Flow, wanted: Block, known: &mut Known) {
+    fn compute(&self, flow: &Flow, wanted: Block, known: &mut Known) {
         let (graph, dominators, cycles) = (&flow.graph, &flow.dominators, flow.cycles());
         let mut stack = alloc::vec![wanted];
         let mut parts = Vec::new();
@@ -195,10 +195,10 @@ impl Regions {
                 parts.push(Ranks { start: self.rank(source), end: self.rank(source) + 1 });
                 sources.extend(dominators.parent(source));
                 if graph.predecessors(source).len() > 1 {
-                    let leader = Self::leader(flow, source);
-                    match known.regions.get(leader) {
+                    let first_entry = Self::first_entry(flow, source);
+                    match known.regions.get(first_entry) {
                         Some(region) => parts.extend(&known.intervals[region.range()]),
-                        None => stack.push(leader),
+                        None => stack.push(first_entry),
                     }
                 }
             }

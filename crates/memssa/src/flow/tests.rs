@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::*;
-use crate::host::Block;
+use crate::handles::Block;
 use crate::testing::{Random, random_edges};
 
 fn for_random_flows(mut check: impl FnMut(&Flow, &[Block])) {

@@ -1,13 +1,14 @@
-//! The primitive changes to the graph. Each keeps one kind of link consistent and no more.
+//! The primitive changes to the graph.
+//!
+//! Each keeps one kind of link consistent: the list of a block, or the users of a def. That the
+//! operands are the right ones is for the builder and the updater to ensure.
 
 use alloc::vec::Vec;
 
 use super::{Access, Graph, Kind, Node, Operand, Slot};
 use crate::entity::Run;
-use crate::host::Block;
-
-/// The gap that the builder leaves between the orders of neighbours.
-pub(crate) const ORDER_GAP: u64 = 1 << 28;
+use crate::handles::Block;
+use crate::model::ORDER_GAP;
 
 impl Graph {
     /// A new access that is in no list and has no operands yet.
@@ -17,6 +18,7 @@ impl Graph {
         self.numbered += u32::from(is_numbered);
         let access = self.nodes.push(Node {
             kind,
+            record: kind.inst().and_then(|inst| self.model.record(inst)),
             block: Some(block),
             number: if is_numbered { self.numbered } else { 0 },
             order: 0,
@@ -33,6 +35,7 @@ impl Graph {
 
     /// Gives `block` a phi, with no operands yet.
     pub(crate) fn create_phi(&mut self, block: Block) -> Access {
+        debug_assert!(self.phi(block).is_none(), "{block:?} has a phi already");
         let phi = self.create(Kind::Phi, block);
         let list = &mut self.lists[block];
         list.phi = Some(phi);
@@ -90,7 +93,7 @@ impl Graph {
         def
     }
 
-    /// Takes an access out of its block's list. The caller sees to `last_def` for a def.
+    /// Takes an access out of its block's list. The caller updates `last_def` for a def.
     #[inline]
     pub(crate) fn unlist(&mut self, access: Access) {
         let (block, Node { previous, next, .. }) = (self.block(access), self.nodes[access]);
@@ -103,7 +106,7 @@ impl Graph {
     }
 
     /// Puts a def or use into the list of `block` after `previous`, or else after any phi. The
-    /// caller sees to `last_def`. `reordered` hears of each def that makes room, with its old order.
+    /// caller updates `last_def`. `reordered` is told of each def that is renumbered, with its old order.
     #[inline]
     pub(crate) fn list_after(
         &mut self,
@@ -118,40 +121,55 @@ impl Graph {
         let order = match next {
             Some(next) => {
                 if self.nodes[next].order - floor < 2 {
-                    self.spread(floor, next, reordered);
+                    self.renumber(floor, next, reordered);
                 }
                 floor.midpoint(self.nodes[next].order)
             }
             None => floor + ORDER_GAP,
         };
+        debug_assert!(floor < order && next.is_none_or(|next| order < self.nodes[next].order));
         let list = &mut self.lists[block];
         *previous.map_or(&mut list.first, |previous| &mut self.nodes[previous].next) = Some(access);
         *next.map_or(&mut list.last, |next| &mut self.nodes[next].previous) = Some(access);
         let node = &mut self.nodes[access];
         (node.block, node.order, node.previous, node.next) = (Some(block), order, previous, next);
+        self.share_order(access);
     }
 
-    /// Spreads out the orders from `first` on, as far as they are crowded above `floor`. A run of
-    /// n accesses is crowded within n² orders, which makes an insertion logarithmic on average.
+    /// Spreads out the orders from `first` on, as far as they are dense above `floor`. A run of n
+    /// accesses is dense if it spans at most n² orders, which makes an insertion logarithmic on average.
     #[cold]
-    fn spread(&mut self, floor: u64, first: Access, mut reordered: impl FnMut(&Self, Access, u64)) {
-        let (mut crowd, mut gap) = (Vec::new(), ORDER_GAP);
+    fn renumber(
+        &mut self,
+        floor: u64,
+        first: Access,
+        mut reordered: impl FnMut(&Self, Access, u64),
+    ) {
+        let (mut dense, mut gap) = (Vec::new(), ORDER_GAP);
         for access in core::iter::successors(Some(first), |&access| self.nodes[access].next) {
-            let (count, room) = (crowd.len() as u64 + 1, self.nodes[access].order - floor);
+            let (count, room) = (dense.len() as u64 + 1, self.nodes[access].order - floor);
             if room > count * count {
                 gap = room / count;
                 break;
             }
-            crowd.push(access);
+            dense.push(access);
         }
         // Each order rises, so going backwards keeps them sorted at every step.
-        for (position, &access) in crowd.iter().enumerate().rev() {
+        for (position, &access) in dense.iter().enumerate().rev() {
             let order = floor + gap * (position as u64 + 1);
             let old = core::mem::replace(&mut self.nodes[access].order, order);
+            self.share_order(access);
             if self.is_def(access) {
                 reordered(self, access, old);
             }
         }
+    }
+
+    /// The alias rules read the order of a def or use from the model, as they know no graph.
+    #[inline]
+    fn share_order(&mut self, access: Access) {
+        let record = self.record(access);
+        self.model.orders[record] = self.nodes[access].order;
     }
 
     #[inline]
@@ -170,7 +188,7 @@ impl Graph {
     }
 }
 
-/// Runs of operand slots that have fallen free, by the power of two that they hold.
+/// Runs of operand slots that are free, by the power of two that they hold.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SpareSlots {
     starts: Vec<Vec<u32>>,

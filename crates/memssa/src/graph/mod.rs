@@ -12,11 +12,13 @@ use core::fmt;
 pub(crate) use build::Builder;
 pub use build::Placement;
 pub(crate) use links::SpareSlots;
+pub(crate) use verify::require;
 pub use verify::{Level, VerifyError};
 
 use crate::entity::{Run, Table, entity};
 use crate::flow::Flow;
-use crate::host::{Block, Inst};
+use crate::handles::{Block, Inst};
+use crate::model::{Model, Position, Record, Role};
 
 entity! {
     /// A def, use or phi, or the state of memory on entry. Handles are never reused.
@@ -47,6 +49,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
+    pub(crate) fn new(role: Role, inst: Inst) -> Self {
+        core::hint::select_unpredictable(role == Role::Def, Self::Def(inst), Self::Use(inst))
+    }
+
     /// The instruction of a def or use.
     #[inline]
     #[must_use]
@@ -63,7 +70,7 @@ impl Kind {
 /// Methods that take an [`Access`] panic if it has been removed; [`contains`](Self::contains) tells.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
-    pub(crate) flow: Flow,
+    pub(crate) model: Model,
     pub(crate) nodes: Table<Access, Node>,
     pub(crate) operands: Table<Slot, Operand>,
     pub(crate) lists: Table<Block, List>,
@@ -76,6 +83,8 @@ pub struct Graph {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
     pub kind: Kind,
+    /// The description of a def or use.
+    pub record: Option<Record>,
     /// `None` once the access is removed.
     pub block: Option<Block>,
     pub number: u32,
@@ -121,20 +130,30 @@ pub enum Point {
     After(Access),
 }
 
-/// The rank of a reachable block, and a local number in it.
-pub(crate) type Position = (u32, u64);
-
 impl Graph {
     #[inline]
     pub(crate) fn position(&self, access: Access) -> Position {
-        (self.flow.regions().rank(self.block(access)), self.nodes[access].order)
+        (self.model.flow.regions().rank(self.block(access)), self.nodes[access].order)
     }
 
     /// The blocks, edges, dominators and cycles that the graph stands on.
     #[inline]
     #[must_use]
     pub fn flow(&self) -> &Flow {
-        &self.flow
+        &self.model.flow
+    }
+
+    /// What the host has said about each instruction.
+    #[inline]
+    #[must_use]
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The description of a def or use.
+    #[inline]
+    pub(crate) fn record(&self, access: Access) -> Record {
+        self.nodes[access].record.expect("only defs and uses are described")
     }
 
     /// Whether `access` is in the graph and has not been removed.
@@ -198,7 +217,7 @@ impl Graph {
 
     /// All defs, uses and phis, in layout order.
     pub fn all(&self) -> impl Iterator<Item = Access> {
-        self.flow.graph.blocks().flat_map(|block| self.accesses(block))
+        self.model.flow.graph.blocks().flat_map(|block| self.accesses(block))
     }
 
     /// The access before this one in its block.
@@ -256,21 +275,22 @@ impl Graph {
         if upper == lower {
             self.nodes[above].order <= self.nodes[below].order
         } else {
-            above == Access::LIVE_ON_ENTRY || self.flow.dominators.dominates(upper, lower)
+            above == Access::LIVE_ON_ENTRY || self.model.flow.dominators.dominates(upper, lower)
         }
     }
 
     /// Whether `above` dominates the end of `block`, where a successor's phi takes its operand.
     #[must_use]
     pub fn dominates_end(&self, above: Access, block: Block) -> bool {
-        above == Access::LIVE_ON_ENTRY || self.flow.dominators.dominates(self.block(above), block)
+        above == Access::LIVE_ON_ENTRY
+            || self.model.flow.dominators.dominates(self.block(above), block)
     }
 
     /// The state of memory at `point`: the nearest def or phi that dominates it. Under
     /// [`Placement::Pruned`], that is the true state only if an access can follow the point.
     #[must_use]
     pub fn reaching_def(&self, point: Point) -> Access {
-        let dominators = &self.flow.dominators;
+        let dominators = &self.model.flow.dominators;
         let start = |block| match self.lists[block].first {
             Some(first) => Some(self.defining_access(first)),
             None => self.lists[block].last_def,

@@ -6,7 +6,8 @@ use core::fmt;
 use super::{Access, Builder, Graph, Kind, Slot};
 use crate::entity::Table;
 use crate::flow::Flow;
-use crate::host::{Block, Host, Role};
+use crate::handles::{Block, Inst, Value};
+use crate::model::{Effects, Host};
 
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,14 @@ mod tests;
 /// How much to verify.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// The structure, in linear time.
+    /// The structure and the description, in nearly linear time.
     Cheap,
     /// Also the dominators and phis against fresh ones, and each cached clobber against the plain
     /// walker. That can take quadratic time.
     Thorough,
 }
 
-/// The first thing found wrong with a graph.
+/// The first thing found wrong with a graph, or with the description that it was built from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum VerifyError {
@@ -49,6 +50,26 @@ pub enum VerifyError {
     Placement(Block),
     /// The cached clobber of the access is not the plain walker's.
     Clobber(Access),
+    /// The instruction is listed twice.
+    Repeated(Inst),
+    /// The host no longer says of the instruction what it did.
+    Outdated(Inst),
+    /// The value's site is in no block, in another than its instruction, or not that of a phi.
+    Site(Value),
+    /// The site of the instruction's result is elsewhere.
+    Result(Inst, Value),
+    /// The definition of the operand does not dominate the instruction.
+    Operand(Inst, Value),
+    /// The first value is described in terms of the second, whose definition does not dominate it.
+    Part(Value, Value),
+    /// The phi has an input from a block that is no predecessor, or where it is not defined.
+    Input(Value, Block),
+    /// The instruction passes the phi something other than its input.
+    Passes(Inst, Value),
+    /// The value is described with a width that is not from 1 to 64 bits.
+    Width(Value),
+    /// The two instructions have one format and different sizes.
+    Format(Inst, Inst),
 }
 
 impl fmt::Display for VerifyError {
@@ -68,6 +89,26 @@ impl fmt::Display for VerifyError {
             Self::PhiOperand(phi, from) => write!(f, "{phi:?} has the wrong operand for {from:?}"),
             Self::Placement(block) => write!(f, "{block:?} has a phi too many or too few"),
             Self::Clobber(access) => write!(f, "the cached clobber of {access:?} is wrong"),
+            Self::Repeated(inst) => write!(f, "{inst:?} is listed twice"),
+            Self::Outdated(inst) => write!(f, "{inst:?} has changed, and the updater was not told"),
+            Self::Site(value) => write!(f, "the site of {value:?} is not where it is defined"),
+            Self::Result(inst, value) => {
+                write!(f, "{inst:?} gives {value:?}, whose site is elsewhere")
+            }
+            Self::Operand(inst, value) => {
+                write!(f, "{inst:?} uses {value:?}, whose site does not dominate it")
+            }
+            Self::Part(value, part) => {
+                write!(f, "{value:?} is made of {part:?}, whose site does not dominate it")
+            }
+            Self::Input(phi, from) => write!(f, "{phi:?} cannot get its input from {from:?}"),
+            Self::Passes(inst, phi) => {
+                write!(f, "what {inst:?} passes to {phi:?} is not among the inputs of that")
+            }
+            Self::Width(value) => write!(f, "the width of {value:?} is not from 1 to 64 bits"),
+            Self::Format(first, second) => {
+                write!(f, "{first:?} and {second:?} have one format and different sizes")
+            }
         }
     }
 }
@@ -76,7 +117,7 @@ impl core::error::Error for VerifyError {}
 
 type Verdict = Result<(), VerifyError>;
 
-fn require(holds: bool, error: VerifyError) -> Verdict {
+pub(crate) fn require(holds: bool, error: VerifyError) -> Verdict {
     if holds { Ok(()) } else { Err(error) }
 }
 
@@ -105,7 +146,7 @@ impl Graph {
     }
 
     fn verify_edges(&self, host: &impl Host) -> Verdict {
-        let edges = &self.flow.graph;
+        let edges = &self.model.flow.graph;
         let (ours, theirs) = (sorted(edges.blocks()), sorted(host.blocks()));
         for (some, others) in [(&ours, &theirs), (&theirs, &ours)] {
             for &block in some {
@@ -119,7 +160,7 @@ impl Graph {
     }
 
     fn verify_dominators(&self, host: &impl Host) -> Verdict {
-        let (ours, fresh) = (&self.flow.dominators, Flow::new(host).dominators);
+        let (ours, fresh) = (&self.model.flow.dominators, Flow::new(host).dominators);
         host.blocks().try_for_each(|block| {
             let same = ours.parent(block) == fresh.parent(block)
                 && ours.depth(block) == fresh.depth(block)
@@ -152,10 +193,7 @@ impl Graph {
     fn verify_order(&self, host: &impl Host, block: Block) -> Verdict {
         let mut listed = self.accesses(block).filter(|&access| Some(access) != self.phi(block));
         let same = host.instructions(block).all(|inst| {
-            let wanted = host.role(inst).map(|role| match role {
-                Role::Def => Kind::Def(inst),
-                Role::Use => Kind::Use(inst),
-            });
+            let wanted = Effects::of(host, inst).role().map(|role| Kind::new(role, inst));
             let access = if wanted.is_some() { listed.next() } else { None };
             self.access(inst) == access && access.map(|access| self.kind(access)) == wanted
         });
@@ -187,7 +225,7 @@ impl Graph {
 
     /// Carries the state of memory down the dominator tree and compares every operand with it.
     fn verify_operands(&self) -> Verdict {
-        let (edges, dominators) = (&self.flow.graph, &self.flow.dominators);
+        let (edges, dominators) = (&self.model.flow.graph, &self.model.flow.dominators);
         let mut ends = Table::filled(edges.bound(), Access::LIVE_ON_ENTRY);
         let unreachable = edges.blocks().filter(|&block| !dominators.is_reachable(block));
         for block in dominators.preorder().iter().copied().chain(unreachable) {
@@ -223,7 +261,7 @@ impl Graph {
 
     fn verify_placement(&self) -> Verdict {
         let wanted = sorted(Builder::default().phi_blocks(self));
-        self.flow.graph.blocks().try_for_each(|block| {
+        self.model.flow.graph.blocks().try_for_each(|block| {
             let is_wanted = wanted.binary_search(&block).is_ok();
             require(self.phi(block).is_some() == is_wanted, VerifyError::Placement(block))
         })

@@ -7,7 +7,8 @@ use hashbrown::HashMap;
 
 use super::{FlatBlock, Flattened, Nested, Route};
 use crate::entity::Table;
-use crate::host::{Block, Site};
+use crate::handles::Block;
+use crate::model::Site;
 use crate::numbering::Numbering;
 
 /// A region that is yet to be laid out.

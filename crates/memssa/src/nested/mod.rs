@@ -19,7 +19,8 @@ use core::hash::Hash;
 use smallvec::SmallVec;
 
 use crate::entity::Table;
-use crate::host::{Block, Inst, Site, Value};
+use crate::handles::{Block, Inst, Value};
+use crate::model::Site;
 use crate::numbering::Numbering;
 
 /// Where control goes from an operation.
@@ -126,11 +127,6 @@ impl<O: Copy + Eq + Hash, V: Copy + Eq + Hash> Flattened<O, V> {
     /// The instructions of `block` in order.
     pub fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
         core::iter::successors(self.blocks[block].first, |&inst| self.links[inst].next)
-    }
-
-    /// The instructions of its block before `inst`, nearest first.
-    pub fn instructions_before(&self, inst: Inst) -> impl Iterator<Item = Inst> {
-        core::iter::successors(self.links[inst].previous, |&inst| self.links[inst].previous)
     }
 
     /// The instructions of its block after `inst`, in order.

@@ -131,7 +131,7 @@ fn values_have_sites_that_follow_edits() {
     flat.remove(a);
     assert_eq!(flat.site(flat.value(ir.at('b'))), Site::Inst(b, entry));
     assert_eq!(ir.steps(&flat), "W:cd b:W c:cd d:");
-    assert_eq!(flat.instructions_before(w).collect::<Vec<_>>(), [b]);
+    assert_eq!(flat.instructions_after(b).collect::<Vec<_>>(), [w]);
 }
 
 #[test]

@@ -1,308 +1,362 @@
-//! Running a program with shadow memory, to see whether claims about it come true.
+//! An interpreter that reports all that it does to a [`Checker`].
+//!
+//! It plays the outside code too, which calls back, reads and writes all that it has seen, and
+//! puts out what it reads. Only that code, branches and `Choose` draw random numbers, so a program
+//! and its optimised form get the same ones.
 
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
 use super::Random;
-use super::program::{Labels, OBJECT_SIZE, Op, PARAMETERS, Program, VARIABLES};
-use crate::{Access, Block, Callee, Graph, Host, Inst, Kind, Value};
+use super::program::{CONSTANT, FRESH, Labels, OBJECT_SIZE, Op, PARAMETERS, Program, VARIABLES};
+use crate::{Block, Callee, Checker, Class, Host, Tag, Value, tags_are_disjoint};
 
-/// What an analysis says about one function.
-pub struct Claims<'a> {
-    /// The accesses.
-    pub graph: &'a Graph,
-    /// The clobber of each def and use.
-    pub clobbers: HashMap<Access, Access>,
-    /// The accesses that may read what each def wrote.
-    pub readers: HashMap<Access, Vec<Access>>,
-}
-
-/// An object and an offset, or a number with no object.
-type Word = (Option<usize>, i64);
-
-#[derive(Clone, Debug, Default)]
-struct Byte {
-    time: u64,
-    labels: Labels,
-    scope: u64,
-    /// The calls that were under way, each with its running access.
-    writers: Vec<(u64, Access)>,
-    pointer: Option<Word>,
-}
-
-struct Frame {
-    id: u64,
-    function: usize,
-    scope: u64,
-    finished: HashMap<Access, u64>,
-    /// The running access, and when it began.
-    running: Option<(Access, u64)>,
-}
-
-/// The run is over: it took too long, ended the program, or did something undefined.
-struct Stop;
-
-struct Machine<'a> {
-    program: &'a Program,
-    claims: &'a [Claims<'a>],
-    random: &'a mut Random,
-    memory: HashMap<(usize, i64), Byte>,
-    /// Whether each object is alive. The first ones are the symbols.
-    objects: Vec<bool>,
-    /// The objects that outside code has seen.
-    seen: Vec<usize>,
-    frames: Vec<Frame>,
-    clock: u64,
-    checks: usize,
-}
-
-const MAX_TIME: u64 = 400;
+/// Object `n` starts at `n * STRIDE`. Object 0 is the linear memory, and the symbols follow.
+const STRIDE: i64 = 1 << 24;
+/// What a step gives that has broken its promise to stay in bounds.
+const POISON: i64 = i64::MIN / 2;
+/// The object of the function without a body. Those of the others follow.
+const OUTSIDE: usize = VARIABLES + 1;
 const MAX_DEPTH: usize = 4;
 
-/// Runs the first function of `program`, and tells how many claims were put to the test.
-///
-/// # Panics
-/// If a claim is false.
-pub fn execute(program: &Program, claims: &[Claims], random: &mut Random) -> usize {
-    let objects = alloc::vec![true; VARIABLES + 1 + program.functions.len()];
-    let (memory, frames) = (HashMap::new(), Vec::new());
-    let mut machine = Machine {
-        program,
-        claims,
-        random,
-        memory,
-        objects,
-        seen: alloc::vec![0, VARIABLES + 1],
-        frames,
-        clock: 1,
-        checks: 0,
-    };
-    let object = machine.allocate();
-    machine.seen.extend(object.0);
-    while machine.call_back().is_ok() {}
-    machine.checks
+#[derive(Clone, Copy, Default)]
+struct Byte {
+    bits: u8,
+    tag: Option<Tag>,
+    class: Option<Class>,
 }
 
-impl Machine<'_> {
-    fn tick(&mut self) -> Result<u64, Stop> {
-        self.clock += 1;
-        if self.clock < MAX_TIME { Ok(self.clock) } else { Err(Stop) }
-    }
+enum Stop {
+    /// All functions unwind, and outside code goes on.
+    Trap,
+    /// The run took too long, or did something undefined.
+    End,
+}
 
-    fn allocate(&mut self) -> Word {
-        self.objects.push(true);
-        (Some(self.objects.len() - 1), 0)
+struct Machine<'a, 'c, H> {
+    program: &'a Program,
+    checker: &'a mut Checker<'c, H>,
+    random: &'a mut Random,
+    /// The bytes of each object. Functions and dead slots have none.
+    objects: Vec<Vec<Byte>>,
+    /// The pointer that each pattern of four bytes stands for.
+    pointers: HashMap<i64, i64>,
+    /// The side from which each address has been touched in each run of a scope.
+    sides: HashMap<(i64, usize), bool>,
+    /// The objects that outside code has seen.
+    seen: Vec<usize>,
+    output: Vec<i64>,
+    depth: usize,
+    fuel: usize,
+}
+
+/// Calls the first function of `program` again and again, until `fuel` blocks have run or it does
+/// something undefined, and gives the output. A correct optimisation can only add to its end.
+pub fn execute(
+    program: &Program,
+    checker: &mut Checker<impl Host>,
+    random: &mut Random,
+    fuel: usize,
+) -> Vec<i64> {
+    let mut objects = alloc::vec![alloc::vec![Byte::default(); OBJECT_SIZE as usize]; OUTSIDE];
+    objects.resize(OUTSIDE + 1 + program.functions.len(), Vec::new());
+    let (pointers, sides, seen, output) = Default::default();
+    let mut machine = Machine {
+        program,
+        checker,
+        random,
+        objects,
+        pointers,
+        sides,
+        seen,
+        output,
+        depth: 0,
+        fuel,
+    };
+    let first = object(machine.allocate());
+    machine.seen.extend([first, 1, OUTSIDE + 1]);
+    while let Ok(()) | Err(Stop::Trap) = machine.call_back() {
+        let bytes = machine.seen.iter().chain(&[0]).flat_map(|&it| &machine.objects[it]);
+        machine
+            .output
+            .push(bytes.fold(0, |hash: i64, it| hash.wrapping_mul(257) ^ i64::from(it.bits)));
+    }
+    machine.output
+}
+
+fn object(pointer: i64) -> usize {
+    (pointer + STRIDE / 2).div_euclid(STRIDE) as usize
+}
+
+fn start(object: usize) -> i64 {
+    object as i64 * STRIDE
+}
+
+fn defined(holds: bool) -> Result<(), Stop> {
+    if holds { Ok(()) } else { Err(Stop::End) }
+}
+
+impl<H: Host> Machine<'_, '_, H> {
+    fn allocate(&mut self) -> i64 {
+        let address = start(self.objects.len());
+        self.objects
+            .push(alloc::vec![Byte { bits: FRESH, ..Byte::default() }; OBJECT_SIZE as usize]);
+        self.checker.allocate(address as u64, OBJECT_SIZE as u64);
+        address
     }
 
     fn is_function(&self, object: usize) -> bool {
-        (VARIABLES..=VARIABLES + self.program.functions.len()).contains(&object)
+        (OUTSIDE..=OUTSIDE + self.program.functions.len()).contains(&object)
     }
 
-    fn seen_pointer(&mut self) -> Word {
-        let data: Vec<_> = self
-            .seen
-            .iter()
-            .copied()
-            .filter(|&o| self.objects[o] && !self.is_function(o))
-            .collect();
-        (Some(self.random.pick(&data)), self.random.pick(&[0, 0, 4, 8]))
+    fn see(&mut self, pointer: i64) -> Result<(), Stop> {
+        self.seen.extend(Some(object(pointer)).filter(|&it| it != 0 && pointer != POISON));
+        defined(pointer != POISON)
+    }
+
+    fn seen_pointer(&mut self) -> i64 {
+        let data =
+            Vec::from_iter(self.seen.iter().copied().filter(|&it| !self.objects[it].is_empty()));
+        start(self.random.pick(&data)) + self.random.pick(&[0, 0, 4, 8])
     }
 
     /// Outside code calls a function whose address it has.
     fn call_back(&mut self) -> Result<(), Stop> {
-        let functions: Vec<_> =
-            self.seen.iter().copied().filter(|&o| self.is_function(o)).collect();
+        let functions =
+            Vec::from_iter(self.seen.iter().copied().filter(|&it| self.is_function(it)));
         let (callee, arguments) =
             (self.random.pick(&functions), [self.seen_pointer(), self.seen_pointer()]);
-        let result = self.call(callee, arguments)?;
-        self.seen.extend(result.0);
-        Ok(())
+        self.call(callee, arguments).and_then(|result| self.see(result))
     }
 
-    fn outside(&mut self, arguments: [Word; PARAMETERS]) -> Result<Word, Stop> {
-        self.seen.extend(arguments.iter().filter_map(|argument| argument.0));
+    /// What a callee without a body does, or another thread.
+    fn outside(&mut self, may_call: bool) -> Result<i64, Stop> {
         for _ in 0..self.random.below(6) {
-            let (pointer, other) = (self.seen_pointer(), self.seen_pointer());
-            match self.random.below(8) {
-                0 if self.frames.len() < MAX_DEPTH => self.call_back()?,
+            let (at, other, plain) = (self.seen_pointer(), self.seen_pointer(), Labels::default());
+            match self.random.below(10) {
+                0 if may_call && self.depth < MAX_DEPTH => self.call_back()?,
                 1..4 => {
-                    let found = self.touch(pointer, 4, Labels::default(), None)?;
-                    self.seen.extend(found.and_then(|found| found.0));
+                    let bits = self.load(at, 4, plain)?;
+                    self.output.push(bits);
+                    self.see(self.decode(bits))?;
                 }
-                _ => drop(self.touch(pointer, 4, Labels::default(), Some(Some(other)))?),
+                4 => self.load(at % 16, 4, plain).map(|bits| self.output.push(bits))?,
+                5 => self.store(at % 16, 4, plain, self.output.len() as i64)?,
+                _ => self.encode(other).and_then(|bits| self.store(at, 4, plain, bits))?,
             }
         }
         Ok(self.seen_pointer())
     }
 
-    /// Reads, or writes bytes that may be a pointer. Gives the pointer that was there.
-    fn touch(
-        &mut self,
-        (object, offset): Word,
-        size: u64,
-        labels: Labels,
-        write: Option<Option<Word>>,
-    ) -> Result<Option<Word>, Stop> {
-        let object = object
-            .filter(|&object| self.objects[object] && !self.is_function(object))
-            .ok_or(Stop)?;
-        let (time, bytes) = (self.tick()?, offset..offset + size as i64);
-        if bytes.start < 0 || bytes.end > OBJECT_SIZE {
-            return Err(Stop);
-        }
-        let scope = self.frames.last().map_or(0, |frame| frame.scope);
-        let old: Vec<Byte> = bytes
-            .clone()
-            .map(|at| self.memory.get(&(object, at)).cloned().unwrap_or_default())
-            .collect();
-        for byte in &old {
-            let tags = labels.tag.zip(byte.labels.tag).filter(|_| write.is_none());
-            let sides = labels.side.zip(byte.labels.side).filter(|_| byte.scope == scope);
-            if tags.is_some_and(|(a, b)| self.program.host(0).tags_are_disjoint(a, b))
-                || sides.is_some_and(|(a, b)| a != b)
-            {
-                return Err(Stop);
-            }
-        }
-        old.iter().for_each(|byte| self.check(byte, write.is_none()));
-        if let Some(pointer) = write {
-            let writers: Vec<_> =
-                self.frames.iter().filter_map(|frame| Some((frame.id, frame.running?.0))).collect();
-            for at in bytes {
-                let pointer = pointer.filter(|_| at == offset);
-                self.memory.insert(
-                    (object, at),
-                    Byte { time, labels, scope, writers: writers.clone(), pointer },
-                );
-            }
-        }
-        Ok(old[0].pointer)
+    /// The four bytes for a pointer. They can be copied, but are scattered so that none is forged.
+    fn encode(&mut self, pointer: i64) -> Result<i64, Stop> {
+        let bits = ((pointer as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as i64;
+        self.pointers.insert(bits, pointer);
+        defined(pointer != POISON).map(|()| bits)
     }
 
-    /// Every access under way touches `byte`: the load or store itself, and the calls around it.
-    fn check(&mut self, byte: &Byte, is_read: bool) {
-        for frame in &self.frames {
-            let Some((access, began)) = frame.running.filter(|&(_, began)| byte.time <= began)
-            else {
-                continue;
-            };
-            let claims = &self.claims[frame.function];
-            let clobber = claims.clobbers[&access];
-            self.checks += 1;
-            assert!(
-                byte.time <= frame.finished[&clobber],
-                "function {}: {:?} at {began} sees a write after {:?}",
-                frame.function,
-                claims.graph.kind(access),
-                (claims.graph.kind(clobber), claims.graph.block(clobber)),
-            );
-            if let Some((_, writer)) =
-                byte.writers.iter().find(|writer| is_read && writer.0 == frame.id)
-            {
-                let kinds = (claims.graph.kind(access), claims.graph.kind(*writer));
-                assert!(
-                    claims.readers[writer].contains(&access),
-                    "function {}: unlisted reader in {kinds:?}",
-                    frame.function
-                );
-            }
+    /// A new object is full of pointers to the first that outside code has. Other bytes are null.
+    fn decode(&self, bits: i64) -> i64 {
+        let is_fresh = bits == i64::from(u32::from_le_bytes([FRESH; 4]));
+        if is_fresh { start(self.seen[0]) } else { self.pointers.get(&bits).copied().unwrap_or(0) }
+    }
+
+    fn bytes(&mut self, address: i64, size: u64, labels: Labels) -> Result<&mut [Byte], Stop> {
+        let bytes = self.objects.get_mut(object(address)).ok_or(Stop::End)?;
+        let offset = usize::try_from(address - start(object(address))).map_err(|_| Stop::End)?;
+        let bytes = bytes.get_mut(offset..offset + size as usize).ok_or(Stop::End)?;
+        if let Some(class) = labels.class {
+            defined(bytes.iter_mut().all(|byte| *byte.class.get_or_insert(class) == class))?;
         }
+        Ok(bytes)
+    }
+
+    fn load(&mut self, address: i64, size: u64, labels: Labels) -> Result<i64, Stop> {
+        let (host, bytes) = (self.program.host(0), self.bytes(address, size, labels)?);
+        let mut tags = bytes.iter().filter_map(|byte| labels.tag.zip(byte.tag));
+        defined(!tags.any(|(ours, theirs)| tags_are_disjoint(&host, ours, theirs)))?;
+        let bits = bytes.iter().rfold(0, |bits, byte| bits << 8 | i64::from(byte.bits));
+        self.checker.read(address as u64, size);
+        Ok(bits)
+    }
+
+    fn store(&mut self, address: i64, size: u64, labels: Labels, bits: i64) -> Result<(), Stop> {
+        defined(object(address) != 1 + CONSTANT)?;
+        for (byte, bits) in self.bytes(address, size, labels)?.iter_mut().zip(bits.to_le_bytes()) {
+            (byte.bits, byte.tag) = (bits, labels.tag);
+        }
+        self.checker.write(address as u64, size);
+        Ok(())
+    }
+
+    /// The address of an access, in the run of the function's scope that is named `scope`.
+    fn address(
+        &mut self,
+        pointer: i64,
+        size: u64,
+        labels: Labels,
+        scope: usize,
+    ) -> Result<i64, Stop> {
+        let address = pointer + labels.offset;
+        match labels.is_linear {
+            true if address + size as i64 > OBJECT_SIZE => return Err(Stop::Trap),
+            true => {}
+            false => defined(object(address) != 0)?,
+        }
+        if let Some(side) = labels.side {
+            let mut bytes = address..address + size as i64;
+            defined(bytes.all(|at| *self.sides.entry((at, scope)).or_insert(side) == side))?;
+        }
+        Ok(address)
     }
 
     /// The depth of this recursion is bounded by `MAX_DEPTH`.
-    fn call(&mut self, callee: usize, arguments: [Word; PARAMETERS]) -> Result<Word, Stop> {
-        if !self.is_function(callee) || self.frames.len() > MAX_DEPTH {
-            return Err(Stop);
-        }
-        let Some(function) = callee.checked_sub(VARIABLES + 1) else {
-            return self.outside(arguments);
+    fn call(&mut self, callee: usize, arguments: [i64; PARAMETERS]) -> Result<i64, Stop> {
+        defined(self.is_function(callee) && self.depth <= MAX_DEPTH)?;
+        let Some(function) = callee.checked_sub(OUTSIDE + 1) else {
+            arguments.into_iter().try_for_each(|argument| self.see(argument))?;
+            return self.outside(true);
         };
-        let (body, graph) = (&self.program.functions[function], self.claims[function].graph);
-        let id = self.tick()?;
-        let finished = [(Access::LIVE_ON_ENTRY, id)].into_iter().collect();
-        self.frames.push(Frame { id, function, scope: id, finished, running: None });
-        let constants = body.ops.iter().map(|(op, _)| match *op {
-            Op::Parameter(position) => arguments[position as usize],
-            Op::Symbol(symbol) => (Some(symbol.index()), 0),
-            _ => (None, 0),
-        });
-        let (mut values, mut slots): (Vec<Word>, _) = (constants.collect(), Vec::new());
-        let (mut from, mut block) = (Block::new(0), Block::new(0));
+        let mut slots = Vec::new();
+        self.checker.call(function);
+        self.depth += 1;
+        let result = self.run(function, arguments, &mut slots);
+        self.depth -= 1;
+        slots.into_iter().for_each(|slot| self.objects[slot].clear());
+        match result {
+            Ok(_) => self.checker.ret(),
+            Err(Stop::Trap) => self.checker.unwind(),
+            Err(Stop::End) => {}
+        }
+        result
+    }
+
+    fn run(
+        &mut self,
+        function: usize,
+        arguments: [i64; PARAMETERS],
+        slots: &mut Vec<usize>,
+    ) -> Result<i64, Stop> {
+        let body = &self.program.functions[function];
+        let mut values = alloc::vec![0; body.ops.len()];
+        for (index, (op, _)) in body.ops.iter().enumerate() {
+            let bits = match *op {
+                Op::Parameter(position) => arguments[position as usize],
+                Op::Symbol(symbol) => start(1 + symbol.index()),
+                Op::Constant(constant) => constant,
+                Op::Null => 0,
+                _ => continue,
+            };
+            self.define(&mut values, index, bits);
+        }
+        let (mut from, mut block, mut scope) = (Block::new(0), Block::new(0), self.fuel);
         loop {
-            let (time, before, depth) = (self.tick()?, values.clone(), self.frames.len() - 1);
-            let frame = &mut self.frames[depth];
-            frame.finished.extend(graph.phi(block).map(|phi| (phi, time)));
-            frame.scope = if body.scope == block.index() { time } else { frame.scope };
+            self.fuel = self.fuel.checked_sub(1).ok_or(Stop::End)?;
+            self.checker.block(block);
+            scope = if body.scope == block.index() { self.fuel } else { scope };
+            let (before, edges, mut taken) = (values.clone(), &body.edges[block.index()], None);
             for &inst in &body.blocks[block.index()] {
-                self.frames[depth].running = graph.access(inst).map(|access| (access, self.clock));
-                values[inst.index()] = match &body.ops[inst.index()].0 {
+                self.checker.instruction(inst);
+                let op = &body.ops[inst.index()].0;
+                let bits = match op {
                     Op::Phi(inputs) | Op::Counter(inputs) => {
-                        before[inputs.iter().find(|input| input.0 == from).ok_or(Stop)?.1.index()]
+                        before[inputs.iter().find(|it| it.0 == from).ok_or(Stop::End)?.1.index()]
                     }
-                    Op::Return(value) => {
-                        slots.into_iter().for_each(|slot: usize| self.objects[slot] = false);
-                        self.frames.pop();
-                        return Ok(values[value.index()]);
-                    }
-                    op => self.step(op, inst, &values, &mut slots)?,
+                    Op::Return(value) => return Ok(values[value.index()]),
+                    Op::Branch(value) => *taken.insert(values[value.index()]),
+                    _ => self.step(op, &values, scope)?,
                 };
-                let def =
-                    graph.access(inst).filter(|&access| matches!(graph.kind(access), Kind::Def(_)));
-                self.frames[depth].finished.extend(def.map(|def| (def, self.clock)));
+                slots.extend((*op == Op::Slot).then(|| object(bits)));
+                self.define(&mut values, inst.index(), bits);
             }
-            let successors =
-                Some(&body.edges[block.index()]).filter(|edges| !edges.is_empty()).ok_or(Stop)?;
-            (from, block) = (block, self.random.pick(successors));
+            defined(!edges.is_empty())?;
+            let edge = match taken {
+                Some(bits) => bits as usize % edges.len(),
+                None if edges.len() == 1 => 0,
+                None => self.random.below(edges.len()),
+            };
+            (from, block) = (block, edges[edge]);
         }
     }
 
-    fn step(
-        &mut self,
-        op: &Op,
-        inst: Inst,
-        values: &[Word],
-        slots: &mut Vec<usize>,
-    ) -> Result<Word, Stop> {
-        let get = |value: Value| values[value.index()];
-        let plain = Labels::default();
+    fn define(&mut self, values: &mut [i64], index: usize, bits: i64) {
+        values[index] = bits;
+        if bits != POISON {
+            self.checker.value(Value::new(index), bits as u64);
+        }
+    }
+
+    fn step(&mut self, op: &Op, values: &[i64], scope: usize) -> Result<i64, Stop> {
+        let (get, plain) = (|value: Value| values[value.index()], Labels::default());
+        let at = |value: Value| defined(object(get(value)) != 0).map(|()| get(value));
         Ok(match *op {
-            Op::Slot | Op::Allocate => {
-                let object = self.allocate();
-                slots.extend(object.0.filter(|_| *op == Op::Slot));
-                object
-            }
-            Op::Choose => (None, self.random.below(4) as i64),
-            Op::Add(operand, constant) => (None, get(operand).1 + constant),
+            Op::Slot | Op::Allocate => self.allocate(),
+            Op::Choose => self.random.below(4) as i64,
+            Op::Add(operand, constant) => get(operand) + constant,
+            Op::Multiply(operand, constant) => get(operand).wrapping_mul(constant),
+            Op::Bits(operand, shift, mask) => get(operand) >> shift & mask,
+            Op::Narrow(operand, constant) => (get(operand) + constant) & 0xffff_ffff,
             Op::Step { base, bytes, index, in_bounds } => {
-                let (object, start) = get(base);
-                let end = start + bytes + index.map_or(0, |(index, scale)| get(index).1 * scale);
-                let is_inside =
-                    [start, end].iter().all(|offset| (0..=OBJECT_SIZE).contains(offset));
-                (object.filter(|_| is_inside || !in_bounds), end)
+                let end = get(base) + bytes + index.map_or(0, |(index, scale)| get(index) * scale);
+                let is_inside = |it| (0..=OBJECT_SIZE).contains(&(it - start(object(get(base)))));
+                let is_poison =
+                    get(base) == POISON || in_bounds && !(is_inside(get(base)) && is_inside(end));
+                if is_poison { POISON } else { end }
             }
-            Op::Select(condition, arms) => get(arms[usize::from(get(condition).1 & 1 == 0)]),
+            Op::Select(condition, arms) => get(arms[usize::from(get(condition) & 1 == 0)]),
             Op::Load(pointer, size, labels) => {
-                self.touch(get(pointer), size, labels, None).map(|_| (None, 0))?
+                let address = self.address(get(pointer), size, labels, scope)?;
+                self.load(address, size, labels)?
             }
-            Op::Store(pointer, size, labels) => {
-                self.touch(get(pointer), size, labels, Some(None)).map(|_| (None, 0))?
+            Op::Store(pointer, value, size, labels) => {
+                let address = self.address(get(pointer), size, labels, scope)?;
+                self.store(address, size, labels, get(value)).map(|()| 0)?
             }
-            Op::StorePointer { value, to } => {
-                self.touch(get(to), 4, plain, Some(Some(get(value)))).map(|_| (None, 0))?
+            Op::LoadPointer(from) => {
+                self.load(at(from)?, 4, plain).map(|bits| self.decode(bits))?
             }
-            Op::LoadPointer(from) => match self.touch(get(from), 4, plain, None)? {
-                Some(pointer) => pointer,
-                None if get(from).0 < Some(VARIABLES) => (None, 0),
-                None => self.seen_pointer(),
-            },
+            Op::StorePointer { value, to } => self
+                .encode(get(value))
+                .and_then(|bits| self.store(at(to)?, 4, plain, bits))
+                .map(|()| 0)?,
+            Op::Fill(to, byte, ref bytes) => {
+                self.set(at(to)?, bytes.clone().map(|it| (it, get(byte))))?
+            }
+            Op::Copy([to, from], ref bytes) => {
+                let read = bytes.clone().map(|it| Ok((it, self.load(at(from)? + it, 1, plain)?)));
+                read.collect::<Result<Vec<_>, _>>().and_then(|read| self.set(at(to)?, read))?
+            }
+            Op::Discard(object) => {
+                self.set(at(object)?, (0..OBJECT_SIZE).map(|it| (it, FRESH.into())))?
+            }
+            Op::Fence => {
+                self.checker.acquire();
+                self.checker.release();
+                self.outside(false)?
+            }
+            Op::Print(value) => {
+                self.output.push(get(value));
+                0
+            }
+            Op::Check(value) if get(value) & 7 != 3 => 0,
+            Op::Check(_) | Op::Abort => return Err(Stop::Trap),
             Op::Call(Callee::Direct(symbol), arguments) => {
-                self.call(symbol.index(), arguments.map(get))?
+                self.call(1 + symbol.index(), arguments.map(get))?
             }
             Op::Call(Callee::Indirect(callee), arguments) => {
-                self.call(get(callee).0.ok_or(Stop)?, arguments.map(get))?
+                self.call(object(get(callee)), arguments.map(get))?
             }
-            _ => values[inst.index()],
+            _ => unreachable!("{op:?} is no instruction"),
         })
+    }
+
+    fn set(
+        &mut self,
+        pointer: i64,
+        bytes: impl IntoIterator<Item = (i64, i64)>,
+    ) -> Result<i64, Stop> {
+        let store = |(at, bits)| self.store(pointer + at, 1, Labels::default(), bits);
+        bytes.into_iter().try_for_each(store).map(|()| 0)
     }
 }

@@ -1,7 +1,8 @@
 //! The invariant of the updater, as a check.
 
+use crate::check::verify_is_current;
 use crate::graph::{Access, Graph, Kind, Level, VerifyError};
-use crate::host::Host;
+use crate::model::Host;
 use crate::ssa::MemorySsa;
 use crate::walk::Walker;
 
@@ -12,6 +13,7 @@ use crate::walk::Walker;
 /// The first difference.
 pub fn compare_with_fresh(ssa: &mut MemorySsa, host: &impl Host) -> Result<(), VerifyError> {
     ssa.graph.verify(host, Level::Thorough)?;
+    verify_is_current(host, &ssa.graph.model)?;
     let mut fresh = MemorySsa::with_placement(host, ssa.graph.placement);
     let (mut ours, mut theirs) = (ssa.walker(host), fresh.walker(host));
     let (kept, built) = (ours.graph(), theirs.graph());

@@ -2,16 +2,22 @@
 
 use alloc::vec::Vec;
 
-use super::program::{Function, Labels, Op, PARAMETERS, Program, VARIABLES};
+use super::program::{CONSTANT, FRESH, Function, Labels, Op, PARAMETERS, Program, VARIABLES};
 use super::{Random, random_edges};
 use crate::flow::{Dominators, FlowGraph};
-use crate::{Block, Callee, Inst, Symbol, Tag, Value};
+use crate::{Block, Callee, Class, Inst, Symbol, Tag, Value};
 
 /// The values that may be used at some point.
 #[derive(Clone, Default)]
 struct Scope {
     pointers: Vec<Value>,
     integers: Vec<Value>,
+    /// Addresses in linear memory.
+    narrow: Vec<Value>,
+    /// The starts of slots and allocations.
+    objects: Vec<Value>,
+    /// What may be stored or printed, and how many bytes it takes.
+    data: Vec<(Value, u64)>,
     /// The function's `noalias` scope has been declared.
     is_open: bool,
 }
@@ -21,11 +27,12 @@ struct Generator<'a> {
     function: Function,
     /// The symbols of the functions, the one without a body included.
     callees: Vec<Value>,
+    constant: Value,
     /// The kinds of instruction in use. Few kinds make long walks and subtle answers.
     kinds: &'a [usize],
 }
 
-const KINDS: usize = 16;
+const KINDS: usize = 26;
 /// The kinds of unoptimised code, which loads and stores many private slots and has no phis.
 const UNOPTIMISED: [usize; 3] = [0, 0, 1];
 
@@ -35,12 +42,12 @@ impl Program {
         let count = random.pick(&[1, 1, 2, 4]);
         let kinds: Vec<_> = match random.one_in(8) {
             true => UNOPTIMISED.into(),
-            false => (0..3 + random.below(12)).map(|_| random.below(KINDS)).chain(0..3).collect(),
+            false => (0..3 + random.below(16)).map(|_| random.below(KINDS)).chain(0..3).collect(),
         };
         let functions = (0..count).map(|index| {
             let blocks = 1 + random.below(if index == 0 { blocks } else { 4 });
-            Generator { random, function: Function::default(), callees: Vec::new(), kinds: &kinds }
-                .function(blocks, count)
+            let (function, callees, constant) = (Function::default(), Vec::new(), Value::new(0));
+            Generator { random, function, callees, constant, kinds: &kinds }.function(blocks, count)
         });
         Self { functions: functions.collect(), summaries: None }
     }
@@ -67,8 +74,7 @@ impl Generator<'_> {
 
         let mut outside = Scope::default();
         let parameters = (0..PARAMETERS as u32).map(Op::Parameter);
-        for op in
-            parameters.chain((0..VARIABLES).map(Symbol::new).map(Op::Symbol)).chain([Op::Null])
+        for op in parameters.chain((0..CONSTANT).map(Symbol::new).map(Op::Symbol)).chain([Op::Null])
         {
             if outside.pointers.is_empty()
                 || self.random.one_in(if op == Op::Null { 12 } else { 2 })
@@ -79,7 +85,11 @@ impl Generator<'_> {
         self.callees = (0..=functions)
             .map(|index| self.add(Op::Symbol(Symbol::new(VARIABLES + index)), None))
             .collect();
-        outside.integers.push(self.add(Op::Choose, Some(graph.entry())));
+        self.constant = self.add(Op::Symbol(Symbol::new(CONSTANT)), None);
+        outside.data = [0, 1, FRESH.into()].map(|it| (self.add(Op::Constant(it), None), 1)).into();
+        let first = self.add(Op::Choose, Some(graph.entry()));
+        (outside.integers, outside.narrow) = ([first].into(), [first].into());
+        outside.data.push((first, 1));
 
         let is_unoptimised = self.kinds == UNOPTIMISED;
         if is_unoptimised {
@@ -102,10 +112,13 @@ impl Generator<'_> {
             for _ in 0..self.random.pick(&[0, 1, 2, 4, 7]) {
                 self.instruction(&mut scope, block);
             }
-            if graph.successors(block).is_empty() && !self.random.one_in(5) {
-                let value = self.recent(&scope.pointers);
-                self.add(Op::Return(value), Some(block));
-            }
+            let last = match graph.successors(block).len() {
+                0 if self.random.one_in(5) => Some(Op::Abort),
+                0 => Some(Op::Return(self.recent(&scope.pointers))),
+                2.. if self.random.one_in(6) => Some(Op::Branch(self.recent(&scope.data).0)),
+                _ => None,
+            };
+            last.map(|op| self.add(op, Some(block)));
             ends[block.index()] = scope;
         }
 
@@ -134,7 +147,7 @@ impl Generator<'_> {
     }
 
     /// Mostly one of the last few, so that values are related.
-    fn recent(&mut self, values: &[Value]) -> Value {
+    fn recent<T: Copy>(&mut self, values: &[T]) -> T {
         let is_any = self.kinds == UNOPTIMISED || self.random.one_in(3);
         let skipped = if is_any { 0 } else { values.len().saturating_sub(3) };
         self.random.pick(&values[skipped..])
@@ -144,8 +157,11 @@ impl Generator<'_> {
         let (first, second) = (self.recent(&scope.pointers), self.recent(&scope.pointers));
         let (integer, callee) =
             (self.recent(&scope.integers), self.random.below(self.callees.len()));
-        let random = &mut *self.random;
-        let size = random.pick(&[1, 2, 4, 4, 4, 8]);
+        let size = self.random.pick(&[1, 2, 4, 4, 4, 8]);
+        let [stored, byte, datum] = [size, 1, 8].map(|size| {
+            self.recent(&Vec::from_iter(scope.data.iter().filter(|it| it.1 <= size).map(|it| it.0)))
+        });
+        let (narrow, random) = (self.recent(&scope.narrow), &mut *self.random);
         let labels = Labels {
             tag: self
                 .kinds
@@ -153,7 +169,14 @@ impl Generator<'_> {
                 .then(|| Tag::new(random.below(7)))
                 .filter(|_| !random.one_in(5)),
             side: (scope.is_open && self.kinds.contains(&15)).then(|| random.one_in(2)),
+            class: (self.kinds.contains(&16) && !random.one_in(5))
+                .then(|| Class::new(first.index())),
+            offset: random.pick(&[0, 0, 0, 4]),
+            is_linear: false,
         };
+        let linear =
+            Labels { offset: random.pick(&[0, 1, 4, 5]), is_linear: true, ..Labels::default() };
+        let bytes = 0..random.pick(&[4, 8, 8, 12]);
         let mut step = |index| Op::Step {
             base: first,
             bytes: random.pick(&[0, 1, 4, 4, 4, 8, 8, -4]),
@@ -163,7 +186,7 @@ impl Generator<'_> {
         let steps = [step(None), step(Some((integer, size as i64)))];
         let op = match random.pick(self.kinds) {
             0 | 14 => Op::Load(first, size, labels),
-            1 | 15 => Op::Store(first, size, labels),
+            1 | 15 | 16 => Op::Store(first, stored, size, labels),
             2 => steps[0].clone(),
             3 => steps[1].clone(),
             4 => Op::Slot,
@@ -177,14 +200,38 @@ impl Generator<'_> {
                 Op::StorePointer { value: self.callees[callee], to: random.pick(&scope.pointers) }
             }
             12 if random.one_in(4) => Op::Call(Callee::Indirect(second), [first, first]),
+            17 if random.one_in(3) => Op::Narrow(narrow, random.pick(&[1, 4, 4, -1, -4])),
+            17 | 18 if random.one_in(2) => Op::Load(narrow, size, linear),
+            17 | 18 => Op::Store(narrow, stored, size, linear),
+            19 => Op::Fill(first, byte, bytes),
+            20 => Op::Copy([first, second], bytes),
+            21 if scope.objects.is_empty() => Op::Slot,
+            21 => Op::Discard(random.pick(&scope.objects)),
+            22 => Op::Bits(datum, 0, 3),
+            23 if random.one_in(2) => Op::Fence,
+            23 => Op::Check(datum),
+            24 => Op::Load(self.constant, size, Labels::default()),
+            25 => Op::Print(datum),
             _ => Op::Call(Callee::Direct(Symbol::new(VARIABLES + callee)), [first, second]),
         };
-        let values = match op {
-            Op::Choose | Op::Add(..) => Some(&mut scope.integers),
-            Op::Load(..) | Op::Store(..) | Op::StorePointer { .. } => None,
-            _ => Some(&mut scope.pointers),
-        };
-        let value = self.add(op, Some(block));
-        values.into_iter().for_each(|values| values.push(value));
+        let value = self.add(op.clone(), Some(block));
+        match op {
+            Op::Choose | Op::Add(..) | Op::Bits(..) => scope.integers.push(value),
+            Op::Narrow(..) => scope.narrow.push(value),
+            Op::Load(..) if self.random.one_in(2) => _ = self.add(Op::Print(value), Some(block)),
+            Op::Slot
+            | Op::Allocate
+            | Op::Step { .. }
+            | Op::Select(..)
+            | Op::LoadPointer(_)
+            | Op::Call(..) => scope.pointers.push(value),
+            _ => {}
+        }
+        match op {
+            Op::Choose | Op::Bits(..) => scope.data.push((value, 1)),
+            Op::Load(..) => scope.data.push((value, size)),
+            Op::Slot | Op::Allocate => scope.objects.push(value),
+            _ => {}
+        }
     }
 }

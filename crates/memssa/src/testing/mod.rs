@@ -6,7 +6,7 @@ mod generate;
 mod program;
 mod random;
 
-pub use execute::{Claims, execute};
+pub use execute::execute;
 pub use fresh::compare_with_fresh;
-pub use program::{Function, Labels, Op, Program, Toy};
+pub use program::{CONSTANT, FRESH, Function, Labels, Op, Program, Toy, VARIABLES};
 pub use random::{Random, random_edges};

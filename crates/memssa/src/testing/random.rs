@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::host::Block;
+use crate::handles::Block;
 
 /// A seeded source of choices.
 #[derive(Clone, Debug)]

@@ -1,9 +1,10 @@
-//! The usual edits to blocks and edges, by name. Each is a short batch.
+//! The usual edits to blocks and edges, by name. Each is a short batch, and adds no rule of its own.
 
 use alloc::vec::Vec;
 
 use super::{Edit, Updater};
-use crate::host::{Block, Host};
+use crate::handles::Block;
+use crate::model::Host;
 
 /// These read the host's edges afresh, so there is no need to report the branches that carry them.
 /// A terminator with effects, such as a call that may unwind, is an instruction like any other.

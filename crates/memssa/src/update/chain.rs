@@ -5,7 +5,7 @@
 
 use super::Repair;
 use crate::graph::{Access, Graph, Kind, Slot};
-use crate::host::Block;
+use crate::handles::Block;
 
 impl Repair {
     /// Takes a def or use out of its block. Its handle can be attached again.
@@ -13,7 +13,7 @@ impl Repair {
     pub(super) fn detach(&mut self, graph: &mut Graph, access: Access) {
         let (block, state) = (graph.block(access), graph.defining_access(access));
         if graph.is_def(access) {
-            let is_reachable = graph.flow.dominators.is_reachable(block);
+            let is_reachable = graph.model.flow.dominators.is_reachable(block);
             if is_reachable {
                 self.rebase(graph, graph.nodes[access].next, state);
             }
@@ -41,7 +41,8 @@ impl Repair {
     #[inline]
     pub(super) fn attach(&mut self, graph: &mut Graph, access: Access) {
         let (block, node) = (graph.block(access), graph.nodes[access]);
-        let is_reachable = graph.flow.dominators.is_reachable(block);
+        debug_assert!(node.operands.is_empty(), "{access:?} is attached already");
+        let is_reachable = graph.model.flow.dominators.is_reachable(block);
         let state = match node.previous.filter(|&previous| Some(previous) != graph.phi(block)) {
             _ if !is_reachable => Access::LIVE_ON_ENTRY,
             Some(previous) if graph.is_def(previous) => previous,
@@ -49,7 +50,7 @@ impl Repair {
                 Some(neighbour) => graph.defining_access(neighbour),
                 None => {
                     self.unentered.push(block);
-                    self.territories.note_user(graph, block);
+                    self.subtrees.note_user(graph, block);
                     Access::LIVE_ON_ENTRY
                 }
             },
@@ -65,7 +66,7 @@ impl Repair {
         }
         if !graph.has_def(block) {
             self.disturbed.push(block);
-            self.territories.note_owner(graph, block);
+            self.subtrees.note_defining(graph, block);
         }
         if graph.lists[block].last_def.is_none_or(|last| graph.nodes[last].order < node.order) {
             graph.lists[block].last_def = Some(access);
@@ -85,7 +86,7 @@ impl Repair {
 
     /// Chains a block afresh that has become reachable or unreachable.
     pub(super) fn rechain(&mut self, graph: &mut Graph, block: Block) {
-        let is_reachable = graph.flow.dominators.is_reachable(block);
+        let is_reachable = graph.model.flow.dominators.is_reachable(block);
         let (mut cursor, mut state) = (graph.first_after_phi(block), Access::LIVE_ON_ENTRY);
         while let Some(access) = cursor {
             self.relink(graph, Slot::new(graph.nodes[access].operands.start as usize), state);

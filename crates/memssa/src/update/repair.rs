@@ -1,27 +1,29 @@
-//! The one mechanism behind every edit.
+//! The one repair that follows every edit.
 //!
 //! An edit keeps the accesses of each block chained to each other (`chain`) and notes which blocks
-//! it has disturbed. Operands that cross blocks may then be wrong, or point at removed accesses,
-//! until [`Repair::settle`] has decided which blocks are joins (`joins`) and carried the states of
-//! memory to their users (`wire`).
+//! it has changed. Operands that cross blocks may then be wrong, or point at removed accesses,
+//! until [`Repair::finish`] has decided which blocks need phis (`joins`) and given each user its
+//! reaching def (`wire`).
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 
-use super::support::Support;
-use super::territory::Territories;
+use super::dead_phis::DeadPhis;
+use super::neighbours::Gap;
+use super::subtrees::Subtrees;
 use crate::entity::Memo;
-use crate::flow::{Changes, Edge, Rehung};
+use crate::flow::{Changes, Edge, Reparented};
 use crate::graph::{Graph, SpareSlots};
-use crate::host::Block;
+use crate::handles::Block;
 
-/// What the updater knows about a graph, and what it has yet to put right.
+/// What the updater knows about a graph, and the work lists of the repair.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Repair {
     is_ready: bool,
-    rehung: Vec<(Block, Rehung)>,
-    pub(super) territories: Territories,
-    pub(super) support: Support,
+    reparented: Vec<(Block, Reparented)>,
+    pub(super) subtrees: Subtrees,
+    pub(super) dead_phis: DeadPhis,
+    pub(super) gap: Gap,
     pub(super) spare: SpareSlots,
     /// Blocks whose phi has its operands in the order of their predecessors' numbers.
     pub(super) sorted: Memo<Block, ()>,
@@ -29,7 +31,7 @@ pub(crate) struct Repair {
     pub(super) disturbed: Vec<Block>,
     /// Blocks that may have become joins or ceased to be, deepest first.
     pub(super) undecided: BinaryHeap<(u32, Block)>,
-    /// Blocks whose territory may see the wrong state.
+    /// Blocks whose reaching-def subtree may have wrong operands.
     pub(super) stale: Vec<Block>,
     /// Blocks whose first accesses have yet to be given a state.
     pub(super) unentered: Vec<Block>,
@@ -47,11 +49,12 @@ impl Repair {
 
     /// Catches up with a fresh graph, so that functions which nobody edits pay nothing.
     #[inline]
-    pub(super) fn prepare(&mut self, graph: &Graph) {
+    pub(crate) fn prepare(&mut self, graph: &Graph) {
         if !core::mem::replace(&mut self.is_ready, true) {
-            self.territories.read(graph);
+            self.subtrees.read(graph);
             self.spare.reset(graph);
             self.sorted.clear();
+            self.gap.clear();
         }
     }
 
@@ -60,18 +63,18 @@ impl Repair {
         if changes.is_empty() {
             return;
         }
-        let mut rehung = core::mem::take(&mut self.rehung);
-        graph.flow.dominators.repair(&graph.flow.graph, changes, &mut rehung);
-        graph.flow.forget_derived();
-        self.territories.flow_changed(graph);
-        rehung.drain(..).for_each(|(block, how)| self.follow_block(graph, block, how));
-        self.rehung = rehung;
+        let mut reparented = core::mem::take(&mut self.reparented);
+        graph.model.flow.dominators.repair(&graph.model.flow.graph, changes, &mut reparented);
+        graph.model.flow.forget_derived();
+        self.subtrees.flow_changed(graph);
+        reparented.drain(..).for_each(|(block, how)| self.follow_block(graph, block, how));
+        self.reparented = reparented;
 
         for &Edge { to, from } in &changes.added {
             self.empty_phi(graph, to);
-            if graph.flow.dominators.is_reachable(from) && !self.territories.is_join(to) {
-                let owner = self.territories.owner(graph, from);
-                self.question_target(graph, owner, to);
+            if graph.model.flow.dominators.is_reachable(from) && !self.subtrees.is_join(to) {
+                let defining = self.subtrees.defining_block(graph, from);
+                self.enqueue_target(graph, defining, to);
             }
         }
         for &Edge { to, .. } in &changes.removed {
@@ -79,42 +82,42 @@ impl Repair {
         }
     }
 
-    fn follow_block(&mut self, graph: &mut Graph, block: Block, how: Rehung) {
+    fn follow_block(&mut self, graph: &mut Graph, block: Block, how: Reparented) {
         match how {
-            Rehung::Moved | Rehung::Reached => {
-                self.question(graph, block);
+            Reparented::Moved | Reparented::Reached => {
+                self.enqueue(graph, block);
                 self.disturbed.push(block);
                 self.stale.push(block);
             }
-            Rehung::Lost => {
-                self.territories.set_join(graph, block, false);
+            Reparented::Lost => {
+                self.subtrees.set_join(graph, block, false);
                 self.remove_phi(graph, block);
             }
-            Rehung::MergedInto(heir) => {
+            Reparented::MergedInto(into) => {
                 let noted = self.disturbed.iter_mut().chain(&mut self.stale);
-                noted.filter(|noted| **noted == block).for_each(|noted| *noted = heir);
+                noted.filter(|noted| **noted == block).for_each(|noted| *noted = into);
             }
         }
-        if matches!(how, Rehung::Reached | Rehung::Lost) {
+        if matches!(how, Reparented::Reached | Reparented::Lost) {
             self.rechain(graph, block);
         }
-        if how == Rehung::Lost {
-            for edge in 0..graph.flow.graph.successors(block).len() {
-                self.lose_edge(graph, graph.flow.graph.successors(block)[edge]);
+        if how == Reparented::Lost {
+            for edge in 0..graph.model.flow.graph.successors(block).len() {
+                self.lose_edge(graph, graph.model.flow.graph.successors(block)[edge]);
             }
         }
     }
 
     fn lose_edge(&mut self, graph: &mut Graph, target: Block) {
-        if graph.flow.dominators.is_reachable(target) && self.territories.is_join(target) {
-            self.question(graph, target);
+        if graph.model.flow.dominators.is_reachable(target) && self.subtrees.is_join(target) {
+            self.enqueue(graph, target);
             self.empty_phi(graph, target);
         }
     }
 
     /// Brings the graph to what a fresh build would be.
     #[inline]
-    pub(super) fn settle(&mut self, graph: &mut Graph) {
+    pub(super) fn finish(&mut self, graph: &mut Graph) {
         if !(self.disturbed.is_empty() && self.undecided.is_empty()) {
             self.decide_joins(graph);
         }
@@ -124,5 +127,8 @@ impl Repair {
         if !self.orphans.is_empty() {
             self.prune(graph);
         }
+        debug_assert!(
+            self.undecided.is_empty() && self.stale.is_empty() && self.unfilled.is_empty()
+        );
     }
 }

@@ -1,27 +1,29 @@
-//! Carrying states of memory from their owners to their users, once the joins are known.
+//! Giving each user its reaching def, once the joins are known.
 //!
-//! Under [`Placement::Pruned`] a join gets its phi when something asks for its state, and loses it
-//! when no def or use depends on it.
+//! The state at the end of a defining block holds in its whole reaching-def subtree, so only the
+//! subtrees of changed blocks are visited. Under [`Placement::Pruned`] a join gets its phi when
+//! something asks for its state, and loses it when no def or use depends on it.
 
 use smallvec::SmallVec;
 
 use super::Repair;
-use super::territory::Walk;
+use super::subtrees::Walk;
 use crate::graph::{Access, Graph, Kind, Placement, Slot};
-use crate::host::Block;
+use crate::handles::Block;
 
-/// A phi with more operands than this is kept sorted, and searched by halving.
+/// A phi with more operands than this is kept sorted, and searched by bisection.
 const WIDE: usize = 16;
 
 impl Repair {
     pub(super) fn wire(&mut self, graph: &mut Graph) {
         let mut stale = core::mem::take(&mut self.stale);
         stale.retain(|&block| {
-            graph.flow.dominators.is_reachable(block) && self.territories.fence(graph, block)
+            graph.model.flow.dominators.is_reachable(block)
+                && self.subtrees.add_boundary(graph, block)
         });
-        stale.drain(..).for_each(|block| self.wire_territory(graph, block));
+        stale.drain(..).for_each(|block| self.wire_subtree(graph, block));
         self.stale = stale;
-        self.territories.lift_fences();
+        self.subtrees.clear_boundaries();
         while let Some(block) = self.unentered.pop() {
             self.enter(graph, block, Self::state_above);
         }
@@ -30,7 +32,7 @@ impl Repair {
         }
     }
 
-    fn wire_territory(&mut self, graph: &mut Graph, top: Block) {
+    fn wire_subtree(&mut self, graph: &mut Graph, top: Block) {
         self.enter(graph, top, Self::state_above);
         let mut known = None;
         let mut state = |repair: &mut Self, graph: &mut Graph, _| {
@@ -38,9 +40,9 @@ impl Repair {
         };
         self.leave(graph, top, &mut state);
         let mut walk = Walk::below(graph, top);
-        while let Some(block) = self.territories.next_user(graph, &mut walk) {
+        while let Some(block) = self.subtrees.next_user(graph, &mut walk) {
             self.enter(graph, block, &mut state);
-            if self.territories.is_owner(graph, block) || self.territories.is_fence(block) {
+            if self.subtrees.is_defining(graph, block) || self.subtrees.is_boundary(block) {
                 walk.skip(graph, block);
             } else {
                 self.leave(graph, block, &mut state);
@@ -57,7 +59,7 @@ impl Repair {
         above: impl FnOnce(&mut Self, &mut Graph, Block) -> Access,
     ) {
         let Some(first) = graph.first_after_phi(block) else { return };
-        let is_join = self.territories.is_join(block);
+        let is_join = self.subtrees.is_join(block);
         let state = if is_join { self.phi(graph, block) } else { above(self, graph, block) };
         if graph.defining_access(first) != state {
             self.rebase(graph, Some(first), state);
@@ -72,8 +74,8 @@ impl Repair {
         block: Block,
         mut state: impl FnMut(&mut Self, &mut Graph, Block) -> Access,
     ) {
-        for edge in 0..graph.flow.graph.successors(block).len() {
-            let next = graph.flow.graph.successors(block)[edge];
+        for edge in 0..graph.model.flow.graph.successors(block).len() {
+            let next = graph.model.flow.graph.successors(block)[edge];
             let Some(phi) = graph.phi(next) else { continue };
             let mut slots = graph.nodes[phi].operands.range();
             let is_wide = slots.len() > WIDE;
@@ -87,7 +89,7 @@ impl Repair {
             for slot in slots.map(Slot::new) {
                 if graph.operands[slot].from == block {
                     let state = state(self, graph, block);
-                    // Repeats of an edge agree, so one that is right speaks for all.
+                    // Repeats of an edge agree, so if one is right then all are.
                     if graph.operands[slot].def == state {
                         break;
                     }
@@ -100,16 +102,18 @@ impl Repair {
     }
 
     fn state_above(&mut self, graph: &mut Graph, block: Block) -> Access {
-        let above = graph.flow.dominators.parent(block);
+        let above = graph.model.flow.dominators.parent(block);
         above.map_or(Access::LIVE_ON_ENTRY, |above| self.state_after(graph, above))
     }
 
     fn state_after(&mut self, graph: &mut Graph, block: Block) -> Access {
-        if !graph.flow.dominators.is_reachable(block) {
+        if !graph.model.flow.dominators.is_reachable(block) {
             return Access::LIVE_ON_ENTRY;
         }
-        match self.territories.owner(graph, block) {
-            Some(owner) => graph.lists[owner].last_def.unwrap_or_else(|| self.phi(graph, owner)),
+        match self.subtrees.defining_block(graph, block) {
+            Some(defining) => {
+                graph.lists[defining].last_def.unwrap_or_else(|| self.phi(graph, defining))
+            }
             None => Access::LIVE_ON_ENTRY,
         }
     }
@@ -134,14 +138,15 @@ impl Repair {
     fn fill_phi(&mut self, graph: &mut Graph, block: Block) {
         let is_empty = |&phi: &Access| graph.nodes[phi].operands.is_empty();
         let Some(phi) = graph.phi(block).filter(is_empty) else { return };
-        let mut sources = SmallVec::<[Block; WIDE]>::from(graph.flow.graph.predecessors(block));
+        let mut sources =
+            SmallVec::<[Block; WIDE]>::from(graph.model.flow.graph.predecessors(block));
         sources.sort_unstable();
         self.sorted.mark(block);
         self.spare.reserve(graph, phi, sources.len());
         for source in sources {
             let state = self.state_after(graph, source);
             graph.push_operand(phi, source, state);
-            self.territories.note_user(graph, source);
+            self.subtrees.note_user(graph, source);
         }
     }
 
@@ -154,9 +159,9 @@ impl Repair {
 
     /// Removes the phis on which no def or use depends any longer.
     pub(super) fn prune(&mut self, graph: &mut Graph) {
-        self.support.forget();
+        self.dead_phis.forget();
         while let Some(orphan) = self.orphans.pop() {
-            let is_needed = self.support.holds(orphan, |block, phis| {
+            let is_needed = self.dead_phis.is_live(orphan, |block, phis| {
                 let Some(phi) = graph.phi(block) else { return false };
                 let real_user = graph.user_slots(phi).find(|&slot| {
                     let user = graph.operands[slot].user;
@@ -170,8 +175,8 @@ impl Repair {
                 }
                 real_user.is_some()
             });
-            while !is_needed && let Some(fallen) = self.support.next_fallen() {
-                self.remove_phi(graph, fallen);
+            while !is_needed && let Some(dead) = self.dead_phis.next_dead() {
+                self.remove_phi(graph, dead);
             }
         }
     }

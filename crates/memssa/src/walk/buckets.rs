@@ -1,8 +1,9 @@
-//! Which sorted sets a write is filed in, and which of them a question must search.
+//! Which buckets a write is filed in, and which of them a query must search.
 //!
-//! Writes on the question's own objects are found by their bytes. Those on other pointers are
-//! found by class and type tag. Either way the sets may hold writes that do not alias, since each
-//! find is tested, but between them they hold every write that does.
+//! Writes to the query's own objects are found by their bytes. Writes through other pointers are
+//! found by the kind of memory, the alias class and the type tag. The buckets that are searched may
+//! hold writes that do not alias, because each one found is tested. Soundness needs only that
+//! together they hold every write that does.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -10,31 +11,35 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::extents::{Extents, OnLine};
-use super::members::{Bucket, Members};
+use super::Context;
+use super::def_sets::{Bucket, DefSets};
+use super::extents::{Extents, Ranges};
 use crate::alias::base::Base;
-use crate::alias::captures::Power;
-use crate::alias::spread::Bytes;
-use crate::alias::{Aliases, Context, Crossing, Extent, Footprint, Line, Place, Probe, Root};
-use crate::effects::Spaces;
+use crate::alias::captures::CaptureKind;
+use crate::alias::{
+    Aliases, Classes, Crossing, Extent, Footprint, Place, Probe, Root, SymbolicPart, Visibility,
+};
 use crate::entity::Table;
-use crate::graph::Position;
-use crate::host::{Host, Tag};
-use crate::summary::Held;
+use crate::graph::Access;
+use crate::handles::{Class, Tag};
+use crate::model::offsets::Bytes;
+use crate::model::sets::Member;
+use crate::model::{Host, Position, Spaces};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Key {
     /// By a call whose summary lists few globals, this among them.
-    Listed(Held),
+    Listed(Member),
     /// Through the address of this global.
-    Named(Held),
-    Class(Class, Spaces, Tagged),
+    Named(Member),
+    Kind(Kind, Spaces, Tagged),
 }
 
+/// The kinds of write that a query may have to search although they are to other objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Class {
+enum Kind {
     /// Through an opaque pointer or a parameter, or to all shared memory.
-    Wild,
+    Unknown,
     /// To known objects that escape.
     Exposed,
     /// To globals whose address never escapes, and to what they hold.
@@ -47,11 +52,15 @@ enum Class {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Tagged {
-    Anyhow,
-    Never,
+    Any,
+    Untagged,
     Exactly(Tag),
     /// With a descendant of this tag.
     Below(Tag),
+    /// In this alias class, whatever its tag.
+    InClass(Class),
+    /// In no single alias class.
+    Unclassed,
 }
 
 /// The writes that a search may pass over because another stream covers them.
@@ -59,8 +68,8 @@ enum Tagged {
 pub(super) enum Covered {
     Nothing,
     Base(Base),
-    /// Those on this line that are bounded.
-    Line(Line),
+    /// The bounded writes at a constant offset from this address.
+    Address(SymbolicPart),
 }
 
 /// A bucket to search, from a position on.
@@ -89,21 +98,23 @@ struct OnBase {
     /// Those that have it as a root and lie within known bounds, and the others that do.
     bounded: Option<Bucket>,
     unbounded: Option<Bucket>,
-    /// Those on the base's own line.
-    line: OnLine,
+    /// Those at a constant offset from the base.
+    symbolic: Ranges,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buckets {
-    pub members: Members,
+    pub sets: DefSets,
     by_key: HashMap<Key, Bucket>,
     by_base: Table<Base, OnBase>,
-    /// The lines that have variables.
-    by_line: HashMap<Line, OnLine>,
+    /// The writes at a constant offset from an address with variables.
+    by_address: HashMap<SymbolicPart, Ranges>,
     extents: Extents,
-    classes: BTreeSet<(Class, Spaces)>,
-    /// Tags of other trees than this one's are filed as none.
+    kinds: BTreeSet<(Kind, Spaces)>,
+    /// Only the tags under this root are filed. A write with any other counts as untagged.
     tag_root: Option<Tag>,
+    /// Writes are filed by alias class too. Most hosts have none, and need not pay for it.
+    pub files_classes: bool,
 }
 
 /// Each root of `extent`, with the bytes counted from it if they are narrowly bounded.
@@ -121,13 +132,13 @@ fn on_roots(
 
 impl Buckets {
     /// `tag` and its ancestors, from the root down, if it is in the tree that is filed.
-    fn lineage(&mut self, host: &impl Host, tag: Option<Tag>) -> Option<SmallVec<[Tag; 8]>> {
-        let mut lineage: SmallVec<[Tag; 8]> =
+    fn tag_path(&mut self, host: &impl Host, tag: Option<Tag>) -> Option<SmallVec<[Tag; 8]>> {
+        let mut tag_path: SmallVec<[Tag; 8]> =
             core::iter::successors(tag, |&tag| host.tag_parent(tag)).collect();
-        lineage.reverse();
-        lineage.truncate(MAX_TAG_DEPTH);
-        let root = *lineage.first()?;
-        (*self.tag_root.get_or_insert(root) == root).then_some(lineage)
+        tag_path.reverse();
+        tag_path.truncate(MAX_TAG_DEPTH);
+        let root = *tag_path.first()?;
+        (*self.tag_root.get_or_insert(root) == root).then_some(tag_path)
     }
 
     /// The buckets for a def with this footprint.
@@ -138,97 +149,104 @@ impl Buckets {
         footprint: &Footprint,
         out: &mut Vec<Bucket>,
     ) {
-        let mut classes = SmallVec::<[(Class, Spaces); 4]>::new();
+        let mut kinds = SmallVec::<[(Kind, Spaces); 4]>::new();
         for item in aliases.items(footprint).iter().filter(|item| item.mode.writes()) {
-            let mut class = |class| classes.push((class, item.spaces));
+            let mut kind = |kind| kinds.push((kind, item.spaces));
             match &item.place {
-                Place::Shared => class(Class::Wild),
-                Place::All => class(Class::All),
+                Place::Shared => kind(Kind::Unknown),
+                Place::All => kind(Kind::All),
                 &Place::Globals(set) => {
-                    match cx.host.summaries().and_then(|known| known.sets.few(set, MAX_LISTED)) {
+                    match cx.summaries.and_then(|known| known.sets.few(set, MAX_LISTED)) {
                         Some(listed) => {
                             out.extend(listed.map(|held| self.bucket(Key::Listed(held))));
-                            class(Class::Private);
-                            if cx.host.summaries().is_some_and(|known| known.sets.has_exposed(set))
-                            {
-                                class(Class::Exposed);
+                            kind(Kind::Private);
+                            if cx.summaries.is_some_and(|known| known.sets.has_exposed(set)) {
+                                kind(Kind::Exposed);
                             }
                         }
-                        None => class(Class::Lists),
+                        None => kind(Kind::Lists),
                     }
                 }
                 Place::At(extent) => {
                     let Some(roots) = on_roots(aliases, extent) else {
-                        class(Class::All);
+                        kind(Kind::All);
                         continue;
                     };
                     for (root, hull) in roots {
                         let OnBase { bounded, unbounded, .. } = self.by_base.entry(root);
                         let bucket = if hull.is_some() { bounded } else { unbounded };
-                        out.push(*bucket.get_or_insert_with(|| self.members.new_bucket()));
+                        out.push(*bucket.get_or_insert_with(|| self.sets.new_bucket()));
                         out.extend(hull.map(|hull| self.extent((root, None), hull)));
                         if let Root::Global(symbol, _) = aliases.root(root) {
-                            out.push(self.bucket(Key::Named(Held::Itself(symbol))));
+                            out.push(self.bucket(Key::Named(Member::Global(symbol))));
                         }
-                        match aliases.root(root) {
-                            Root::Opaque | Root::Parameter | Root::Choice => class(Class::Wild),
-                            Root::Global(_, true) => class(Class::Exposed),
-                            Root::Local if aliases.captures.peak(root) >= Some(Power::Read) => {
-                                class(Class::Exposed)
-                            }
-                            Root::Global(_, false) | Root::Held(_) => class(Class::Private),
-                            Root::Local | Root::Inert => {}
+                        match aliases.visibility(root) {
+                            Some(Visibility::Unknown) => kind(Kind::Unknown),
+                            Some(Visibility::Exposed | Visibility::Stored) => kind(Kind::Exposed),
+                            Some(Visibility::Private) => kind(Kind::Private),
+                            Some(Visibility::Hidden) | None => {}
                         }
                     }
-                    let is_root = |&((base, sum), _): &(Line, _)| {
-                        sum.is_none() && aliases.root(base) != Root::Choice
+                    let is_root = |&((base, sum), _): &(SymbolicPart, _)| {
+                        sum.is_none() && aliases.root(base) != Root::PhiOrSelect
                     };
                     out.extend(
                         extent
-                            .on_line()
+                            .symbolic_range()
                             .filter(|on| !is_root(on))
-                            .map(|(line, bytes)| self.extent(line, bytes)),
+                            .map(|(symbolic, bytes)| self.extent(symbolic, bytes)),
                     );
                 }
             }
         }
-        if classes.is_empty() {
+        if kinds.is_empty() {
             return;
         }
-        let lineage = self.lineage(cx.host, footprint.tag).unwrap_or_default();
-        let own = lineage.last().map_or(Tagged::Never, |&tag| Tagged::Exactly(tag));
-        for (class, spaces) in classes {
-            self.classes.insert((class, spaces));
-            let above = lineage.iter().rev().skip(1).map(|&tag| Tagged::Below(tag));
-            let tagged = above.chain([own, Tagged::Anyhow]);
-            out.extend(tagged.map(|tagged| self.bucket(Key::Class(class, spaces, tagged))));
+        let tag_path = self.tag_path(cx.host, footprint.tag).unwrap_or_default();
+        let own = tag_path.last().map_or(Tagged::Untagged, |&tag| Tagged::Exactly(tag));
+        let by_class = self.files_classes.then_some(match footprint.classes.written {
+            Classes::One(class) => Tagged::InClass(class),
+            _ => Tagged::Unclassed,
+        });
+        for (kind, spaces) in kinds {
+            self.kinds.insert((kind, spaces));
+            let above = tag_path.iter().rev().skip(1).map(|&tag| Tagged::Below(tag));
+            let tagged = above.chain([own, Tagged::Any]).chain(by_class);
+            out.extend(tagged.map(|tagged| self.bucket(Key::Kind(kind, spaces, tagged))));
         }
     }
 
     fn bucket(&mut self, key: Key) -> Bucket {
-        *self.by_key.entry(key).or_insert_with(|| self.members.new_bucket())
+        *self.by_key.entry(key).or_insert_with(|| self.sets.new_bucket())
     }
 
-    fn extent(&mut self, line: Line, bytes: Bytes) -> Bucket {
-        let line = match line {
-            (base, None) => &mut self.by_base.entry(base).line,
-            line => self.by_line.entry(line).or_default(),
+    fn extent(&mut self, symbolic: SymbolicPart, bytes: Bytes) -> Bucket {
+        let symbolic = match symbolic {
+            (base, None) => &mut self.by_base.entry(base).symbolic,
+            symbolic => self.by_address.entry(symbolic).or_default(),
         };
-        self.extents.bucket(line, bytes, || self.members.new_bucket())
+        self.extents.bucket(symbolic, bytes, || self.sets.new_bucket())
+    }
+
+    /// The defs that write to the object `root`.
+    pub fn defs_on(&self, root: Base) -> impl Iterator<Item = Access> {
+        let OnBase { bounded, unbounded, .. } = self.on_base(root);
+        let buckets = bounded.into_iter().chain(unbounded);
+        buckets.flat_map(|bucket| self.sets.backwards(bucket, START..NEVER)).map(|(_, def)| def)
     }
 
     fn on_base(&self, base: Base) -> OnBase {
         self.by_base.get(base).copied().unwrap_or_default()
     }
 
-    /// Adds the buckets of the extents on `line` that meet `bytes`, unless they are too many.
-    fn meeting(&self, line: Line, bytes: Bytes, streams: &mut Streams) -> bool {
-        let line = match line {
-            (base, None) => self.on_base(base).line,
-            line => self.by_line.get(&line).copied().unwrap_or_default(),
+    /// Adds the buckets of the extents on `symbolic` that meet `bytes`, unless they are too many.
+    fn meeting(&self, symbolic: SymbolicPart, bytes: Bytes, streams: &mut Streams) -> bool {
+        let symbolic = match symbolic {
+            (base, None) => self.on_base(base).symbolic,
+            symbolic => self.by_address.get(&symbolic).copied().unwrap_or_default(),
         };
         let start = streams.len();
-        let are_few = self.extents.meeting(line, bytes, |bucket| {
+        let are_few = self.extents.meeting(symbolic, bytes, |bucket| {
             streams.push(Stream { bucket, covered: Covered::Nothing, first: START });
         });
         if !are_few {
@@ -245,43 +263,46 @@ impl Buckets {
         probe: &Probe,
         crossing: &Crossing,
     ) -> Streams {
-        use Class::{All, Exposed, Lists, Private, Wild};
+        use Kind::{All, Exposed, Lists, Private, Unknown};
         let mut streams = Streams::new();
-        // For each class, the first position at which it matters.
+        // For each kind, the first position at which it matters.
         let mut firsts = [NEVER; 5];
-        let mut want = |classes: &[Class], first: Position| {
-            classes
-                .iter()
-                .for_each(|&class| firsts[class as usize] = firsts[class as usize].min(first));
+        let mut want = |kinds: &[Kind], first: Position| {
+            kinds.iter().for_each(|&kind| firsts[kind as usize] = firsts[kind as usize].min(first));
         };
         let mut covered = Covered::Nothing;
         let mut wants_locals = false;
         match &probe.item.place {
-            Place::Shared => want(&[All, Wild, Exposed, Lists], START),
+            Place::Shared => want(&[All, Unknown, Exposed, Lists], START),
             &Place::Globals(set) => {
-                let sets = cx.host.summaries().map(|known| &known.sets);
+                let sets = cx.summaries.map(|known| &known.sets);
                 match sets
-                    .filter(|sets| !sets.has_held(set))
+                    .filter(|sets| !sets.has_pointee(set))
                     .and_then(|sets| sets.few(set, MAX_LISTED))
                 {
                     Some(listed) => {
                         let is_exposed = sets.is_some_and(|sets| sets.has_exposed(set));
-                        want(if is_exposed { &[All, Wild, Lists] } else { &[All, Lists] }, START);
+                        want(
+                            if is_exposed { &[All, Unknown, Lists] } else { &[All, Lists] },
+                            START,
+                        );
                         let keys = listed.flat_map(|held| [Key::Listed(held), Key::Named(held)]);
                         streams.extend(keys.filter_map(|key| self.stream(key, covered, START)));
                     }
-                    None => want(&[All, Wild, Exposed, Private, Lists], START),
+                    None => want(&[All, Unknown, Exposed, Private, Lists], START),
                 }
             }
             Place::All => wants_locals = true,
             Place::At(extent) => match on_roots(aliases, extent) {
                 None => wants_locals = true,
                 Some(roots) => {
-                    // Two trips through one choice may pick different roots.
+                    // Two iterations of one phi or select may pick different roots.
                     let base = extent.address.base;
-                    let value =
-                        aliases.addresses.choice(base).and(aliases.addresses.bases[base].value);
-                    if value.is_none_or(|value| crossing.keeps(cx, value)) {
+                    let value = aliases
+                        .addresses
+                        .phi_or_select(base)
+                        .and(aliases.addresses.bases[base].value);
+                    if value.is_none_or(|value| aliases.is_invariant(cx, crossing, value)) {
                         covered = Covered::Base(base);
                     }
                     self.own_streams(cx, aliases, extent, crossing, &mut streams);
@@ -291,19 +312,19 @@ impl Buckets {
                         };
                         match aliases.root(root) {
                             Root::Inert => continue,
-                            Root::Opaque | Root::Parameter | Root::Choice => {
-                                want(&[Wild, Exposed, Lists], START)
+                            Root::Opaque | Root::Parameter | Root::PhiOrSelect => {
+                                want(&[Unknown, Exposed, Lists], START)
                             }
                             Root::Global(symbol, is_exposed) => {
-                                listed(Held::Itself(symbol));
-                                want(if is_exposed { &[Wild, Lists] } else { &[Lists] }, START);
+                                listed(Member::Global(symbol));
+                                want(if is_exposed { &[Unknown, Lists] } else { &[Lists] }, START);
                             }
-                            Root::Held(_) => want(&[Private, Exposed, Lists], START),
-                            Root::Local if aliases.captures.ever(root, Power::Read) => {
-                                want(&[Wild], aliases.captures.first(cx, root));
-                                let may_be_held =
-                                    cx.host.summaries().is_some() && aliases.may_be_held(root);
-                                want(if may_be_held { &[Private, Lists] } else { &[] }, START);
+                            Root::Pointee(_) => want(&[Private, Exposed, Lists], START),
+                            Root::Local if aliases.captures.ever(root, CaptureKind::Read) => {
+                                want(&[Unknown], aliases.captures.first(cx, root));
+                                let may_be_pointee =
+                                    cx.summaries.is_some() && aliases.may_be_pointee(root);
+                                want(if may_be_pointee { &[Private, Lists] } else { &[] }, START);
                             }
                             Root::Local => {}
                         }
@@ -316,28 +337,31 @@ impl Buckets {
             return [Stream { bucket: Bucket::EVERY, covered, first: START }].into_iter().collect();
         }
 
-        let is_wanted = |&(class, spaces): &(Class, Spaces)| {
-            firsts[class as usize] < NEVER && spaces.meets(probe.item.spaces)
+        let is_wanted = |&(kind, spaces): &(Kind, Spaces)| {
+            firsts[kind as usize] < NEVER && spaces.meets(probe.item.spaces)
         };
-        if !self.classes.iter().any(is_wanted) {
+        if !self.kinds.iter().any(is_wanted) {
             return streams;
         }
-        let tagged: SmallVec<[Tagged; 10]> = match self.lineage(cx.host, probe.tag) {
-            Some(lineage) => {
-                let below = lineage.last().map(|&tag| Tagged::Below(tag));
-                lineage
-                    .into_iter()
-                    .map(Tagged::Exactly)
-                    .chain(below)
-                    .chain([Tagged::Never])
-                    .collect()
-            }
-            None => [Tagged::Anyhow].into_iter().collect(),
-        };
-        for (class, spaces) in self.classes.iter().copied().filter(is_wanted) {
-            let keys = tagged.iter().map(|&tagged| Key::Class(class, spaces, tagged));
-            streams
-                .extend(keys.filter_map(|key| self.stream(key, covered, firsts[class as usize])));
+        let tagged: SmallVec<[Tagged; 10]> =
+            match (probe.classes, self.tag_path(cx.host, probe.tag)) {
+                (Classes::One(class), _) if self.files_classes => {
+                    [Tagged::InClass(class), Tagged::Unclassed].into_iter().collect()
+                }
+                (_, Some(tag_path)) => {
+                    let below = tag_path.last().map(|&tag| Tagged::Below(tag));
+                    tag_path
+                        .into_iter()
+                        .map(Tagged::Exactly)
+                        .chain(below)
+                        .chain([Tagged::Untagged])
+                        .collect()
+                }
+                (_, None) => [Tagged::Any].into_iter().collect(),
+            };
+        for (kind, spaces) in self.kinds.iter().copied().filter(is_wanted) {
+            let keys = tagged.iter().map(|&tagged| Key::Kind(kind, spaces, tagged));
+            streams.extend(keys.filter_map(|key| self.stream(key, covered, firsts[kind as usize])));
         }
         streams
     }
@@ -352,24 +376,26 @@ impl Buckets {
         streams: &mut Streams,
     ) {
         let addresses = &aliases.addresses;
-        let is_itself =
-            |base: Base| addresses.bases[base].value.is_some_and(|value| crossing.keeps(cx, value));
+        let is_same = |base: Base| {
+            addresses.bases[base]
+                .value
+                .is_some_and(|value| aliases.is_invariant(cx, crossing, value))
+        };
         let mut covered = Covered::Nothing;
-        if let Some((line, bytes)) = extent.on_line()
-            && is_itself(line.0)
+        if let Some((symbolic, bytes)) = extent.symbolic_range()
+            && is_same(symbolic.0)
             && addresses
-                .multiples(line.1)
+                .multiples(symbolic.1)
                 .iter()
-                .all(|multiple| crossing.keeps(cx, multiple.variable.value))
-            && self.meeting(line, bytes, streams)
+                .all(|multiple| aliases.is_invariant(cx, crossing, multiple.variable.value))
+            && self.meeting(symbolic, bytes, streams)
         {
-            covered = Covered::Line(line);
+            covered = Covered::Address(symbolic);
         }
         for (root, hull) in on_roots(aliases, extent).into_iter().flatten() {
-            let is_done = covered == Covered::Line((root, None))
-                || hull.is_some_and(|hull| {
-                    is_itself(root) && self.meeting((root, None), hull, streams)
-                });
+            let is_done = covered == Covered::Address((root, None))
+                || hull
+                    .is_some_and(|hull| is_same(root) && self.meeting((root, None), hull, streams));
             let OnBase { bounded, unbounded, .. } = self.on_base(root);
             for bucket in [bounded.filter(|_| !is_done), unbounded].into_iter().flatten() {
                 streams.push(Stream { bucket, covered, first: START });

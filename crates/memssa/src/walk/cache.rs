@@ -1,20 +1,28 @@
-//! What the walker keeps between queries, and how edits reach it.
+//! What the walker keeps between queries, and what each edit invalidates.
+//!
+//! All of it can be computed again, so forgetting is always sound. Keeping is sound where the edit
+//! changes nothing that an alias test has read. Decoded addresses do not change when instructions
+//! move. Edits of defs are logged, for `answers` and `negative_cache` to check later. The tests note
+//! which other instructions they depend on, and an edit of one of those forgets every answer.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use super::Context;
+use super::answers::{Answers, DefEdit};
 use super::index::Index;
-use super::plain::{Trail, Walk};
+use super::plain::{CachedWalk, Walk};
 use crate::alias::base::Base;
-use crate::alias::{Aliases, Context, Place, Probe};
+use crate::alias::{Aliases, Place, Probe};
 use crate::entity::Memo;
-use crate::graph::{Access, Graph, Kind};
-use crate::host::{Block, Host, Inst};
+use crate::graph::{Access, Graph};
+use crate::handles::{Block, Inst};
+use crate::model::{Fact, Host, Shape};
 
 /// How much a walker has been asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
-    /// Questions about an access or a location.
+    /// Queries about an access or a location.
     pub queries: u64,
     /// Those answered from the cache.
     pub hits: u64,
@@ -25,7 +33,7 @@ pub struct Counters {
 /// When to leave the plain walk for the index. No answer depends on it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Effort {
-    /// When that pays, given this many steps so far beyond the free ones of each walk.
+    /// When it pays. This counts the steps so far, beyond the free ones of each walk.
     Balanced(usize),
     /// Never.
     Plain,
@@ -62,8 +70,8 @@ impl Effort {
 
     /// Whether a walk of this many steps is worth remembering.
     #[inline]
-    pub fn keeps_trail(self, had_trail: bool, steps: usize) -> bool {
-        matches!(self, Self::Balanced(_)) && (had_trail || steps >= FREE_STEPS / 4)
+    pub fn is_worth_caching(self, was_cached: bool, steps: usize) -> bool {
+        matches!(self, Self::Balanced(_)) && (was_cached || steps >= FREE_STEPS / 4)
     }
 
     #[inline]
@@ -77,12 +85,12 @@ impl Effort {
 /// For each base, the last long walk for some bytes of it. Unoptimised code loads each of its
 /// variables again and again.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trails {
+pub(crate) struct CachedWalks {
     by_base: Memo<Base, u32>,
-    known: Vec<(Probe, Trail)>,
+    known: Vec<(Probe, CachedWalk)>,
 }
 
-impl Trails {
+impl CachedWalks {
     #[inline]
     fn key(probes: &[Probe]) -> Option<(Base, &Probe)> {
         let [probe] = probes else { return None };
@@ -91,20 +99,20 @@ impl Trails {
     }
 
     #[inline]
-    pub fn get(&self, probes: &[Probe]) -> Option<Trail> {
+    pub fn get(&self, probes: &[Probe]) -> Option<CachedWalk> {
         let (base, probe) = Self::key(probes)?;
-        let (known, trail) = &self.known[self.by_base.get(base)? as usize];
-        (known == probe).then_some(*trail)
+        let (known, cached) = &self.known[self.by_base.get(base)? as usize];
+        (known == probe).then_some(*cached)
     }
 
     #[inline]
-    pub fn set(&mut self, probes: &[Probe], trail: Trail) {
+    pub fn set(&mut self, probes: &[Probe], cached: CachedWalk) {
         let Some((base, &probe)) = Self::key(probes) else { return };
         if let Some(position) = self.by_base.get(base) {
-            self.known[position as usize] = (probe, trail);
+            self.known[position as usize] = (probe, cached);
         } else {
             self.by_base.set(base, self.known.len() as u32);
-            self.known.push((probe, trail));
+            self.known.push((probe, cached));
         }
     }
 }
@@ -112,13 +120,15 @@ impl Trails {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cache {
     pub aliases: Aliases,
-    pub answers: Memo<Access, Access>,
+    pub answers: Answers,
     pub counters: Counters,
-    pub trails: Trails,
+    pub cached_walks: CachedWalks,
     pub probes: Vec<Probe>,
     pub walk: Walk,
     pub index: Option<Box<Index>>,
     pub effort: Effort,
+    /// For an access in an invariant group, the highest access of the group that dominates it.
+    pub group_leaders: Option<hashbrown::HashMap<Access, Access>>,
 }
 
 impl Cache {
@@ -131,67 +141,82 @@ impl Cache {
     /// Forgets everything. It is worked out again when next needed.
     pub fn clear(&mut self) {
         self.aliases.clear();
-        self.forget_all_answers();
-
-        self.index = None;
+        self.answers.clear();
+        self.forget_walks();
+        (self.index, self.group_leaders) = (None, None);
         if let Effort::Balanced(spent) = &mut self.effort {
             *spent = 0;
         }
     }
 
-    /// To be called before `inst`, with or without an access, leaves its place.
+    /// To be called before an instruction, with or without an access, leaves its place.
+    ///
+    /// A removal only makes more pairs of accesses disjoint, so the negative cache stays true.
     pub fn removing(&mut self, graph: &Graph, inst: Inst) {
-        let aliases = &mut self.aliases;
-        let is_local = !aliases.is_entangled && !aliases.addresses.rests_on(inst);
-        let Some(did_capture) = aliases.captures.remove(inst).filter(|_| is_local) else {
-            return self.clear();
+        let did_capture = match self.aliases.captures.remove(inst) {
+            Some(did_capture) if !self.aliases.is_entangled => did_capture,
+            _ => return self.clear(),
         };
-        let access = graph.access(inst);
-        let def = access.filter(|&access| matches!(graph.kind(access), Kind::Def(_)));
-        if let Some((index, def)) = self.index.as_mut().zip(def) {
-            index.remove(graph, def);
+        // A replaced pointer may still stand for the object, on the grounds that it has escaped.
+        if did_capture && graph.model.has_replacements() {
+            return self.clear();
         }
-        // One without an access may be where a promise of `Host::never_alias` starts.
-        if let Some(index) = self.index.as_mut().filter(|_| access.is_none()) {
-            index.forget_refutations();
+        self.forget_walks();
+        self.follow_metadata(graph, inst);
+        if did_capture {
+            self.answers.clear();
         }
-        self.forget_answers(access, did_capture || def.is_some() || access.is_none());
-        if access.is_some_and(|access| self.aliases.forget(access)) {
+        let Some(access) = graph.access(inst) else { return };
+        self.answers.remove(access);
+        if graph.is_def(access) {
+            // A def that has never been decoded is not the reason for any answer.
+            let footprint = self.aliases.known_footprint(graph.record(access));
+            self.answers.log(DefEdit::Removed(footprint.map(|it| it.writes).unwrap_or_default()));
+            if let Some(index) = &mut self.index {
+                index.remove(graph, access);
+            }
+        }
+        if self.aliases.forget(graph.record(access)) {
             self.clear();
         }
     }
 
     /// To be called once `inst`, with or without an access, has its place in `block`.
     pub fn inserted(&mut self, host: &impl Host, graph: &Graph, inst: Inst, block: Block) {
-        if self.aliases.is_entangled {
+        let (cx, dominators) = (Context::new(host, graph), &graph.flow().dominators);
+        let Aliases { captures, addresses, is_entangled, .. } = &mut self.aliases;
+        let can_run = dominators.is_reachable(block);
+        let record = graph.model.record(inst).filter(|_| can_run && captures.is_scanned);
+        if *is_entangled
+            || !addresses.survive_move(dominators, inst, block)
+            || record.is_some_and(|record| captures.add(&cx, addresses, record))
+        {
             return self.clear();
         }
-        // A moved instruction changes the time of its value, which any answer may rest on.
-        self.forget_all_answers();
-        if !graph.flow.dominators.is_reachable(block) {
-            return;
+        self.forget_walks();
+        self.follow_metadata(graph, inst);
+        if self.aliases.captures.has(inst) || self.aliases.dependencies.on_site_of(inst) {
+            self.answers.clear();
+            self.index.iter_mut().for_each(|index| index.negative_cache.forget_order());
         }
-        let (cx, aliases) = (Context { host, graph }, &mut self.aliases);
-        let (Aliases { captures, addresses, .. }, mut is_news) = (aliases, false);
-        if captures.is_scanned {
-            host.escapes(inst, |escape| {
-                is_news |= captures.add(&cx, addresses, (inst, block), escape)
-            });
-        }
-        if is_news {
-            return self.clear();
+        let def = graph.access(inst).filter(|&access| graph.is_def(access));
+        if let Some(def) = def {
+            self.answers.log(DefEdit::Inserted(def));
         }
         if let Some(index) = &mut self.index {
-            index.forget_refutations();
-            if let Some(def) =
-                graph.access(inst).filter(|&access| matches!(graph.kind(access), Kind::Def(_)))
-            {
+            index.negative_cache.note_insertion(graph);
+            if let Some(def) = def.filter(|_| can_run) {
                 index.insert(&cx, &mut self.aliases, def);
             }
         }
+        // The writes to an object that escapes for the first time get other signatures and buckets.
+        while let Some(root) = self.aliases.captures.newly_escaped.pop() {
+            let index = self.index.get_or_insert_with(|| Index::new(&cx, &mut self.aliases).into());
+            index.file_again(&cx, &mut self.aliases, root);
+        }
     }
 
-    /// To be called after the local number of `def` has changed from `old_order`. Of several, take
+    /// To be called after the order of `def` has changed from `old_order`. Of several, report
     /// first the one that moves away from the others.
     pub fn reordered(&mut self, graph: &Graph, def: Access, old_order: u64) {
         if let Some(index) = &mut self.index {
@@ -199,18 +224,32 @@ impl Cache {
         }
     }
 
-    fn forget_all_answers(&mut self) {
-        self.answers.clear();
-        self.walk.forget();
-        self.trails.by_base.clear();
-        self.trails.known.clear();
+    /// Forgets what depends on `inst` as a part of an invariant group or as the start of a scope.
+    #[inline]
+    fn follow_metadata(&mut self, graph: &Graph, inst: Inst) {
+        let data = || graph.model.record(inst).map(|record| &graph.model[record]);
+        let is_group = |fact: &Fact| matches!(fact, Fact::InvariantGroup(_));
+        if self.group_leaders.is_some()
+            && data().is_some_and(|data| graph.model.facts(data).iter().any(is_group))
+        {
+            self.group_leaders = None;
+            self.answers.clear();
+        }
+        // The host does not say where scopes start, so only these three shapes are ruled out.
+        if self.aliases.dependencies.on_scopes.get()
+            && !data()
+                .is_some_and(|it| matches!(it.shape, Shape::Load | Shape::Store | Shape::Compute))
+        {
+            self.answers.clear();
+            self.index.iter_mut().for_each(|index| index.negative_cache = Default::default());
+        }
     }
 
-    fn forget_answers(&mut self, access: Option<Access>, affects_others: bool) {
-        match access {
-            _ if affects_others => self.forget_all_answers(),
-            Some(access) => self.answers.remove(access),
-            None => {}
-        }
+    /// Cached walks name phis, which even the edit of a use can remove.
+    #[inline]
+    fn forget_walks(&mut self) {
+        self.walk.forget();
+        self.cached_walks.by_base.clear();
+        self.cached_walks.known.clear();
     }
 }

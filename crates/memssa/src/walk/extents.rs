@@ -1,34 +1,34 @@
-//! Finding the byte ranges on a line that meet some bytes.
+//! Finding the byte ranges from one symbolic address that overlap some given bytes.
 //!
-//! Ranges are sorted by the logarithm of their length and then by their start, so those that meet
-//! any bytes lie close together for each logarithm.
+//! Ranges are sorted by the logarithm of their length and then by their start. A range that overlaps
+//! cannot start more than its length earlier, so one short scan for each logarithm finds them all.
 
 use alloc::collections::BTreeMap;
 
-use super::members::Bucket;
-use crate::alias::spread::Bytes;
+use super::def_sets::Bucket;
+use crate::model::offsets::Bytes;
 
 /// With more distinct ranges in its way, a search gives up.
 const MAX_NEAR: usize = 32;
 
-/// What there is on one line. It starts with nothing.
+/// The ranges that are written from one symbolic address.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct OnLine {
+pub(super) struct Ranges {
     /// The logarithms in use, one bit each.
     magnitudes: u64,
     number: u32,
-    /// Most lines only ever have one range, which stands here and not in the tree.
+    /// Most addresses only ever have one range, which is kept here and not in the tree.
     first: Option<(Bytes, Bucket)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extents {
-    /// By [`OnLine::key`] and end.
+    /// By [`Ranges::key`] and end.
     tree: BTreeMap<(u128, i64), Bucket>,
-    lines: u32,
+    count: u32,
 }
 
-impl OnLine {
+impl Ranges {
     #[inline]
     fn key(&self, magnitude: u32, start: i64) -> u128 {
         let start = u128::from(start.abs_diff(i64::MIN));
@@ -40,35 +40,38 @@ impl Extents {
     /// The bucket for just these `bytes`.
     pub fn bucket(
         &mut self,
-        line: &mut OnLine,
+        ranges: &mut Ranges,
         bytes: Bytes,
         new: impl FnOnce() -> Bucket,
     ) -> Bucket {
-        match line.first {
+        match ranges.first {
             Some((known, bucket)) if known == bytes => bucket,
             Some(_) => {
                 let magnitude = (bytes.end - bytes.start).max(1).ilog2();
-                line.magnitudes |= 1 << magnitude;
-                *self.tree.entry((line.key(magnitude, bytes.start), bytes.end)).or_insert_with(new)
+                ranges.magnitudes |= 1 << magnitude;
+                *self
+                    .tree
+                    .entry((ranges.key(magnitude, bytes.start), bytes.end))
+                    .or_insert_with(new)
             }
             None => {
-                self.lines += 1;
-                line.number = self.lines;
-                line.first.insert((bytes, new())).1
+                self.count += 1;
+                ranges.number = self.count;
+                ranges.first.insert((bytes, new())).1
             }
         }
     }
 
-    /// Reports the buckets of the ranges that meet `bytes`, and tells whether it got through them.
-    pub fn meeting(&self, line: OnLine, bytes: Bytes, mut report: impl FnMut(Bucket)) -> bool {
-        if let Some((_, bucket)) = line.first.filter(|(first, _)| first.meets(bytes)) {
+    /// Reports the buckets of the ranges that meet `bytes`, and tells whether it found them all.
+    pub fn meeting(&self, ranges: Ranges, bytes: Bytes, mut report: impl FnMut(Bucket)) -> bool {
+        if let Some((_, bucket)) = ranges.first.filter(|(first, _)| first.meets(bytes)) {
             report(bucket);
         }
-        let (mut magnitudes, mut looked_at) = (line.magnitudes, 0);
+        let (mut magnitudes, mut looked_at) = (ranges.magnitudes, 0);
         while magnitudes != 0 {
             let magnitude = magnitudes.trailing_zeros();
             magnitudes &= magnitudes - 1;
-            let starting = |start| (line.key(magnitude, start), i64::MIN);
+            let starting = |start| (ranges.key(magnitude, start), i64::MIN);
             let earliest = starting(bytes.start.saturating_sub(2 << magnitude.min(61)));
             let near =
                 self.tree.range(earliest..).take_while(|(key, _)| **key < starting(bytes.end));

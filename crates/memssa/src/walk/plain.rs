@@ -1,30 +1,35 @@
-//! The walk that visits every def: quick on short distances, and the oracle of the index.
+//! The walk that visits every def. It is quick over short distances, and the oracle of the index.
+//!
+//! It climbs the chain of defs and phis, and at each phi visits all the defs of its region. A def that
+//! has been ruled out is not tested again, unless the test assumed a value to be invariant that the
+//! next phi's cycle may redefine.
 
 use alloc::vec::Vec;
 
-use crate::alias::captures::Moment;
-use crate::alias::{Aliases, Context, Crossing, Probe, Signature};
+use super::Context;
+use crate::alias::{Aliases, Crossing, Probe, Signature};
 use crate::entity::Memo;
 use crate::graph::{Access, Kind};
-use crate::host::{Block, Host};
+use crate::handles::Block;
+use crate::model::{Host, Mode};
 
 /// Testing a def whose signature matches costs about as much as passing this many whose do not.
 const TEST_STEPS: usize = 8;
 
 /// An earlier walk. Every link on its way has the same answer.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Trail {
+pub(crate) struct CachedWalk {
     pub from: Access,
     pub to: Access,
 }
 
-/// What an earlier walk found behind a phi.
+/// What an earlier walk found in the region of a phi.
 #[derive(Clone, Copy, Debug)]
-enum Behind {
+enum Region {
     /// A def that ended it, and is likely to end the next one.
-    Suspect(Access),
-    /// It got through to this link, past writes with at most this signature.
-    Through(Access, Signature),
+    Clobbers(Access),
+    /// It reached this link above the region, past writes with at most this signature.
+    Clear(Access, Signature),
 }
 
 /// The buffers of a walk.
@@ -33,10 +38,10 @@ pub(crate) struct Walk {
     /// The link at which each def or phi was visited.
     seen: Memo<Access, Access>,
     stack: Vec<Access>,
-    behind: Memo<Block, Behind>,
+    regions: Memo<Block, Region>,
 }
 
-/// What a walk looks for, and what it has got past.
+/// What a walk looks for, and what it has passed.
 struct Search<'s, H> {
     cx: &'s Context<'s, H>,
     aliases: &'s mut Aliases,
@@ -51,7 +56,7 @@ struct Search<'s, H> {
 impl<H: Host> Search<'_, H> {
     #[inline(always)]
     fn ends_at(&mut self, def: Access) -> bool {
-        let writes = self.aliases.writes(self.cx, def);
+        let writes = self.aliases.writes(self.cx, self.cx.graph.record(def));
         self.passed[0] = self.passed[0].with(writes);
         writes.meets(self.asked) && {
             self.steps = self.steps.saturating_sub(TEST_STEPS);
@@ -67,15 +72,15 @@ impl<H: Host> Search<'_, H> {
 }
 
 impl Walk {
-    /// Forgets what lies behind phis.
+    /// Forgets what it has found in the regions of phis.
     #[inline]
     pub fn forget(&mut self) {
-        self.behind.clear();
+        self.regions.clear();
     }
 
     /// The lowest link at or above `link` that may write what a probe touches. After `steps` defs
-    /// and phis it gives up, with the link that it was looking at. It ends early on joining a
-    /// `trail` of the same probes.
+    /// and phis it gives up, with the link that it was looking at. It ends early where it
+    /// joins a `cached` walk for the same probes.
     #[inline]
     pub fn nearest<H: Host>(
         &mut self,
@@ -83,18 +88,16 @@ impl Walk {
         aliases: &mut Aliases,
         probes: &[Probe],
         mut link: Access,
-        trail: Option<Trail>,
+        cached: Option<CachedWalk>,
         steps: &mut usize,
     ) -> Result<Access, Access> {
         let graph = cx.graph;
-        let asked = probes
-            .iter()
-            .fold(Signature::default(), |all, p| all.with(aliases.signature(&p.item.place)));
+        let asked = aliases.signature_of_all(probes);
         let (crossing, passed) = Default::default();
         let mut search = Search { cx, aliases, probes, asked, crossing, steps: *steps, passed };
         self.seen.clear();
         let outcome = loop {
-            if let Some(Trail { from, to }) = trail
+            if let Some(CachedWalk { from, to }) = cached
                 && graph.dominates(link, from)
                 && graph.dominates(to, link)
             {
@@ -115,8 +118,8 @@ impl Walk {
                     graph.operand(node)
                 }
                 Kind::Phi => match self.cross(&mut search, link) {
-                    Some(Behind::Through(above, _)) => above,
-                    Some(Behind::Suspect(_)) => break Ok(link),
+                    Some(Region::Clear(above, _)) => above,
+                    Some(Region::Clobbers(_)) => break Ok(link),
                     None => break Err(link),
                 },
             };
@@ -127,28 +130,28 @@ impl Walk {
 
     /// Searches the region of `phi`, unless that takes too many steps.
     #[inline]
-    fn cross<H: Host>(&mut self, search: &mut Search<H>, phi: Access) -> Option<Behind> {
+    fn cross<H: Host>(&mut self, search: &mut Search<H>, phi: Access) -> Option<Region> {
         let graph = search.cx.graph;
         let block = graph.block(phi);
         search.crossing.across = Some(block);
-        let known = self.behind.get(block);
+        let known = self.regions.get(block);
         match known {
-            Some(Behind::Suspect(def)) if search.ends_at(def) => return known,
-            Some(Behind::Through(_, writes)) if !writes.meets(search.asked) => {
+            Some(Region::Clobbers(def)) if search.ends_at(def) => return known,
+            Some(Region::Clear(_, writes)) if !writes.meets(search.asked) => {
                 search.passed[0] = search.passed[0].with(writes);
                 return known;
             }
             _ => {}
         }
-        // A def that was cleared by values that this phi may renew needs a second look.
-        if search.crossing.relied.get() >= graph.flow.dominators.depth(block) {
-            search.crossing.relied.set(0);
+        // A def must be tested again if it was ruled out by a value that this cycle may redefine.
+        if search.crossing.assumed_depth.get() >= graph.model.flow.dominators.depth(block) {
+            search.crossing.assumed_depth.set(0);
             self.seen.clear();
         }
         search.passed = [Signature::default(), search.passed[1].with(search.passed[0])];
         let found = self.region(search, phi, |search, def| search.ends_at(def))?;
-        if !matches!((known, found), (Some(Behind::Through(..)), Behind::Suspect(_))) {
-            self.behind.set(block, found);
+        if !matches!((known, found), (Some(Region::Clear(..)), Region::Clobbers(_))) {
+            self.regions.set(block, found);
         }
         Some(found)
     }
@@ -160,14 +163,14 @@ impl Walk {
         search: &mut Search<H>,
         phi: Access,
         mut is_wanted: impl FnMut(&mut Search<H>, Access) -> bool,
-    ) -> Option<Behind> {
-        let (graph, dominators) = (search.cx.graph, &search.cx.graph.flow.dominators);
+    ) -> Option<Region> {
+        let (graph, dominators) = (search.cx.graph, &search.cx.model.flow.dominators);
         let depth = dominators.depth(graph.block(phi));
-        let (mut above, mut merge) = (Access::LIVE_ON_ENTRY, phi);
+        let (mut above, mut join) = (Access::LIVE_ON_ENTRY, phi);
         self.seen.set(phi, phi);
         self.stack.clear();
         loop {
-            for (from, mut access) in graph.incoming(merge) {
+            for (from, mut access) in graph.incoming(join) {
                 search.step()?;
                 if access == Access::LIVE_ON_ENTRY && !dominators.is_reachable(from) {
                     continue;
@@ -190,20 +193,20 @@ impl Walk {
                     }
                     search.step()?;
                     if is_wanted(search, access) {
-                        return Some(Behind::Suspect(access));
+                        return Some(Region::Clobbers(access));
                     }
                     access = graph.operand(node);
                 }
             }
             let Some(next) = self.stack.pop() else {
-                return Some(Behind::Through(above, search.passed[0]));
+                return Some(Region::Clear(above, search.passed[0]));
             };
-            merge = next;
+            join = next;
         }
     }
 
     /// The defs in the region of `phi`.
-    pub fn defs_behind<H: Host>(
+    pub fn defs_in_region<H: Host>(
         &mut self,
         cx: &Context<H>,
         aliases: &mut Aliases,
@@ -223,17 +226,18 @@ impl Walk {
 }
 
 #[inline(never)]
-fn clobbers<H: Host>(
+pub(super) fn clobbers<H: Host>(
     cx: &Context<H>,
     aliases: &Aliases,
     def: Access,
     probes: &[Probe],
     crossing: &Crossing,
 ) -> bool {
-    let Some(footprint) = aliases.known_footprint(def) else { return true };
-    let other = (Moment::After(def), footprint);
+    let Some(footprint) = aliases.known_footprint(cx.graph.record(def)) else { return true };
+    let other = (cx.graph.record(def), footprint);
     // A call's last probes are its widest.
-    probes.iter().rev().any(|probe| {
-        aliases.conflict(cx, probe, other, crossing, |item| item.mode.writes()).is_some()
-    })
+    probes
+        .iter()
+        .rev()
+        .any(|probe| aliases.conflict(cx, probe, other, crossing, Mode::WRITE).is_some())
 }

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use super::{Cache, Effort, TrivialWalker, Walker};
-use crate::testing::{Claims, Op, Program, Random, execute};
-use crate::{Access, Kind, Location, MemorySsa, Placement, Size, Value};
+use crate::testing::{Op, Program, Random, execute};
+use crate::{Checker, Location, MemorySsa, Placement, Size, Value};
 
 fn for_random_programs(blocks: usize, mut check: impl FnMut(&Program, &mut Random, u64)) {
     let seeds = std::env::var("MEMSSA_SEEDS").map_or(3000, |seeds| seeds.parse().unwrap());
@@ -78,31 +78,23 @@ fn clobbers_and_readers_hold_when_programs_run() {
         let mut all: Vec<_> =
             (0..program.functions.len()).map(|f| with_effort(program, f, effort)).collect();
         let hosts: Vec<_> = (0..all.len()).map(|function| program.host(function)).collect();
-        let claims = all.iter_mut().zip(&hosts).map(|(ssa, host)| {
+        let walkers = all.iter_mut().zip(&hosts).map(|(ssa, host)| {
             let mut walker = ssa.walker(host);
             let graph = walker.graph();
-            let clobbers: hashbrown::HashMap<Access, Access> =
-                graph.all().map(|access| (access, walker.clobber(access))).collect();
-            improved += clobbers
-                .iter()
-                .filter(|&(&access, &found)| found != TrivialWalker(graph).clobber(access))
+            improved += graph
+                .all()
+                .filter(|&it| walker.clobber(it) != TrivialWalker(graph).clobber(it))
                 .count();
-            let defs = graph.all().filter(|&access| matches!(graph.kind(access), Kind::Def(_)));
-            Claims {
-                graph,
-                clobbers,
-                readers: defs.map(|def| (def, walker.readers(def))).collect(),
-            }
+            walker
         });
-        let claims: Vec<_> = claims.collect();
-        let run = std::panic::AssertUnwindSafe(|| {
-            (0..12).map(|_| execute(program, &claims, random)).sum::<usize>()
-        });
-        checks +=
-            std::panic::catch_unwind(run).unwrap_or_else(|_| panic!("seed {seed}: {program}"));
+        let mut checker = Checker::new(walkers);
+        for _ in 0..12 {
+            execute(program, &mut checker, random, 100);
+            checks += checker.finish().unwrap_or_else(|it| panic!("seed {seed}: {it}\n{program}"));
+        }
     });
     assert!(
         checks > 100_000 && improved > 1000,
-        "the test has lost its grip: {checks}, {improved}"
+        "the test checks too little: {checks}, {improved}"
     );
 }

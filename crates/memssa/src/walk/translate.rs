@@ -1,4 +1,7 @@
-//! Following an address through the phi that makes it.
+//! Phi translation: following an address through the phi that makes it.
+//!
+//! If nothing between the phi and the access may write the address, each incoming edge can be
+//! searched with its own input. The lowest of those answers holds on every path.
 //!
 //! ```text
 //! left:  store @b        right: store @a
@@ -12,7 +15,8 @@ use smallvec::SmallVec;
 use super::CachingWalker;
 use crate::alias::{Extent, Item, Place, Probe, Selector};
 use crate::graph::{Access, Point};
-use crate::host::{Block, Host};
+use crate::handles::Block;
+use crate::model::Host;
 
 /// A phi with more edges is judged by its candidates alone, so that edges times loads stays small.
 const MAX_EDGES: usize = 32;
@@ -22,12 +26,12 @@ type Edges = SmallVec<[(Extent, Block); 4]>;
 impl<H: Host> CachingWalker<'_, H> {
     /// Improves on the clobber `found` of `probe`, if each edge into its base's phi does.
     #[inline]
-    pub(super) fn translate(&mut self, probe: &Probe, found: Access, asker: Access) -> Access {
+    pub(super) fn translate(&mut self, probe: &Probe, found: Access, origin: Access) -> Access {
         match &probe.item.place {
             Place::At(extent)
-                if self.cache.aliases.addresses.choice(extent.address.base).is_some() =>
+                if self.cache.aliases.addresses.phi_or_select(extent.address.base).is_some() =>
             {
-                self.by_edges(probe, extent, found, self.cx.graph.block(asker)).unwrap_or(found)
+                self.by_edges(probe, extent, found, self.cx.graph.block(origin)).unwrap_or(found)
             }
             _ => found,
         }
@@ -64,22 +68,22 @@ impl<H: Host> CachingWalker<'_, H> {
         Some(lowest)
     }
 
-    /// `extent` on each edge into the phi of its base, if the way from there to `block` is clear.
+    /// `extent` on each edge into the phi of its base, if `clobber` is not below that phi.
     fn split(&self, extent: &Extent, clobber: Access, block: Block) -> Option<Edges> {
         let (graph, aliases, base) = (self.cx.graph, &self.cache.aliases, extent.address.base);
-        let dominators = &graph.flow.dominators;
+        let dominators = &graph.model.flow.dominators;
         let arms = aliases.addresses.arms(base);
-        let is_phi = aliases.addresses.choice(base)?.selector == Selector::Edge;
-        let merge = aliases.addresses.site(self.cx.host, base)?.block()?;
-        let is_clear = graph.phi(merge) == Some(clobber)
-            || dominators.strictly_dominates(graph.block(clobber), merge);
-        if !is_phi || !is_clear || arms.len() > MAX_EDGES || !dominators.dominates(merge, block) {
+        let is_phi = aliases.addresses.phi_or_select(base)?.selector == Selector::Edge;
+        let join = aliases.addresses.site(self.cx.host, base)?.block()?;
+        let is_clear = graph.phi(join) == Some(clobber)
+            || dominators.strictly_dominates(graph.block(clobber), join);
+        if !is_phi || !is_clear || arms.len() > MAX_EDGES || !dominators.dominates(join, block) {
             return None;
         }
         let edge = |arm| {
             Some((
                 aliases.through(extent, arm)?,
-                arm.from.filter(|&from| !dominators.dominates(merge, from))?,
+                arm.from.filter(|&from| !dominators.dominates(join, from))?,
             ))
         };
         arms.iter().map(edge).collect()

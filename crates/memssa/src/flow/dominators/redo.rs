@@ -6,10 +6,10 @@
 
 use alloc::vec::Vec;
 
-use super::{Dominators, Rehung, UNSEEN};
+use super::{Dominators, Reparented, UNSEEN};
 use crate::entity::{Memo, Run};
 use crate::flow::{Changes, Edge, FlowGraph};
-use crate::host::Block;
+use crate::handles::Block;
 
 /// The buffers of a redo.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,7 @@ impl Dominators {
         &mut self,
         graph: &FlowGraph,
         changes: &Changes,
-        rehung: &mut Vec<(Block, Rehung)>,
+        reparented: &mut Vec<(Block, Reparented)>,
     ) {
         let mut scope = core::mem::take(&mut self.scope);
         self.find_ends(graph, changes, &mut scope);
@@ -37,13 +37,13 @@ impl Dominators {
             let top = self.explore(graph, end, &mut scope);
             for block in scope.dead.drain(..) {
                 self.unhang(block);
-                rehung.push((block, Rehung::Lost));
+                reparented.push((block, Reparented::Lost));
             }
             self.search.find_semidominators(graph);
             self.hang(|block, old| {
-                rehung.push((block, old.map_or(Rehung::Reached, |_| Rehung::Moved)))
+                reparented.push((block, old.map_or(Reparented::Reached, |_| Reparented::Moved)))
             });
-            if !rehung.is_empty() {
+            if !reparented.is_empty() {
                 self.lay_out_again(top, &mut scope);
             }
         }
@@ -69,13 +69,14 @@ impl Dominators {
             match (scope.open.mark(block), self.is_reachable(block)) {
                 (false, _) => {}
                 (true, true) => scope.ends.push(block),
-                // An edge to an unreachable block brings to life all the edges behind it.
+                // An edge to an unreachable block makes all the edges behind it reachable.
                 (true, false) => scope.pending.extend(graph.successors(block)),
             }
         }
     }
 
-    /// Numbers the blocks that can be affected, finds those that have died, and gives their top.
+    /// Numbers the blocks that can be affected, finds those that are now unreachable, and gives
+    /// their common dominator.
     fn explore(&mut self, graph: &FlowGraph, mut top: Block, scope: &mut Scope) -> Block {
         top = scope.ends.iter().fold(top, |top, &end| self.common_of_reachable(top, end));
         loop {
@@ -96,7 +97,7 @@ impl Dominators {
                 });
             }
 
-            // The edges out of dead blocks are as good as removed, and may lead beyond the top.
+            // The edges out of unreachable blocks count as removed, and may lead beyond the top.
             let exits = scope.dead.iter().flat_map(|&block| graph.successors(block));
             let exits = exits.filter(|&&next| self.is_reachable(next));
             let wider = exits.fold(top, |top, &next| self.common_of_reachable(top, next));

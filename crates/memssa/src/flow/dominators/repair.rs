@@ -7,11 +7,11 @@ use alloc::vec::Vec;
 use super::Dominators;
 use crate::entity::Run;
 use crate::flow::{Changes, Edge, FlowGraph};
-use crate::host::Block;
+use crate::handles::Block;
 
 /// What a repair has done to a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rehung {
+pub(crate) enum Reparented {
     /// It has another immediate dominator.
     Moved,
     /// It has become reachable.
@@ -29,23 +29,23 @@ impl Dominators {
         self.subtrees.grow_to(graph.bound(), Run::default());
     }
 
-    /// Catches up with `changes`, and lists the differences in `rehung`. A block that was merely
+    /// Catches up with `changes`, and lists the differences in `reparented`. A block that was merely
     /// put in between others is not listed, nor are the children that it or a merge takes over.
     pub(crate) fn repair(
         &mut self,
         graph: &FlowGraph,
         changes: &Changes,
-        rehung: &mut Vec<(Block, Rehung)>,
+        reparented: &mut Vec<(Block, Reparented)>,
     ) {
         let done = match (&changes.new_blocks[..], &changes.old_blocks[..]) {
             (&[new], []) => {
                 self.split(graph, changes, new).or_else(|| self.reroute(graph, changes, new))
             }
-            ([], &[old]) => self.merge(changes, old, rehung),
+            ([], &[old]) => self.merge(changes, old, reparented),
             _ => None,
         };
         if done.is_none() {
-            self.redo(graph, changes, rehung);
+            self.redo(graph, changes, reparented);
         }
     }
 
@@ -86,17 +86,17 @@ impl Dominators {
         &mut self,
         changes: &Changes,
         old: Block,
-        rehung: &mut Vec<(Block, Rehung)>,
+        reparented: &mut Vec<(Block, Reparented)>,
     ) -> Option<()> {
         let head = self.parent(old)?;
         let others = changes.removed.iter().filter(|&&edge| edge != Edge { from: head, to: old });
         are_moved(others, old, changes.added.iter(), head).then(|| {
             let Run { start, end } = self.subtrees[old];
             self.unhang(old);
-            rehung.push((old, Rehung::MergedInto(head)));
+            reparented.push((old, Reparented::MergedInto(head)));
             self.preorder.remove(start as usize);
             self.shift(start + 1, start + 1, u32::MAX);
-            self.rehang(Run { start, end: end - 1 }, old, head);
+            self.reparent(Run { start, end: end - 1 }, old, head);
         })
     }
 
@@ -107,11 +107,11 @@ impl Dominators {
         self.preorder.insert(below.start as usize, new);
         self.subtrees[new] = Run { start: below.start, end: below.end + 1 };
         self.tree.attach(new, parent);
-        self.rehang(Run { start: below.start + 1, end: below.end + 1 }, parent, new);
+        self.reparent(Run { start: below.start + 1, end: below.end + 1 }, parent, new);
     }
 
     /// Gives the children of `old` among `positions` to `new`, and corrects the depths there.
-    fn rehang(&mut self, positions: Run, old: Block, new: Block) {
+    fn reparent(&mut self, positions: Run, old: Block, new: Block) {
         for &block in &self.preorder[positions.range()] {
             let parent = self.tree.parent(block).filter(|&parent| parent != old);
             self.tree.attach(block, parent.unwrap_or(new));

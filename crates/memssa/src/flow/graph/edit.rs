@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::{Edges, FlowGraph};
 use crate::entity::Run;
-use crate::host::Block;
+use crate::handles::Block;
 
 /// An edge. Edges sort by their targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +64,8 @@ impl FlowGraph {
         self.edges[from].successors = self.store(self.edges[from].successors, targets);
     }
 
-    /// Updates the predecessors and drops the old blocks. Leaves `changes` sorted and net.
+    /// Updates the predecessors and drops the old blocks. Leaves `changes` sorted, without
+    /// the edges that were both added and removed.
     pub(crate) fn commit(&mut self, changes: &mut Changes) {
         let Changes { old_blocks, added, removed, .. } = changes;
         added.sort_unstable();

@@ -16,7 +16,8 @@ const DEAD: Block = Block::new(4);
 
 /// Two stores in the entry, one on the left of a diamond, and a load where it joins a dead block.
 fn diamond() -> Function {
-    let store = |block| (Op::Store(Value::new(0), 4, Labels::default()), Some(block));
+    let store =
+        |block| (Op::Store(Value::new(0), Value::new(0), 4, Labels::default()), Some(block));
     let load = (Op::Load(Value::new(0), 4, Labels::default()), Some(JOIN));
     let blocks: [&[usize]; 5] = [&[1, 2], &[3], &[], &[4], &[]];
     Function {
@@ -74,7 +75,7 @@ fn a_wrong_dominator() {
         let mut edges = function.edges.clone();
         edges[RIGHT.index()].clear();
         let other = FlowGraph::new((0..5).map(Block::new), |block| edges[block.index()].clone());
-        ssa.graph.flow.dominators = Dominators::new(&other);
+        ssa.graph.model.flow.dominators = Dominators::new(&other);
         VerifyError::Dominator(LEFT)
     });
 }

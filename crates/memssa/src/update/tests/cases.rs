@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 
 use super::made::Made;
 use super::sketch::Sketch;
-use crate::{Access, Block, Kind, Level, MemorySsa, Placement, Role};
+use crate::testing::{Labels, Op};
+use crate::{Access, Block, Kind, Level, MemorySsa, Placement, Role, Value};
 
 const PLACEMENTS: [Placement; 2] = [Placement::Minimal, Placement::Pruned];
 
@@ -22,6 +23,7 @@ impl Kept {
 
     fn edit(&mut self, edit: impl FnOnce(&mut Sketch) -> Made) {
         self.edit_unchecked(edit);
+        self.sketch.mend(&mut crate::testing::Random::new(0));
         assert_eq!(self.ssa.verify(&self.sketch, Level::Thorough), Ok(()));
     }
 
@@ -68,7 +70,7 @@ fn lead(from: usize, to: &[usize]) -> impl FnOnce(&mut Sketch) -> Made {
 const DIAMOND: &[&[usize]] = &[&[1, 2], &[3], &[3], &[]];
 
 #[test]
-fn a_ring_of_phis_goes_with_the_def_that_fed_it() {
+fn a_cycle_of_phis_goes_with_its_last_def() {
     let irreducible = sketch(&[&[1, 3], &[2], &[3], &[2, 4], &[]]);
     let mut kept = Kept::new(irreducible, Placement::Minimal);
     kept.edit(insert(1, 0, Role::Def));
@@ -182,4 +184,49 @@ fn every_edit_works_on_a_million_blocks_with_a_small_stack() {
     };
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     small_stack.spawn(move || PLACEMENTS.map(edit_chain)).unwrap().join().unwrap();
+}
+
+#[test]
+fn answers_survive_edits_that_cannot_affect_them() {
+    let mut sketch = sketch(&[&[1], &[1, 2], &[]]);
+    let add = |block: usize, op| {
+        move |sketch: &mut Sketch| {
+            let inst = sketch.new_inst(op);
+            sketch.function.ops[inst.index()].1 = Some(Block::new(block));
+            sketch.function.blocks[block].push(inst);
+            Made::Inserted(inst, Block::new(block))
+        }
+    };
+    let hoist = |sketch: &mut Sketch| {
+        let inst = sketch.function.blocks[1].pop().unwrap();
+        sketch.function.ops[inst.index()].1 = Some(Block::new(0));
+        sketch.function.blocks[0].push(inst);
+        Made::Moved(inst, Block::new(0))
+    };
+    let step = Op::Step { base: Value::new(0), bytes: 8, index: None, in_bounds: true };
+    add(0, step.clone())(&mut sketch);
+    sketch.add(Block::new(0), 1, Role::Def);
+    for at in 0..10 {
+        sketch.add(Block::new(2), at, Role::Use);
+    }
+    let mut kept = Kept::new(sketch, Placement::Minimal);
+    let mut computed_after = |edit: &dyn Fn(&mut Kept)| {
+        edit(&mut kept);
+        let before = kept.ssa.counters().inserts;
+        kept.ssa.optimize_uses(&kept.sketch);
+        kept.ssa.counters().inserts - before
+    };
+    let store_beside = Op::Store(Value::new(1), Value::new(0), 4, Labels::default());
+    assert_eq!(computed_after(&|_| {}), 10);
+    // A load is asked about when it is new or has moved, and the other ten are not.
+    assert_eq!(computed_after(&|kept| kept.edit(insert(1, 0, Role::Use))), 1);
+    assert_eq!(computed_after(&|kept| kept.edit(hoist)), 1);
+    assert_eq!(computed_after(&|kept| kept.edit(remove(0, 2))), 0);
+    for op in [step, store_beside] {
+        assert_eq!(computed_after(&|kept| kept.edit(add(1, op.clone()))), 0);
+        assert_eq!(computed_after(&|kept| kept.edit(hoist)), 0);
+        assert_eq!(computed_after(&|kept| kept.edit(remove(0, 2))), 0);
+    }
+    assert_eq!(computed_after(&|kept| kept.edit(insert(1, 0, Role::Def))), 10);
+    assert_eq!(computed_after(&|kept| kept.edit(remove(1, 0))), 10);
 }

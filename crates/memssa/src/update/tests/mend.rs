@@ -6,43 +6,25 @@ use alloc::vec::Vec;
 use super::sketch::Sketch;
 use crate::flow::Flow;
 use crate::testing::{Op, Random};
-use crate::{Block, Callee, Inst, Value};
+use crate::{Inst, Value};
 
 impl Op {
     pub(super) fn is_outside(&self) -> bool {
-        matches!(self, Self::Parameter(_) | Self::Symbol(_) | Self::Null)
+        matches!(self, Self::Parameter(_) | Self::Symbol(_) | Self::Null | Self::Constant(_))
     }
 
     /// Whether the result is an integer or a pointer, if there is one.
     fn gives_integer(&self) -> Option<bool> {
         match self {
-            Self::Load(..) | Self::Store(..) | Self::StorePointer { .. } | Self::Return(_) => None,
-            _ => Some(matches!(self, Self::Choose | Self::Add(..) | Self::Counter(_))),
+            Self::Choose | Self::Add(..) | Self::Bits(..) | Self::Counter(_) | Self::Load(..) => {
+                Some(true)
+            }
+            Self::Slot | Self::Allocate | Self::Step { .. } | Self::Narrow(..) | Self::Phi(_) => {
+                Some(false)
+            }
+            Self::Select(..) | Self::LoadPointer(_) | Self::Call(..) => Some(false),
+            _ => None,
         }
-    }
-
-    /// Each operand, whether it is an integer, and for a phi the block that it comes from.
-    fn operands(&mut self) -> Vec<(&mut Value, bool, Option<Block>)> {
-        let is_counter = matches!(self, Self::Counter(_));
-        let (pointers, integer) = match self {
-            Self::Phi(inputs) | Self::Counter(inputs) => {
-                return inputs.iter_mut().map(|(from, it)| (it, is_counter, Some(*from))).collect();
-            }
-            Self::Add(integer, _) => (vec![], Some(integer)),
-            Self::Step { base, index, .. } => (vec![base], index.as_mut().map(|(it, _)| it)),
-            Self::Select(condition, [first, second]) => (vec![first, second], Some(condition)),
-            Self::Load(at, ..) | Self::Store(at, ..) | Self::LoadPointer(at) | Self::Return(at) => {
-                (vec![at], None)
-            }
-            Self::StorePointer { value, to } => (vec![value, to], None),
-            Self::Call(Callee::Indirect(callee), [first, second]) => {
-                (vec![callee, first, second], None)
-            }
-            Self::Call(_, [first, second]) => (vec![first, second], None),
-            _ => (vec![], None),
-        };
-        let pointers = pointers.into_iter().map(|it| (it, false, None));
-        pointers.chain(integer.map(|it| (it, true, None))).collect()
     }
 }
 
@@ -73,7 +55,7 @@ impl Sketch {
             }
             for (operand, is_integer, from) in op.operands() {
                 let fits = |value: &Value| match &function.ops[value.index()] {
-                    (op, None) => op.is_outside() && !is_integer,
+                    (op, None) => op.is_outside() && matches!(op, Op::Constant(_)) == is_integer,
                     (op, _) if op.gives_integer() != Some(is_integer) => false,
                     (_, Some(home)) if from.is_none() && *home == block => {
                         positions[value.index()] < positions[index]

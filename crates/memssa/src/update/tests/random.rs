@@ -10,7 +10,7 @@ use super::sketch::Sketch;
 use crate::flow::Flow;
 use crate::testing::{Op, Program, Random, compare_with_fresh, random_edges};
 use crate::walk::Effort;
-use crate::{Block, Host, Inst, MemorySsa, Placement, Role};
+use crate::{Block, Host, Inst, MemorySsa, Placement, Role, Walker};
 
 #[test]
 fn random_edits_leave_what_a_fresh_build_gives() {
@@ -30,22 +30,32 @@ fn edit_at_random(seed: u64) -> u64 {
     let placement = random.pick(&[Placement::Minimal, Placement::Pruned]);
     let mut ssa = MemorySsa::with_placement(&sketch, placement);
     ssa.cache.effort = random.pick(&[Effort::default(), Effort::Indexed]);
-    // Edits to the flow make the walker start afresh, so some runs have few.
-    let (flow_rarity, mut edits) = (random.pick(&[2, 2, 12]), 0);
+    // Edits to the flow or to addresses make the walker start afresh, so some runs have few or none.
+    let (flow_rarity, mut edits) = (random.pick(&[2, 2, 12, usize::MAX, usize::MAX]), 0);
+    let query_rarity = random.pick(&[1, 3, 12]);
     for step in 0..40 {
-        let count = random.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 8]);
+        let (count, before) = (random.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 8]), sketch.clone());
         let mut made: Vec<_> = (0..count).map(|_| sketch.edit(random, flow_rarity)).collect();
         let is_new =
             |inst| made.iter().any(|made| matches!(made, Made::Inserted(new, _) if *new == inst));
         let is_distant = !sketch.mend(random).into_iter().all(is_new);
         made.extend(is_distant.then_some(Made::Addresses));
+        let starts_afresh = made.iter().any(|it| matches!(it, Made::Addresses | Made::Changed(..)));
+        if flow_rarity == usize::MAX && starts_afresh {
+            sketch = before;
+            continue;
+        }
         if count == 1 {
             made.iter().for_each(|made| made.clone().report(ssa.updater(&sketch)));
         } else {
             ssa.updater(&sketch).batch(made.iter().flat_map(|made| made.clone().edits()));
         }
-        let verdict = compare_with_fresh(&mut ssa, &sketch);
+        let verdict = compare_with_fresh(&mut ssa.clone(), &sketch);
         assert_eq!(verdict, Ok(()), "seed {seed}, step {step}: {made:?}\n{:?}", sketch.function);
+        // The clone has answered everything. The original is left with answers of all ages.
+        let mut walker = ssa.walker(&sketch);
+        let asked = walker.graph().all().filter(|_| random.one_in(query_rarity));
+        asked.for_each(|access| _ = walker.clobber(access));
         edits += count;
     }
     edits

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::made::Made;
 use crate::testing::{Function, Labels, Op, Toy};
 use crate::{
-    Block, Effects, Escape, Host, Inst, Integer, Mark, Pointer, Role, Site, Summaries, Tag, Value,
+    Block, Effects, Host, Inst, Integer, Pointer, Role, ScopeInfo, Site, Summaries, Tag, Value,
 };
 
 /// A function whose blocks can be removed. Its value 0 is a parameter.
@@ -50,16 +50,17 @@ impl Host for Sketch {
         self.toy().integer(value)
     }
 
-    fn escapes(&self, inst: Inst, report: impl FnMut(Escape)) {
-        self.toy().escapes(inst, report);
-    }
-
     fn tag_parent(&self, tag: Tag) -> Option<Tag> {
         self.toy().tag_parent(tag)
     }
 
-    fn never_alias(&self, first: Mark, second: Mark, holds: impl Fn(Block) -> bool) -> bool {
-        self.toy().never_alias(first, second, holds)
+    fn scopes_are_disjoint(
+        &self,
+        first: ScopeInfo,
+        second: ScopeInfo,
+        holds: impl Fn(Block) -> bool,
+    ) -> bool {
+        self.toy().scopes_are_disjoint(first, second, holds)
     }
 
     fn summaries(&self) -> Option<&Summaries> {
@@ -84,7 +85,11 @@ impl Sketch {
 
     /// A load or store of the parameter.
     pub fn access(role: Role) -> Op {
-        (if role == Role::Def { Op::Store } else { Op::Load })(Value::new(0), 4, Labels::default())
+        let (parameter, labels) = (Value::new(0), Labels::default());
+        match role {
+            Role::Def => Op::Store(parameter, parameter, 4, labels),
+            Role::Use => Op::Load(parameter, 4, labels),
+        }
     }
 
     pub fn new_inst(&mut self, op: Op) -> Inst {

@@ -1,0 +1,73 @@
+//! Which instructions are harmless where they would not have run.
+
+use memssa::offset_steps;
+use memssa_ir as ir;
+use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, ParamFlags, ValueKind};
+
+use crate::host::FunctionHost;
+
+impl FunctionHost<'_, '_> {
+    /// Whether `inst` can run wherever its operands are available: it cannot trap, and any bytes
+    /// that it accesses are there.
+    pub fn is_speculatable(&self, inst: ir::Inst) -> bool {
+        let function = self.function();
+        let divisor = || self.module.as_int(function.operands(inst)[1]).unwrap_or(0);
+        match function[inst].opcode() {
+            Opcode::UDiv | Opcode::URem => divisor() != 0,
+            Opcode::SDiv | Opcode::SRem => !matches!(divisor(), 0 | -1),
+            Opcode::Call => self
+                .call_flags(inst)
+                .contains(FnFlags::SPECULATABLE | FnFlags::NOUNWIND | FnFlags::WILLRETURN),
+            // A sanitizer would report the access.
+            Opcode::Load | Opcode::Store => {
+                !self.flags.contains(FnFlags::SANITIZED)
+                    && self.is_dereferenceable(inst) == Some(true)
+            }
+            Opcode::Phi | Opcode::Alloca => false,
+            opcode => !opcode.is_terminator(),
+        }
+    }
+
+    fn is_dereferenceable(&self, access: ir::Inst) -> Option<bool> {
+        let function = self.function();
+        let (mut pointer, mut offset) = (function.address(access)?, 0u64);
+        for (result, step) in offset_steps(self, self.id(pointer)) {
+            let operation = function.operation(self.module, self.ir_value(result));
+            if operation
+                .is_none_or(|it| !matches!(it.opcode, Opcode::GetElementPtr | Opcode::BitCast))
+            {
+                break;
+            }
+            step.terms.is_empty().then_some(())?;
+            offset = offset.checked_add(step.bytes.try_into().ok()?)?;
+            pointer = self.ir_value(step.base);
+        }
+        let (size, align) = self.extent_of(pointer)?;
+        let end = offset.checked_add(self.module.types().store_size(self.moved_type(access))?)?;
+        Some(end <= size && (align | offset).is_multiple_of(function[access].align()))
+    }
+
+    /// How many bytes are known to lie at `pointer`, and how they are aligned.
+    fn extent_of(&self, pointer: ir::Value) -> Option<(u64, u64)> {
+        let (function, types) = (self.function(), self.module.types());
+        match pointer.kind() {
+            ValueKind::Inst(slot) if function[slot].block() == function.entry() => {
+                Some((self.alloca_size(pointer)?, function[slot].align()))
+            }
+            ValueKind::Arg(arg) => {
+                let attrs = &self.parameters[arg.index()];
+                let copied = attrs.pointee().filter(|_| attrs.flags.contains(ParamFlags::BYVAL));
+                let size = copied.and_then(|ty| types.store_size(ty));
+                Some((size.unwrap_or(attrs.dereferenceable()), attrs.align()))
+            }
+            ValueKind::Global(global) => {
+                let data = &self.module[global];
+                (data.kind == GlobalKind::Variable && data.linkage != Linkage::ExternWeak)
+                    .then_some(())?;
+                let align = data.align.unwrap_or(types.layout(data.value_type)?.align);
+                Some((types.store_size(data.value_type)?, align))
+            }
+            _ => None,
+        }
+    }
+}

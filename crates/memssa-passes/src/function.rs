@@ -1,0 +1,89 @@
+//! What a pass reads while it plans: the description, the graph, and what it may ask the host.
+
+use core::ops::Deref;
+
+use memssa::flow::{BlockOrder, MustExecute};
+use memssa::{Action, Block, Control, Graph, Inst, Model, Site, Transfer, Value};
+
+use crate::capabilities::Capabilities;
+use crate::content::whole;
+use crate::editor::{Content, Converted, Editor, Effort};
+
+pub(crate) struct Function<'a, E> {
+    pub host: &'a E,
+    pub graph: &'a Graph,
+    pub capabilities: &'a Capabilities<E>,
+    pub effort: Effort,
+}
+
+impl<E> Clone for Function<'_, E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for Function<'_, E> {}
+
+impl<E> Deref for Function<'_, E> {
+    type Target = Model;
+
+    #[inline]
+    fn deref(&self) -> &Model {
+        self.graph.model()
+    }
+}
+
+impl<'a, E: Editor> Function<'a, E> {
+    #[inline]
+    pub fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> + use<'a, E> {
+        self.host.instructions(block)
+    }
+
+    #[inline]
+    pub fn site(&self, value: Value) -> Site {
+        self.host.site(value)
+    }
+
+    #[inline]
+    pub fn continues(&self, inst: Inst) -> bool {
+        self.control(inst) == Control::Continues
+    }
+
+    pub fn must_execute(&self, order: &BlockOrder) -> MustExecute {
+        MustExecute::new(self.flow(), order, |block| {
+            self.instructions(block).all(|it| self.continues(it))
+        })
+    }
+
+    #[inline]
+    pub fn can_speculate(&self, inst: Inst) -> bool {
+        self.capabilities.can_speculate(self.host, inst)
+    }
+
+    /// How the value that `access` moves can be had from `content`.
+    #[inline]
+    pub fn conversion(&self, content: Content, access: Inst) -> Option<Converted> {
+        self.capabilities.converted(self.host, content, access)
+    }
+
+    /// Whether the result of `load`, which makes `transfer`, can be had from `content` as it is.
+    pub fn can_supply(&self, content: Content, load: Inst, transfer: &Transfer) -> bool {
+        whole(content, transfer).is_some()
+            || self.conversion(content, load).is_some_and(|it| it != Converted::AfterSplit)
+    }
+
+    /// Whether `inst` is a load or computation that can go, since nothing uses its `result`.
+    #[inline]
+    pub fn is_removable(&self, inst: Inst, result: Value) -> bool {
+        self.continues(inst) && self.capabilities.is_unused(self.host, result)
+    }
+
+    /// Whether the terminator of `block` only branches. What moves to the end of a block goes before
+    /// the terminator, and so would pass one that is a call, even if that has a single successor.
+    pub fn ends_plainly(&self, block: Block) -> bool {
+        let is_plain = |last| self.graph.access(last).is_none() && self.continues(last);
+        // A load or store comes last only in an IR without terminators.
+        let is_transfer = |last| matches!(self.action(last), Action::Load(_) | Action::Store(_));
+        self.last_instruction(block).is_none_or(|last| is_plain(last) || is_transfer(last))
+    }
+}
