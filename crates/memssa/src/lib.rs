@@ -63,8 +63,16 @@
 //! assert_eq!(clobber(3), Kind::Phi);
 //! ```
 //!
-//! The optional methods of [`Host`] describe objects, address arithmetic, escapes and types, and
-//! [`Summaries`] carry what callees do across a module. Each makes the answers stronger.
+//! A host must give every edge and all memory that an instruction touches. Whatever else it leaves
+//! unsaid is taken at its worst, and each of these makes the answers stronger:
+//!
+//! - [`Effects`] can list an instruction's operands, from which the library works out what escapes,
+//!   and can give an access its [`Spaces`], alias [`Class`] or type [`Tag`].
+//! - [`Host::pointer`] and [`Host::integer`] describe objects and address arithmetic.
+//! - [`Summaries`] carry what callees do across a module, and a [`FunctionSummary`] shows one.
+//!
+//! [`AliasAnalysis`] answers alias and mod/ref questions without a graph. The `memssa-passes` crate
+//! optimises with the same description, and `docs/your-compiler.md` builds a whole host step by step.
 //!
 //! The library believes its host. [`MemorySsa::verify`] finds statements that contradict each other,
 //! a [`Checker`] those that a run of the program contradicts, and [`Dump`] prints them all.

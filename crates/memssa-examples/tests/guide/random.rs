@@ -158,8 +158,11 @@ fn optimised_modules_do_the_same() {
         let before = run(&functions, seed);
         for function in &mut functions {
             let mut ssa = MemorySsa::new(function);
-            total += optimize(function, &mut ssa);
-            assert_eq!(ssa.verify(function, Level::Thorough), Ok(()), "seed {seed}");
+            let verdict = optimize_with(function, &mut ssa, |pass, report, function, ssa| {
+                total += report;
+                ssa.verify(function, Level::Thorough).map_err(|error| (pass, error))
+            });
+            assert_eq!(verdict, Ok(()), "seed {seed}");
         }
         assert_eq!(run(&functions, seed), before, "seed {seed}");
     }
