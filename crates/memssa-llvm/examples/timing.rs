@@ -1,13 +1,15 @@
-//! Times the library's calls for `tools/bench.py`: `timing queries|stores|rounds|flow FILE`.
+//! Times the library's calls for `tools/bench.py`: `timing queries|stores|rounds|flow|alternating FILE`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::time::Instant;
 
 use memssa::testing::Random;
-use memssa::{Edit, Kind, Level, MemorySsa, Walker};
-use memssa_ir::{Inst, Module, NewInst, Opcode, Position, Type};
-use memssa_llvm::{Context, FunctionHost, Rules, block_id, inst_id};
+use memssa::{Action, Edit, Graph, Kind, Level, MemorySsa, Walker};
+use memssa_ir::{Inst, Module, NewInst, Opcode, Position, Type, Value, ValueKind};
+use memssa_llvm::{Context, FunctionHost, Rules, block_id, inst_id, ir_block};
+use memssa_passes::Position::Before;
+use memssa_passes::{Execution, NewAccess, Rewriter};
 
 /// The command's allocator, so that all figures are taken with the same one.
 #[global_allocator]
@@ -95,6 +97,82 @@ fn rounds(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
     seconds.time("rounds", || (0..ROUNDS).for_each(|_| round()));
 }
 
+/// The place one step above `inst`: before its neighbour, or at the end of its block's immediate
+/// dominator. `None` if an operand would not be available there.
+fn step_up(host: &FunctionHost, graph: &Graph, inst: Inst) -> Option<Inst> {
+    let (function, block) = (host.function(), host.function()[inst].block());
+    let previous = function.prev_inst(inst).filter(|&it| function[it].opcode() != Opcode::Phi);
+    let above = || graph.flow().dominators().parent(block_id(block));
+    let place = previous.or_else(|| function.terminator(ir_block(above()?)))?;
+    let is_left = |operand: &Value| match operand.kind() {
+        ValueKind::Inst(it) => it == place || previous.is_none() && function[it].block() == block,
+        _ => false,
+    };
+    let is_pad = function[place].opcode() == Opcode::LandingPad;
+    (!is_pad && !function.operands(inst).iter().any(is_left)).then_some(place)
+}
+
+/// Moves each instruction of a kind up and down again, then inserts a copy and removes it. After
+/// every edit it asks for the clobber of a load. Then it edits the loads through a `Rewriter`.
+fn alternating(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
+    let loads = all(host, Opcode::Load);
+    let mut next_load = loads.iter().copied().map(inst_id).cycle();
+    let mut ask = |host: &FunctionHost, ssa: &mut MemorySsa| {
+        let access = next_load.next().and_then(|load| ssa.graph().access(load));
+        std::hint::black_box(access.map(|access| ssa.walker(host).clobber(access)));
+    };
+    let kinds = [
+        ("loads", Opcode::Load),
+        ("stores", Opcode::Store),
+        ("calls", Opcode::Call),
+        ("addresses", Opcode::GetElementPtr),
+    ];
+    for (name, opcode) in kinds {
+        let insts = all(host, opcode);
+        ssa.rebuild(host);
+        let mut edit = |inst: Inst| {
+            let Some(next) = host.function().next_inst(inst) else { return };
+            for place in step_up(host, ssa.graph(), inst).into_iter().chain([next]) {
+                host.function_mut().move_to(inst, Position::Before(place));
+                ssa.updater(host).moved(inst_id(inst), block_id(host.function()[inst].block()));
+                ask(host, ssa);
+            }
+            let copy = host.function_mut().insert_copy(Position::Before(inst), inst);
+            ssa.updater(host).inserted(inst_id(copy), block_id(host.function()[inst].block()));
+            ask(host, ssa);
+            host.function_mut().erase(copy);
+            ssa.updater(host).removed(inst_id(copy));
+            ask(host, ssa);
+        };
+        if !insts.is_empty() {
+            seconds.time(name, || insts.into_iter().for_each(&mut edit));
+        }
+    }
+
+    let mut rewriter = Rewriter::new(host, ssa);
+    let mut rewrite = |&load: &Inst| {
+        let place = step_up(rewriter.host(), rewriter.graph(), load);
+        let (load, execution) = (inst_id(load), Execution::Guaranteed);
+        let ask = |rewriter: &mut Rewriter<_>| {
+            let access = rewriter.graph().access(load).expect("a load has an access");
+            std::hint::black_box(rewriter.walker().clobber(access));
+        };
+        ask(&mut rewriter);
+        let new = NewAccess { stored: None, pointer: None, execution };
+        let copy = rewriter.insert_access(&[load], new, Before(load));
+        copy.into_iter().for_each(|copy| rewriter.remove(copy));
+        if let Some(place) = place {
+            rewriter.move_to(load, Before(inst_id(place)), execution);
+        }
+        ask(&mut rewriter);
+        if let Action::Load(transfer) = rewriter.model().action(load) {
+            rewriter.set_address(load, transfer.location.pointer);
+        }
+    };
+    seconds.time("rewriter", || loads.iter().for_each(&mut rewrite));
+    rewriter.finish();
+}
+
 /// Makes and undoes flow edits at random branches, with one rebuild for each edit of a kind. Then
 /// splits every edge in one batch.
 fn flow(host: &mut FunctionHost, ssa: &mut MemorySsa, seconds: &mut Seconds) {
@@ -150,7 +228,7 @@ fn edits(
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    const USAGE: &str = "usage: timing queries|stores|rounds|flow FILE";
+    const USAGE: &str = "usage: timing queries|stores|rounds|flow|alternating FILE";
     let [_, mode, path] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err(USAGE.into());
     };
@@ -160,6 +238,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "queries" => queries(&module, &mut seconds)?,
         "stores" => edits(&module, &mut seconds, stores)?,
         "rounds" => edits(&module, &mut seconds, rounds)?,
+        "alternating" => edits(&module, &mut seconds, alternating)?,
         "flow" => edits(&module, &mut seconds, flow)?,
         _ => return Err(USAGE.into()),
     }
