@@ -162,8 +162,8 @@ impl Cache {
             return self.clear();
         }
         self.forget_walks();
-        self.follow_metadata(graph, inst);
-        if did_capture {
+        self.follow_group(graph, inst);
+        if did_capture || self.may_start_scope(graph, inst) {
             self.answers.clear();
         }
         let Some(access) = graph.access(inst) else { return };
@@ -194,7 +194,12 @@ impl Cache {
             return self.clear();
         }
         self.forget_walks();
-        self.follow_metadata(graph, inst);
+        self.follow_group(graph, inst);
+        // A scope that starts outside all cycles holds everywhere, as if it had no start.
+        if self.may_start_scope(graph, inst) && graph.flow().cycles().innermost(block).is_some() {
+            self.answers.clear();
+            self.index.iter_mut().for_each(|index| index.negative_cache = Default::default());
+        }
         if self.aliases.captures.has(inst) || self.aliases.dependencies.on_site_of(inst) {
             self.answers.clear();
             self.index.iter_mut().for_each(|index| index.negative_cache.forget_order());
@@ -224,25 +229,25 @@ impl Cache {
         }
     }
 
-    /// Forgets what depends on `inst` as a part of an invariant group or as the start of a scope.
+    /// An edit of one access of an invariant group can change the leader of all the others.
     #[inline]
-    fn follow_metadata(&mut self, graph: &Graph, inst: Inst) {
-        let data = || graph.model.record(inst).map(|record| &graph.model[record]);
-        let is_group = |fact: &Fact| matches!(fact, Fact::InvariantGroup(_));
+    fn follow_group(&mut self, graph: &Graph, inst: Inst) {
+        let (model, is_group) = (&graph.model, |it: &Fact| matches!(it, Fact::InvariantGroup(_)));
         if self.group_leaders.is_some()
-            && data().is_some_and(|data| graph.model.facts(data).iter().any(is_group))
+            && model.record(inst).is_some_and(|it| model.facts(&model[it]).iter().any(is_group))
         {
             self.group_leaders = None;
             self.answers.clear();
         }
-        // The host does not say where scopes start, so only these three shapes are ruled out.
-        if self.aliases.dependencies.on_scopes.get()
-            && !data()
-                .is_some_and(|it| matches!(it.shape, Shape::Load | Shape::Store | Shape::Compute))
-        {
-            self.answers.clear();
-            self.index.iter_mut().for_each(|index| index.negative_cache = Default::default());
-        }
+    }
+
+    /// Whether `inst` may start a scope that a test has compared. The host does not say which
+    /// instructions do, so only plain loads, stores and computations are ruled out.
+    #[inline]
+    fn may_start_scope(&self, graph: &Graph, inst: Inst) -> bool {
+        let shape = || graph.model.record(inst).map(|record| graph.model[record].shape);
+        self.aliases.dependencies.on_scopes.get()
+            && !matches!(shape(), Some(Shape::Load | Shape::Store | Shape::Compute))
     }
 
     /// Cached walks name phis, which even the edit of a use can remove.
