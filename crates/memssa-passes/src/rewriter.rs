@@ -67,6 +67,8 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         ssa.set_detail(Detail::Full);
         // What earlier queries have decoded must not decide what a pass finds.
         ssa.updater(host).values_changed();
+        // Edits go by the description, which must be current even if no query comes first.
+        ssa.walker(host);
         let (report, buffers, replaced) = Default::default();
         Self {
             host,
@@ -174,11 +176,12 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     }
 
     /// Moves `inst` up or down, and tells whether it did. It does not if the host refuses, or if an
-    /// operand is defined in a block that does not dominate the new place. The new place must
+    /// operand has a definition that does not dominate the new place. The new place must
     /// dominate all users of its result.
     pub fn move_to(&mut self, inst: Inst, position: Position, execution: Execution) -> bool {
         let block = self.block_at(position);
-        let has_operands = self.function().operands(inst).all(|it| self.is_available(it, block));
+        let has_operands =
+            self.function().operands(inst).all(|it| self.is_available_at(it, position));
         if !(has_operands
             && self.capabilities.has_motion()
             && self.weaken(inst, Reason::Moves(execution)))
@@ -223,7 +226,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             _ => return None,
         };
         let position = Position::Before(access);
-        self.is_available(pointer, self.block_at(position)).then_some(())?;
+        self.is_available_at(pointer, position).then_some(())?;
         // The type tag and the like spoke of the old bytes, so the new access gets none.
         let new = NewAccess { stored, pointer: Some(pointer), execution: Execution::Speculative };
         let inst = self.insert_access(&[access], new, position)?;
@@ -292,6 +295,23 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     pub(crate) fn is_available(&self, value: Value, block: Block) -> bool {
         let dominators = self.graph().flow().dominators();
         self.host.site(value).block().is_none_or(|above| dominators.dominates(above, block))
+    }
+
+    /// Whether the definition of `value` dominates `position`.
+    fn is_available_at(&self, value: Value, position: Position) -> bool {
+        let (function, block) = (self.function(), self.block_at(position));
+        match (self.host.site(value), position) {
+            (Site::Inst(inst, own), _) if own == block => match position {
+                Position::Start(_) => false,
+                Position::Before(next) => {
+                    self.host.instructions_after(inst, block).any(|it| it == next)
+                }
+                Position::End(_) => {
+                    function.last_instruction(block) != Some(inst) || function.ends_plainly(block)
+                }
+            },
+            _ => self.is_available(value, block),
+        }
     }
 
     fn definition(&self, value: Value) -> Option<Dead> {
