@@ -67,7 +67,7 @@ struct Verifier<'a, H> {
     host: &'a H,
     /// Fresh and in full detail, so each listed instruction has a record, in layout order.
     model: &'a Model,
-    /// For each phi that has inputs: itself, each input, and each input with its predecessor.
+    /// For each phi whose inputs count: itself, each input, and each input with its predecessor.
     inputs: HashSet<(Value, Option<Value>, Option<Block>)>,
 }
 
@@ -112,16 +112,15 @@ impl<H: Host> Verifier<'_, H> {
             }
             (Question::Incoming, Site::Entry(block)) => {
                 let predecessors: HashSet<_> = flow.graph.predecessors(block).iter().collect();
+                let is_whole = self.model.phi_inputs(host, value).is_some();
                 for (from, input) in host.incoming(value) {
                     let can_run = flow.graph.contains(from) && flow.dominators.is_reachable(from);
                     let fits =
                         !can_run || predecessors.contains(&from) && self.reaches_end(input, from);
                     require(fits, VerifyError::Input(value, from))?;
-                    self.inputs.extend([
-                        (value, None, None),
-                        (value, Some(input), None),
-                        (value, Some(input), Some(from)),
-                    ]);
+                    let keys = [(None, None), (Some(input), None), (Some(input), Some(from))];
+                    self.inputs
+                        .extend(keys.iter().filter(|_| is_whole).map(|it| (value, it.0, it.1)));
                 }
             }
             (Question::Pointer, _) => match host.pointer(value) {
@@ -171,10 +170,13 @@ impl<H: Host> Verifier<'_, H> {
                 // Either the branch or the phi itself may pass the input.
                 let from = Some(block).filter(|&block| block != target);
                 let is_listed = self.inputs.contains(&(phi, Some(input), from));
-                require(
-                    is_listed || !self.inputs.contains(&(phi, None, None)),
-                    VerifyError::Passes(inst, phi),
-                )
+                // The inputs from blocks that never run may be left out.
+                let (flow, is_opaque) =
+                    (&self.model.flow, !self.inputs.contains(&(phi, None, None)));
+                let mut sources = flow.graph.predecessors(target).iter().filter(|_| from.is_none());
+                let fits =
+                    is_listed || is_opaque || sources.any(|&it| !flow.dominators.is_reachable(it));
+                require(fits, VerifyError::Passes(inst, phi))
             }
             // An effect may name an object that is no operand, such as a slot that it frees.
             Fact::Access(_, at)
