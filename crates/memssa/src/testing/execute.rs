@@ -321,14 +321,23 @@ impl<H: Host> Machine<'_, '_, H> {
                 .and_then(|bits| self.store(at(to)?, 4, plain, bits))
                 .map(|()| 0)?,
             Op::Fill(to, byte, ref bytes) => {
-                self.set(at(to)?, bytes.clone().map(|it| (it, get(byte))))?
+                self.set(at(to)?, bytes.clone().map(|it| (it, get(byte), None)))?
             }
+            // As in C, a copy has the type of its source.
             Op::Copy([to, from], ref bytes) => {
-                let read = bytes.clone().map(|it| Ok((it, self.load(at(from)? + it, 1, plain)?)));
-                read.collect::<Result<Vec<_>, _>>().and_then(|read| self.set(at(to)?, read))?
+                let (to, from) = (at(to)?, at(from)?);
+                let read = |it| {
+                    Ok((
+                        it,
+                        self.load(from + it, 1, plain)?,
+                        self.bytes(from + it, 1, plain)?[0].tag,
+                    ))
+                };
+                let read = bytes.clone().map(read).collect::<Result<Vec<_>, _>>()?;
+                self.set(to, read)?
             }
             Op::Discard(object) => {
-                self.set(at(object)?, (0..OBJECT_SIZE).map(|it| (it, FRESH.into())))?
+                self.set(at(object)?, (0..OBJECT_SIZE).map(|it| (it, FRESH.into(), None)))?
             }
             Op::Fence => {
                 self.checker.acquire();
@@ -354,9 +363,11 @@ impl<H: Host> Machine<'_, '_, H> {
     fn set(
         &mut self,
         pointer: i64,
-        bytes: impl IntoIterator<Item = (i64, i64)>,
+        bytes: impl IntoIterator<Item = (i64, i64, Option<Tag>)>,
     ) -> Result<i64, Stop> {
-        let store = |(at, bits)| self.store(pointer + at, 1, Labels::default(), bits);
+        let store = |(at, bits, tag)| {
+            self.store(pointer + at, 1, Labels { tag, ..Labels::default() }, bits)
+        };
         bytes.into_iter().try_for_each(store).map(|()| 0)
     }
 }

@@ -18,6 +18,8 @@ struct Scope {
     objects: Vec<Value>,
     /// What may be stored or printed, and how many bytes it takes.
     data: Vec<(Value, u64)>,
+    /// What the blocks just below this one start with, so that it can be hoisted.
+    common: Option<Op>,
     /// The function's `noalias` scope has been declared.
     is_open: bool,
 }
@@ -30,6 +32,8 @@ struct Generator<'a> {
     constant: Value,
     /// The kinds of instruction in use. Few kinds make long walks and subtle answers.
     kinds: &'a [usize],
+    /// Most accesses are to the same few words, which gives the passes work.
+    is_dense: bool,
 }
 
 const KINDS: usize = 26;
@@ -40,14 +44,17 @@ impl Program {
     /// A random program whose functions have up to `blocks` blocks.
     pub fn random(random: &mut Random, blocks: usize) -> Self {
         let count = random.pick(&[1, 1, 2, 4]);
+        let is_dense = random.one_in(3);
         let kinds: Vec<_> = match random.one_in(8) {
+            _ if is_dense => [0, 0, 0, 1, 1, random.below(KINDS), random.below(KINDS)].into(),
             true => UNOPTIMISED.into(),
             false => (0..3 + random.below(16)).map(|_| random.below(KINDS)).chain(0..3).collect(),
         };
         let functions = (0..count).map(|index| {
             let blocks = 1 + random.below(if index == 0 { blocks } else { 4 });
             let (function, callees, constant) = (Function::default(), Vec::new(), Value::new(0));
-            Generator { random, function, callees, constant, kinds: &kinds }.function(blocks, count)
+            Generator { random, function, callees, constant, kinds: &kinds, is_dense }
+                .function(blocks, count)
         });
         Self { functions: functions.collect(), summaries: None }
     }
@@ -101,7 +108,8 @@ impl Generator<'_> {
         for block in dominators.preorder().iter().copied().chain(unreachable) {
             let mut scope = ends[dominators.parent(block).unwrap_or(block).index()].clone();
             scope.is_open |= block.index() == self.function.scope;
-            let has_phis = !is_unoptimised && !graph.predecessors(block).is_empty();
+            let has_phis =
+                !is_unoptimised && graph.predecessors(block).len() > usize::from(self.is_dense);
             for _ in 0..if has_phis { self.random.pick(&[0, 0, 1, 2, 3]) } else { 0 } {
                 if self.random.one_in(3) {
                     scope.integers.push(self.add(Op::Counter(Vec::new()), Some(block)));
@@ -109,8 +117,15 @@ impl Generator<'_> {
                     scope.pointers.push(self.add(Op::Phi(Vec::new()), Some(block)));
                 }
             }
+            if let Some(op) = scope.common.take() {
+                self.emit(op, &mut scope, block);
+            }
             for _ in 0..self.random.pick(&[0, 1, 2, 4, 7]) {
-                self.instruction(&mut scope, block);
+                let op = self.instruction(&scope);
+                self.emit(op, &mut scope, block);
+            }
+            if self.is_dense && graph.successors(block).len() > 1 {
+                scope.common = Some(self.instruction(&scope));
             }
             let last = match graph.successors(block).len() {
                 0 if self.random.one_in(5) => Some(Op::Abort),
@@ -153,11 +168,11 @@ impl Generator<'_> {
         self.random.pick(&values[skipped..])
     }
 
-    fn instruction(&mut self, scope: &mut Scope, block: Block) {
+    fn instruction(&mut self, scope: &Scope) -> Op {
         let (first, second) = (self.recent(&scope.pointers), self.recent(&scope.pointers));
         let (integer, callee) =
             (self.recent(&scope.integers), self.random.below(self.callees.len()));
-        let size = self.random.pick(&[1, 2, 4, 4, 4, 8]);
+        let size = if self.is_dense { 4 } else { self.random.pick(&[1, 2, 4, 4, 4, 8]) };
         let [stored, byte, datum] = [size, 1, 8].map(|size| {
             self.recent(&Vec::from_iter(scope.data.iter().filter(|it| it.1 <= size).map(|it| it.0)))
         });
@@ -171,7 +186,7 @@ impl Generator<'_> {
             side: (scope.is_open && self.kinds.contains(&15)).then(|| random.one_in(2)),
             class: (self.kinds.contains(&16) && !random.one_in(5))
                 .then(|| Class::new(first.index())),
-            offset: random.pick(&[0, 0, 0, 4]),
+            offset: if self.is_dense { 0 } else { random.pick(&[0, 0, 0, 4]) },
             is_linear: false,
         };
         let linear =
@@ -184,7 +199,7 @@ impl Generator<'_> {
             in_bounds: !random.one_in(3),
         };
         let steps = [step(None), step(Some((integer, size as i64)))];
-        let op = match random.pick(self.kinds) {
+        match random.pick(self.kinds) {
             0 | 14 => Op::Load(first, size, labels),
             1 | 15 | 16 => Op::Store(first, stored, size, labels),
             2 => steps[0].clone(),
@@ -213,7 +228,10 @@ impl Generator<'_> {
             24 => Op::Load(self.constant, size, Labels::default()),
             25 => Op::Print(datum),
             _ => Op::Call(Callee::Direct(Symbol::new(VARIABLES + callee)), [first, second]),
-        };
+        }
+    }
+
+    fn emit(&mut self, op: Op, scope: &mut Scope, block: Block) {
         let value = self.add(op.clone(), Some(block));
         match op {
             Op::Choose | Op::Add(..) | Op::Bits(..) => scope.integers.push(value),
@@ -229,7 +247,7 @@ impl Generator<'_> {
         }
         match op {
             Op::Choose | Op::Bits(..) => scope.data.push((value, 1)),
-            Op::Load(..) => scope.data.push((value, size)),
+            Op::Load(_, size, _) => scope.data.push((value, size)),
             Op::Slot | Op::Allocate => scope.objects.push(value),
             _ => {}
         }

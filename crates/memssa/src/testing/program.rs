@@ -216,14 +216,15 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (number, function) in self.functions.iter().enumerate() {
             writeln!(f, "function {number}, scope in block{}", function.scope)?;
-            let mut last = None;
-            for (index, (op, block)) in function.ops.iter().enumerate() {
-                if let Some(block) = block.filter(|&block| last.replace(block) != Some(block)) {
-                    writeln!(f, " {block:?}:")?;
-                }
+            for (index, (op, _)) in function.ops.iter().enumerate().filter(|it| it.1.1.is_none()) {
                 writeln!(f, "  {index} = {op:?}")?;
             }
-            writeln!(f, " edges {:?}", function.edges.iter().enumerate().collect::<Vec<_>>())?;
+            for (block, (insts, edges)) in function.blocks.iter().zip(&function.edges).enumerate() {
+                writeln!(f, " block{block} -> {edges:?}")?;
+                for index in insts.iter().map(|inst| inst.index()) {
+                    writeln!(f, "  {index} = {:?}", function.ops[index].0)?;
+                }
+            }
         }
         Ok(())
     }
