@@ -1,0 +1,56 @@
+//! Whatever a host leaves unsaid may cost precision, and never correctness.
+
+use memssa::testing::Random;
+use memssa_passes::Report;
+
+use crate::host::{OPTIONAL, Optional};
+use crate::module::{Module, seeds};
+
+/// Optimises a random program for each seed. Tells what each pass did.
+fn check(count: u64, omitted: impl Fn(u64) -> Vec<Optional>) -> [Report; 4] {
+    let (mut total, mut outputs, mut failures) = ([Report::default(); 4], 0, Vec::new());
+    for seed in seeds(count) {
+        let omitted = omitted(seed);
+        let outcome = std::panic::catch_unwind(|| {
+            let before = Module::random(seed, &omitted, None);
+            let mut after = before.clone();
+            (after.optimize(), before.compare(&after))
+        });
+        let Ok((reports, compared)) = outcome else {
+            failures.push((seed, omitted));
+            continue;
+        };
+        total.iter_mut().zip(reports).for_each(|(total, report)| *total += report);
+        outputs += compared;
+    }
+    println!("{outputs} outputs; {}", total.map(|it| it.to_string()).join(" | "));
+    assert!(failures.is_empty(), "{} seeds fail: {failures:?}", failures.len());
+    assert!(outputs > 20 * seeds(count).count(), "the programs put out too little: {outputs}");
+    assert!(!total.contains(&Report::default()), "a pass did nothing: {total:?}");
+    total
+}
+
+#[test]
+fn a_host_that_says_everything() {
+    let [loads, dse, licm, hoist] = check(700, |_| Vec::new());
+    let counts = [
+        [loads.loads_removed, loads.others_removed, loads.merges_added, loads.branches_folded],
+        [dse.stores_removed, dse.bulk_writes_removed, dse.trimmed, hoist.moved],
+        [licm.moved, licm.loads_added, licm.stores_added, licm.blocks_added],
+    ];
+    assert!(!counts.as_flattened().contains(&0), "some edit is never made: {counts:?}");
+}
+
+#[test]
+fn each_statement_and_capability_left_out_alone() {
+    check(16 * OPTIONAL.len() as u64, |seed| vec![OPTIONAL[seed as usize % OPTIONAL.len()]]);
+}
+
+#[test]
+fn random_sets_left_out() {
+    check(600, |seed| {
+        let random = &mut Random::new(!seed);
+        let rarity = random.pick(&[2, 4, 8]);
+        OPTIONAL.iter().copied().filter(|_| random.one_in(rarity)).collect()
+    });
+}
