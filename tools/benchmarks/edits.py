@@ -33,8 +33,8 @@ ROUNDS = """
 Milliseconds for 10,000 rounds of removing a random marked store, inserting it again and asking for its load's clobber.
 """
 ALTERNATING = """
-Growth in time from N = 10,000 to 100,000, when each instruction of a kind is moved up and down, copied and removed, with
-a query after every edit. `rewriter` asks about each load, copies it, hoists it and gives it an address.
+Growth in time from N = 10,000 to 100,000, when each instruction of a kind is moved up and down, copied and removed,
+with a query after every edit. `rewriter` asks about each load, copies it, hoists it and gives it an address.
 """
 FLOW = """
 A rebuild's seconds over those of one edit at a random branch. `batch` splits an edge of every branch at once."""
