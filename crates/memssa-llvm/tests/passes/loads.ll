@@ -159,3 +159,22 @@ define i32 @left_alone(ptr %p) noinline optnone {
 }
 
 !0 = !{}
+
+define i64 @loop_stays_closed(i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  %last = phi i64 [ %i, %loop ]
+  %bound = phi i64 [ %n, %loop ] ; gone
+  %again = add i64 %i, 1
+  ; has %last = phi i64 [ %i, %loop ]
+  ; has %again = add i64 %i, 1
+  %sum = add i64 %last, %again
+  %all = add i64 %sum, %bound
+  ret i64 %all
+}

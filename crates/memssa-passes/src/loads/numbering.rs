@@ -80,6 +80,8 @@ impl Numbering {
             if !rewriter.graph().flow().dominators().dominates(earlier.block, block) {
                 *latest = earlier.above;
             } else if sees_same_memory(rewriter, earlier.inst, inst)
+                && !(self.in_addresses.is_none()
+                    && leaves_loop(&rewriter.function(), earlier.result, block))
                 && rewriter.share_result(earlier.result)
             {
                 return rewriter.replace(result, earlier.result);
@@ -106,9 +108,13 @@ impl Numbering {
             let inputs: Inputs =
                 inputs.into_iter().map(|(from, input)| (from, other(input))).collect();
             let mut others = inputs.iter().filter_map(|input| input.1);
+            let is_exit_phi = |only| {
+                function.site(phi).block().is_some_and(|block| leaves_loop(&function, only, block))
+                    && !inputs.iter().any(|input| leaves_loop(&function, only, input.0))
+            };
             match others.next().filter(|&first| others.all(|other| other == first)) {
-                Some(only) => rewriter.replace(phi, only),
-                None => self.phis.push((inputs, phi)),
+                Some(only) if !is_exit_phi(only) => rewriter.replace(phi, only),
+                _ => self.phis.push((inputs, phi)),
             }
         }
         // Sorting only groups: the first merge of a group stays, whatever the numbers of constants.
@@ -117,6 +123,20 @@ impl Numbering {
             equal[1..].iter().for_each(|other| rewriter.replace(other.1, equal[0].1));
         }
     }
+}
+
+/// Whether a use of `value` in `block` would lie outside the loop that defines it. Code generators
+/// do better where such a use goes through a phi at the loop's exit, as in LCSSA form:
+///
+/// ```text
+/// loop:  %i = phi [0, entry], [%next, loop]
+/// exit:  %found = phi [%i, loop]       ; stays, or the loop may keep a second counter for it
+/// ```
+fn leaves_loop<E: Editor>(function: &Function<E>, value: Value, block: Block) -> bool {
+    function.site(value).block().filter(|&home| home != block).is_some_and(|home| {
+        let cycles = function.flow().cycles();
+        cycles.innermost(home).is_some_and(|cycle| !cycles.contains(cycle, block))
+    })
 }
 
 /// The instructions that the addresses of loads and stores are computed by.
