@@ -34,7 +34,7 @@ pub struct Buffers {
     /// In a sweep, the values that are gone and those that have lost a user.
     removed: Vec<Value>,
     operands: Vec<Value>,
-    /// The new and moved instructions that the updater is yet to hear of.
+    /// The edits that the updater is yet to hear of.
     deferred: Vec<Edit>,
 }
 
@@ -150,6 +150,11 @@ impl<'a, E: Editor> Rewriter<'a, E> {
 
     /// Removes a store, or any other instruction whose result is not used.
     pub fn remove(&mut self, inst: Inst) {
+        self.remove_from_host(inst);
+        self.ssa.updater(self.host).removed(inst);
+    }
+
+    fn remove_from_host(&mut self, inst: Inst) {
         let function = self.function();
         let (action, operands) = (function.action(inst), function.operands(inst));
         let operands: smallvec::SmallVec<[Value; 4]> = operands.collect();
@@ -160,7 +165,6 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
         self.buffers.operands.extend(operands);
         self.host.remove(inst);
-        self.ssa.updater(self.host).removed(inst);
     }
 
     /// Has the host drop what will not hold of `inst` after an edit, and tells whether it could.
@@ -273,6 +277,9 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             }
         }
         self.buffers.removed.clear();
+        // One by one, each removal of a store could repair the phis of all the loops after it.
+        self.report_deferred();
+
         has_work
     }
 
@@ -335,7 +342,10 @@ impl<'a, E: Editor> Rewriter<'a, E> {
 
     fn remove_dead(&mut self, dead: Dead) {
         match dead {
-            Dead::Inst(inst) => self.remove(inst),
+            Dead::Inst(inst) => {
+                self.remove_from_host(inst);
+                self.buffers.deferred.push(Edit::Removed(inst));
+            }
             Dead::Phi(phi) => {
                 self.buffers.removed.push(phi);
                 self.buffers.operands.extend(self.host.incoming(phi).map(|(_, input)| input));
@@ -350,12 +360,15 @@ impl<'a, E: Editor> Rewriter<'a, E> {
 impl<E: Editor> Rewriter<'_, E> {
     /// Makes the walker start afresh, after which edits cost it nothing.
     pub(crate) fn forget(&mut self) {
-        let mut updater = self.ssa.updater(self.host);
-        updater.values_changed();
-        if !self.buffers.deferred.is_empty() {
-            updater.batch(self.buffers.deferred.drain(..));
-        }
+        self.ssa.updater(self.host).values_changed();
+        self.report_deferred();
         self.has_forgotten = true;
+    }
+
+    fn report_deferred(&mut self) {
+        if !self.buffers.deferred.is_empty() {
+            self.ssa.updater(self.host).batch(self.buffers.deferred.drain(..));
+        }
     }
 
     /// Asks about what defines `value`, if that is arithmetic which the host has not listed.

@@ -18,6 +18,8 @@ use crate::function::Function;
 const CHUNK_BITS: u32 = 3;
 /// A longer write is not filed, and every search looks at it.
 const MAX_FILED_BYTES: u64 = 64;
+/// Among more writes to one chunk, two are taken to overlap without a look.
+const MAX_COMPARED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) enum Effect {
@@ -191,7 +193,9 @@ impl Events {
             _ => false,
         };
         self.long_addresses.contains(&location.address().base())
-            || self.filed_with(location).is_none_or(|all| all.into_iter().flatten().any(overlaps))
+            || self.filed_with(location).is_none_or(|all| {
+                all.iter().any(|list| list.len() > MAX_COMPARED || list.iter().any(overlaps))
+            })
     }
 
     /// The filed writes that may overlap `location`, as sorted lists, if it is short.
