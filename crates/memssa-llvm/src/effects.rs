@@ -50,8 +50,7 @@ impl FunctionHost<'_, '_> {
             self.describe_for_passes(inst, effects);
         }
         if self.has_slots() {
-            effects.affects_others |= effects.role().is_some()
-                || operands.iter().any(|&operand| self.may_be_slot(operand));
+            effects.affects_others |= operands.iter().any(|&operand| self.may_be_slot(operand));
         }
         if self.is_for_summary && operands.iter().any(|operand| operand.may_name_global()) {
             self.leak_hidden_globals(inst, effects);

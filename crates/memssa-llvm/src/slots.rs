@@ -134,7 +134,8 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    /// Whether some `alloca` is a private slot, or may become one by an edit.
+    /// Whether some `alloca` is a private slot, or may become one by an edit. This is asked once,
+    /// so a function that gains its first by an edit goes without the rule.
     #[inline]
     pub(crate) fn has_slots(&self) -> bool {
         *self.notes.has_slots.get_or_init(|| {
@@ -148,7 +149,7 @@ impl FunctionHost<'_, '_> {
     fn find_slots(&self) -> Option<Arc<Slots>> {
         let find = || Some(Slots::new(self)).filter(|slots| !slots.0.is_empty()).map(Arc::new);
         match self.function() {
-            _ if !self.rules.contains(Rules::SLOTS) => None,
+            _ if !self.has_slots() => None,
             function if function.is_edited() => find(),
             function => self.context.slots[function.global().index()].get_or_init(find).clone(),
         }
