@@ -1,7 +1,9 @@
 //! An input, from a file or standard input, and the modules that it holds.
 
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memssa_ir::{Module, Source};
@@ -20,12 +22,17 @@ const COMPILERS: &str = "clang -S -emit-llvm` or `rustc --emit llvm-ir";
 pub struct Input {
     name: String,
     bytes: Vec<u8>,
+    hash: OnceLock<u64>,
 }
+
+/// The hash of an input, and the position of a module in it.
+pub type Fingerprint = (u64, usize);
 
 /// One module of an input.
 pub struct Unit<'i> {
     input: &'i Input,
     name: String,
+    position: usize,
     source: Source<'i>,
 }
 
@@ -42,7 +49,7 @@ impl Input {
         if let Some((kind, decoder)) = encoding(&bytes) {
             bail!("{name} is {kind}; pass it through `{decoder}` first");
         }
-        Ok(Self { name, bytes })
+        Ok(Self { name, bytes, hash: OnceLock::new() })
     }
 
     pub fn name(&self) -> &str {
@@ -76,7 +83,8 @@ impl Input {
         Ok(names
             .into_iter()
             .zip(sources)
-            .map(|(name, source)| Unit { input: self, name, source })
+            .enumerate()
+            .map(|(position, (name, source))| Unit { input: self, name, position, source })
             .collect())
     }
 
@@ -111,7 +119,7 @@ impl Input {
                 let text = bitcode::disassembler().and_then(|tool| tool.convert(&self.bytes));
                 let bytes =
                     text.with_context(|| format!("cannot rewrite {name}, which is bitcode"))?;
-                Ok(Some(Self { name: name.clone(), bytes }))
+                Ok(Some(Self { name: name.clone(), bytes, hash: OnceLock::new() }))
             }
             [] | [_] => Ok(None),
             // Given several, llvm-dis prints nothing and writes a file for each.
@@ -151,6 +159,15 @@ impl Unit<'_> {
     /// The name of the input, with that of the member in an archive.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn input(&self) -> &Input {
+        self.input
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        let hash = || BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.input.bytes);
+        (*self.input.hash.get_or_init(hash), self.position)
     }
 
     /// Reads the outline.

@@ -8,6 +8,7 @@ mod diagnostic;
 mod document;
 mod dot;
 mod input;
+mod link;
 mod lookup;
 mod output;
 mod phases;

@@ -2,6 +2,8 @@
 
 use std::num::NonZero;
 use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use memssa::{Facts, Summariser};
@@ -9,6 +11,7 @@ use memssa_ir::{Function, Global, Module};
 use memssa_llvm::{Context, Rules};
 
 use crate::input::Unit;
+use crate::link::{self, Linked, Member};
 use crate::lookup;
 use crate::phases::{Phase, Phases};
 use crate::workers::Workers;
@@ -24,9 +27,36 @@ pub struct Options {
     /// and summaries. `llvm` is all but the last two; there are also `all` and `none`.
     #[arg(long = "aa", value_name = "LIST", default_value = "all")]
     pub rules: Rules,
+    /// Use the bodies in this file or folder too, which will be linked with the input. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub with: Vec<PathBuf>,
     /// The number of threads [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
+    #[arg(skip)]
+    pub linked: Arc<OnceLock<Linked>>,
+}
+
+impl Options {
+    /// Solves the summaries of `inputs` together with those of `--with`, unless that has been done.
+    pub fn link<'i>(&self, inputs: impl IntoIterator<Item = Member<'i>>) -> Result<()> {
+        if self.linked.get().is_none() && self.rules.contains(Rules::SUMMARIES) {
+            let others = link::files(&self.with)?;
+            let mut members: Vec<Member<'_>> = inputs.into_iter().collect();
+            members.extend(others.iter().map(|path| Member::File(path)));
+            let linked = Linked::new(&members, self.rules, Workers::new(self.jobs))?;
+            self.linked.get_or_init(|| linked);
+        }
+        Ok(())
+    }
+
+    fn context<'m, 'a>(&self, unit: &Unit<'_>, module: &'m Module<'a>) -> Result<Context<'m, 'a>> {
+        if !self.with.is_empty() {
+            self.link([Member::Open(unit.input())])?;
+        }
+        let linked = self.linked.get().and_then(|linked| linked.context(unit, module));
+        Ok(linked.unwrap_or_else(|| Context::new(module, self.rules)))
+    }
 }
 
 /// A module that is ready to be analysed.
@@ -44,7 +74,7 @@ pub struct Program<'m, 'a> {
 impl<'m, 'a> Program<'m, 'a> {
     /// Reads every body of `module`, which is the outline of `unit`.
     pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
-        Self::read_into(Context::new(module, options.rules), unit, options, &mut Phases::start())
+        Self::read_into(options.context(unit, module)?, unit, options, &mut Phases::start())
     }
 
     /// The same for a command that lists the selection, counting the time in `phases`.
@@ -55,7 +85,7 @@ impl<'m, 'a> Program<'m, 'a> {
         phases: &mut Phases,
     ) -> Result<Self> {
         phases.finish(Phase::Read);
-        let mut context = Context::new(module, options.rules);
+        let mut context = options.context(unit, module)?;
         if options.function.is_none() {
             context.keep_descriptions();
         }
@@ -75,7 +105,7 @@ impl<'m, 'a> Program<'m, 'a> {
         let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
         let definitions: Vec<_> = module.definitions().collect();
         let selection = select(unit, module, &definitions, options.function.as_deref())?;
-        let wants_facts = options.rules.contains(Rules::SUMMARIES);
+        let wants_facts = options.rules.contains(Rules::SUMMARIES) && context.summaries().is_none();
         let mut functions = Vec::with_capacity(definitions.len());
         let mut facts = Vec::with_capacity(definitions.len());
         phases.finish(Phase::Read);

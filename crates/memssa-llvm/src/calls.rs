@@ -12,7 +12,7 @@ use crate::builtin::{Parameter, Reach};
 use crate::callee::{CallSite, bundle_access};
 use crate::declaration::Declaration;
 use crate::effects::{ADDRESSABLE, ERRNO, HIDDEN, at_most, capture, spaces};
-use crate::host::{FunctionHost, symbol_id};
+use crate::host::FunctionHost;
 use crate::intrinsic::Intrinsic;
 
 /// `stackrestore` names the slots that it frees if there are no more than this.
@@ -164,7 +164,14 @@ impl FunctionHost<'_, '_> {
     ) {
         let (data, types) = (&self.function()[inst], self.module.types());
         let result = types.is_pointer(data.ty()).then(|| self.id(inst.into()));
-        let [reads, writes] = [ModRef::READ, ModRef::WRITE].map(|it| shared(site, memory, it));
+        let hidden = match site.declaration.builtin {
+            Some(_) => HIDDEN,
+            // What this module cannot reach may be a global of another.
+            None if self.is_for_summary && self.context.bindings.is_some() => Spaces::ALL,
+            // Attributes count the volatile accesses inside a function as inaccessible memory.
+            None => HIDDEN | Spaces::VOLATILE,
+        };
+        let [reads, writes] = [ModRef::READ, ModRef::WRITE].map(|it| shared(memory, it, hidden));
         let allowed = memory.on(MemoryKind::Argument);
         let mut has_indirect = false;
         let arguments = site.call.args().iter().enumerate().map(|(position, &value)| {
@@ -204,7 +211,7 @@ impl FunctionHost<'_, '_> {
         let callee = site.call.callee();
         match site.direct {
             _ if !self.bundle_access(site.call).is_empty() => Callee::Unknown,
-            Some(function) => Callee::Direct(symbol_id(function)),
+            Some(function) => Callee::Direct(self.context.symbol(function)),
             None if !callee.is_local() => Callee::Unknown,
             None if self.listed_callees(inst).is_some() => Callee::Indirect(self.id(inst.into())),
             None => Callee::Indirect(self.id(callee)),
@@ -344,15 +351,13 @@ impl FunctionHost<'_, '_> {
     }
 }
 
-/// The spaces to which a call does `access` other than through its arguments.
+/// The spaces to which a call does `access` other than through its arguments. `hidden` are those
+/// of its inaccessible memory.
 #[inline]
-fn shared(site: &CallSite<'_>, memory: MemoryEffects, access: ModRef) -> Spaces {
+fn shared(memory: MemoryEffects, access: ModRef, hidden: Spaces) -> Spaces {
     if memory == MemoryEffects::ANY {
         return Spaces::ALL;
     }
-    // Attributes count the volatile accesses inside a function as inaccessible memory.
-    let hidden =
-        if site.declaration.builtin.is_some() { HIDDEN } else { HIDDEN | Spaces::VOLATILE };
     let kinds = [
         (MemoryKind::Other, Spaces::MAIN),
         (MemoryKind::Errno, ERRNO),

@@ -10,6 +10,7 @@ use crate::cache::Cache;
 use crate::declaration::Declaration;
 
 use crate::host::{FunctionHost, Held};
+use crate::link::Bindings;
 use crate::rules::Rules;
 use crate::scopes::Scopes;
 use crate::slots::Slots;
@@ -34,7 +35,9 @@ pub struct Context<'m, 'a> {
     pub(crate) interposes: OnceLock<bool>,
     pub(crate) tags: Tags,
     pub(crate) scopes: Scopes,
-    pub(crate) summaries: Option<Summaries>,
+    pub(crate) summaries: Option<Arc<Summaries>>,
+    /// What its globals are among the modules that it is linked with, if any.
+    pub(crate) bindings: Option<Bindings>,
 }
 
 impl<'m, 'a> Context<'m, 'a> {
@@ -55,13 +58,17 @@ impl<'m, 'a> Context<'m, 'a> {
             tags: Tags::default(),
             scopes: Scopes::default(),
             summaries: None,
+            bindings: None,
         }
     }
 
     /// Keeps what summarising finds out about each body until a [`Listing`](crate::Listing) has
     /// analysed it. That saves time if most bodies are listed, and takes memory meanwhile.
     pub fn keep_descriptions(&mut self) {
-        self.descriptions.resize_with(self.module.globals().len(), Mutex::default);
+        // In a link, a summary is made from a weaker description than a listing.
+        if self.bindings.is_none() {
+            self.descriptions.resize_with(self.module.globals().len(), Mutex::default);
+        }
     }
 
     pub(crate) fn keep_description(&self, function: &Function, model: &Model) {
@@ -93,7 +100,7 @@ impl<'m, 'a> Context<'m, 'a> {
     /// What is known about callees and globals, once the module has been summarised.
     #[inline]
     pub fn summaries(&self) -> Option<&Summaries> {
-        self.summaries.as_ref()
+        self.summaries.as_deref()
     }
 
     /// A host for `function`, which must belong to this module.
@@ -116,7 +123,7 @@ impl<'m, 'a> Context<'m, 'a> {
     fn decode_declaration(&self, callee: ir::Value) -> &Declaration {
         static UNKNOWN: Declaration = Declaration::UNKNOWN;
         if let Some(global) = callee.as_global() {
-            let decode = || Declaration::of_global(self.module, global, self.rules);
+            let decode = || Declaration::of_global(self, global);
             return self.declarations[global.index()].get_or_init(decode);
         }
         let Some(Constant::Intrinsic(name)) = self.module.constant(callee) else { return &UNKNOWN };

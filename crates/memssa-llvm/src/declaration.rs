@@ -1,11 +1,10 @@
 //! What holds of every call to one function: its attributes and the tables of builtins, merged once.
 
 use memssa_ir as ir;
-use memssa_ir::{
-    Captures, FnFlags, Linkage, MemoryEffects, ModRef, Module, ParamAttrs, ParamFlags, Type,
-};
+use memssa_ir::{Captures, FnFlags, Linkage, MemoryEffects, ModRef, ParamAttrs, ParamFlags, Type};
 
 use crate::builtin::{Builtin, Parameter};
+use crate::context::Context;
 use crate::intrinsic::Intrinsic;
 use crate::rules::Rules;
 
@@ -14,7 +13,7 @@ const SETJMP: [&[u8]; 7] =
     [b"setjmp", b"_setjmp", b"sigsetjmp", b"__sigsetjmp", b"_setjmpex", b"vfork", b"getcontext"];
 
 /// The functions that a program defines to replace the C library's allocator.
-const ALLOCATOR: [&[u8]; 6] =
+pub(crate) const ALLOCATOR: [&[u8]; 6] =
     [b"malloc", b"calloc", b"realloc", b"free", b"aligned_alloc", b"memalign"];
 
 #[derive(Debug)]
@@ -70,7 +69,8 @@ impl Declaration {
         }
     }
 
-    pub fn of_global(module: &Module<'_>, global: ir::Global, rules: Rules) -> Self {
+    pub fn of_global(context: &Context<'_, '_>, global: ir::Global) -> Self {
+        let module = context.module();
         let (data, Some(signature)) = (&module[global], module.signature(global)) else {
             return Self::UNKNOWN;
         };
@@ -97,9 +97,10 @@ impl Declaration {
             return Self { ty: Some(data.value_type), ..intrinsic };
         }
         let library = Builtin::library(name).filter(|builtin| {
-            rules.contains(Rules::LIBRARY)
+            context.rules().contains(Rules::LIBRARY)
+                && context.binding(global).is_none_or(|binding| !binding.is_defined)
                 && builtin.is_declared_by(module, &signature)
-                && !calls_own_allocator(module, builtin)
+                && !calls_own_allocator(context, builtin)
         });
         with_attributes(Self {
             flags: if SETJMP.contains(&name) { FnFlags::RETURNS_TWICE } else { FnFlags::empty() },
@@ -109,13 +110,18 @@ impl Declaration {
     }
 }
 
-/// Whether `builtin` allocates or frees, and may do so through a function of this module.
-fn calls_own_allocator(module: &Module<'_>, builtin: &Builtin) -> bool {
+/// Whether `builtin` allocates or frees, and may do so through a function that the summaries cover.
+fn calls_own_allocator(context: &Context<'_, '_>, builtin: &Builtin) -> bool {
+    let module = context.module();
     let is_defined = |name: &&[u8]| {
         let data = module.find_global(name).map(|global| &module[global]);
         data.is_some_and(|data| data.definition.is_some() && !data.linkage.is_local())
     };
-    (builtin.allocates || builtin.name == "free") && ALLOCATOR.iter().any(is_defined)
+    (builtin.allocates || builtin.name == "free")
+        && context
+            .bindings
+            .as_ref()
+            .map_or_else(|| ALLOCATOR.iter().any(is_defined), |it| it.has_allocator)
 }
 
 impl Parameter {

@@ -41,7 +41,7 @@ pub fn ir_block(block: Block) -> ir::Block {
     ir::Block::new(block.index())
 }
 
-/// The library's handle for a global. Both have the same index.
+/// The library's handle for a global of a module that is analysed alone. Both have the same index.
 #[inline]
 pub fn symbol_id(global: ir::Global) -> Symbol {
     Symbol::new(global.index())
@@ -146,7 +146,7 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     pub fn function_mut(&mut self) -> &mut Function {
         self.notes.slots.take();
         self.notes.flow.take();
-        self.notes.has_slots.take();
+
         if let Held::Borrowed(function) = self.function {
             self.function = Held::Owned(Box::new(function.clone()));
         }

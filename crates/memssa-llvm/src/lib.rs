@@ -42,6 +42,7 @@ mod globals;
 mod host;
 mod integers;
 mod intrinsic;
+mod link;
 mod listing;
 
 mod pointers;
@@ -56,6 +57,7 @@ pub use context::Context;
 pub use dominance::check_dominance;
 pub use host::{FunctionHost, block_id, inst_id, ir_block, ir_global, ir_inst, symbol_id};
 pub use intrinsic::Intrinsic;
+pub use link::{Link, Part};
 pub use listing::Listing;
 pub use memssa::Answers;
 pub use rules::{Rules, UnknownRules};

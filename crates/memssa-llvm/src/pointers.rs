@@ -9,7 +9,7 @@ use memssa_ir::{
 use smallvec::SmallVec;
 
 use crate::callee::Derived;
-use crate::host::{FunctionHost, symbol_id};
+use crate::host::FunctionHost;
 use crate::rules::Rules;
 
 /// Bounds a search through casts or aliases, which may be circular in code that never runs.
@@ -126,9 +126,13 @@ impl FunctionHost<'_, '_> {
 
     fn global(&self, global: ir::Global) -> Pointer {
         let data = &self.module[global];
-        let mut object = Object::new(Origin::Global(symbol_id(global)));
+        let mut object = Object::new(Origin::Global(self.context.symbol(global)));
         match data.kind {
             GlobalKind::Function => {}
+            GlobalKind::Variable if self.context.binding(global).is_some_and(|it| it.is_alias) => {
+                return Pointer::Opaque;
+            }
+
             GlobalKind::Variable => {
                 let is_defined = data.definition.is_some()
                     && !self.context.is_interposable(global)

@@ -1,11 +1,13 @@
 //! What linkage, initialisers and attributes say about each global, for the summaries.
 
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 use memssa::{Facts, Summaries, Summariser, Symbol, SymbolInfo};
 use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, GlobalKind, Module};
 
 use crate::context::Context;
-use crate::host::symbol_id;
+
 use crate::rules::Rules;
 
 impl Context<'_, '_> {
@@ -25,15 +27,29 @@ impl Context<'_, '_> {
     /// of the bodies on several threads.
     ///
     /// # Panics
+    /// As [`symbols`](Self::symbols) does, and for a context of a [`Link`](crate::Link).
+    pub fn solve(&mut self, facts: Vec<Facts>) {
+        assert!(self.bindings.is_none(), "a link solves its modules together");
+        let summaries = Summaries::solve(self.symbols(facts).map(|(_, info)| info));
+        self.summaries = Some(Arc::new(summaries));
+    }
+
+    /// What this module tells of its globals, given the facts of its bodies.
+    ///
+    /// # Panics
     /// Unless the rules include summaries and there are facts for each body. They must be in the
     /// order of the text.
-    pub fn solve(&mut self, facts: Vec<Facts>) {
+    pub fn symbols(&self, facts: Vec<Facts>) -> impl Iterator<Item = (Symbol, SymbolInfo)> {
         let module = self.module();
         assert!(self.rules().contains(Rules::SUMMARIES), "the rules must ask for summaries");
         assert_eq!(facts.len(), module.definitions().count(), "each body must be summarised");
         let mut facts = facts.into_iter();
         let is_mentioned = mentioned(module);
-        let symbols = module.globals().map(|global| {
+        // Nothing is known of a symbol that modules share, unless this one has its body.
+        let is_own = move |&global: &Global| {
+            module.has_body(global) || self.binding(global).is_none_or(|it| !it.is_shared)
+        };
+        module.globals().filter(is_own).map(move |global| {
             let data = &module[global];
             let flags = data.attrs.flags;
             let exposed = !data.linkage.is_local()
@@ -41,17 +57,19 @@ impl Context<'_, '_> {
                 || data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
                 || has_section(module, global)
                 || is_replaceable(module, global);
-            SymbolInfo {
+            let info = SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
                 replaceable: is_replaceable(module, global) || self.is_interposable(global),
                 exposed,
+                // `nocallback` speaks only of this module.
                 self_contained: data.definition.is_none()
+                    && self.bindings.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),
-                initial_pointers: (!exposed).then(|| initial_pointers(module, global)).flatten(),
+                initial_pointers: (!exposed).then(|| initial_pointers(self, global)).flatten(),
                 ..SymbolInfo::default()
-            }
-        });
-        self.summaries = Some(Summaries::solve(symbols));
+            };
+            (self.symbol(global), info)
+        })
     }
 
     /// Whether the linker or the loader may put something unlike `global` in its place.
@@ -82,7 +100,9 @@ fn has_section(module: &Module<'_>, global: Global) -> bool {
 
 /// The symbols in the initialiser of a variable, if all else in it is zero or undefined. Any other
 /// bits may be loaded as a pointer.
-fn initial_pointers(module: &Module<'_>, variable: Global) -> Option<Vec<Symbol>> {
+fn initial_pointers(context: &Context<'_, '_>, variable: Global) -> Option<Vec<Symbol>> {
+    let module = context.module();
+
     let data = &module[variable];
     // The answer serves only calls through the variable, and allocations that it alone holds.
     let mentions = module.mentions(variable);
@@ -94,7 +114,7 @@ fn initial_pointers(module: &Module<'_>, variable: Global) -> Option<Vec<Symbol>
     let (mut parts, mut symbols) = (vec![module.initializer(variable)?], Vec::new());
     while let Some(part) = parts.pop() {
         match module.constant(part) {
-            None => symbols.push(symbol_id(part.as_global()?)),
+            None => symbols.push(context.symbol(part.as_global()?)),
             Some(Constant::Aggregate | Constant::Splat) => {
                 parts.extend(module.constant_operands(part));
             }

@@ -113,6 +113,9 @@ impl<'s> Inquiry<'_, 's, '_> {
                 (Reason::InsideCallee, "the callee may do so before it unwinds")
             }
             (None, _) => (Reason::UnknownCallee, "there is no telling which function it reaches"),
+            (Some(callee), _) if self.explainer.study.ours.has_body_elsewhere(callee) => {
+                (Reason::InsideCallee, "its body, which is in another module, may do so")
+            }
             (Some(callee), _) if !module.has_body(callee) => {
                 let is_passed = matches!(blocker.cause, Cause::SameBase(_) | Cause::Escaped(..));
                 let passed = "it is given the address, and its body is not in this module";

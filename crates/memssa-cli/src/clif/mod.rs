@@ -50,6 +50,7 @@ impl<'a> Clif<'a> {
     pub fn read(input: &'a Input, options: &Options) -> Result<Self> {
         let name = input.name();
         ensure!(options.rules == Rules::all(), "--aa is for LLVM IR, and {name} is Cranelift IR");
+        ensure!(options.with.is_empty(), "--with is for LLVM IR, and {name} is Cranelift IR");
         let text = str::from_utf8(without_mark(input.text()))
             .with_context(|| format!("{name} is not Cranelift IR text"))?;
         let fault = |line, message: &str| Diagnostic::on_line(name, text, line, message);

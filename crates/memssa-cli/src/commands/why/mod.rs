@@ -6,13 +6,14 @@ mod text;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use memssa_why::{Candidate, Group};
 use serde::Serialize;
 
 use self::search::{Outcome, Position};
 use crate::diagnostic::{report, warn};
 use crate::document::JSON_VERSION;
+use crate::link::{self, Member};
 use crate::output::Output;
 use crate::sources::{self, Sources};
 use crate::workers::Workers;
@@ -85,7 +86,10 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let files = files(&args.paths)?;
+    let files = link::files(&args.paths)?;
+    if files.len() > 1 {
+        args.options.link(files.iter().map(|file| Member::Optional(file)))?;
+    }
     // Many modules share the threads among them, and one has them all.
     let jobs = if files.len() > 1 { Some(NonZero::<usize>::MIN) } else { args.options.jobs };
     let (mut all, mut failures) = (Outcome::default(), Vec::new());
@@ -121,27 +125,6 @@ pub fn run(args: &Args) -> Result<()> {
     sources.problems().iter().for_each(|problem| warn(problem));
     ensure!(failures.is_empty(), "{} of {} inputs could not be read", failures.len(), files.len());
     Ok(())
-}
-
-/// The files among `paths`, and the IR files below the folders among them.
-fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let before = files.len();
-        for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-            let file =
-                entry.with_context(|| format!("cannot search {}", path.display()))?.into_path();
-            if file.extension().is_some_and(|it| it == "ll" || it == "bc") && file.is_file() {
-                files.push(file);
-            }
-        }
-        ensure!(files.len() > before, "{} holds no .ll or .bc file", path.display());
-    }
-    Ok(files)
 }
 
 fn warnings(all: &Outcome, files: usize) -> Vec<String> {

@@ -13,6 +13,7 @@ use memssa_why::{Candidate, Explainer, Finding, Frame, Place, Situation, Study};
 
 use super::Args;
 use crate::input::{Input, Unit};
+use crate::link::Member;
 use crate::lookup;
 use crate::program::{Options, Program};
 
@@ -84,7 +85,12 @@ impl Outcome {
 /// Searches each module of a file.
 pub fn file(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
     let mut all = Outcome::default();
-    for unit in Input::open(path)?.units()? {
+    let input = Input::open(path)?;
+    let units = input.units()?;
+    if units.len() > 1 {
+        args.options.link([Member::Open(&input)])?;
+    }
+    for unit in units {
         all.absorb(Outcome { modules: 1, ..module(&unit, args, jobs)? });
     }
     Ok(all)
