@@ -3,14 +3,14 @@
 //! Others cannot be written: a computation, load, store, call or return without its list of
 //! operands, an action that contradicts the effects, or a capability with a method missing.
 
-use memssa::testing::Op;
+use memssa::testing::{Op, VARIABLES};
 use memssa::{
     Argument, Block, Call, Capture, Class, Control, Effects, Format, Host, Inst, Level, Location,
-    MemorySsa, Operation, Site, Size, Tag, Value, VerifyError,
+    MemorySsa, Operation, Site, Size, Symbol, Tag, Value, VerifyError,
 };
 
 use crate::cases::{RETURN, SECOND, function, load, module, store, v};
-use crate::host::Subject;
+use crate::host::{Optional, Subject};
 use crate::module::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,6 +180,21 @@ fn the_checker_names_each_harmful_mistake() {
     };
     let missed = Vec::from_iter(REPORTED.iter().filter(|it| !is_reported(it)));
     assert!(missed.is_empty(), "{missed:?}");
+}
+
+#[test]
+fn a_call_that_does_not_name_a_private_callee_is_reported() {
+    let run = |operand: Op| {
+        let mut functions = [
+            function(&[(&[Op::Call(SECOND, [v(0), v(0)]), load(1), RETURN], &[])]),
+            function(&[(&[store(1, 3), RETURN], &[])]),
+        ];
+        functions.iter_mut().for_each(|it| it.function.ops[1].0 = Op::Symbol(Symbol::new(1)));
+        functions[0].function.ops[2].0 = operand;
+        module(functions, &[Optional::Call], None).run(40).err().map(|it| it.message)
+    };
+    assert!(run(Op::Null).is_some_and(|it| it.contains("that inst4 wrote")));
+    assert_eq!(run(Op::Symbol(Symbol::new(VARIABLES + 2))), None);
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub struct SymbolInfo {
     /// Another body may run in place of this one.
     pub replaceable: bool,
     /// Other modules can name it, or something outside a function's body takes its address.
+    /// That includes an instruction that calls or accesses it and is described without naming it.
     pub exposed: bool,
     /// It is a function without a body that neither calls back nor synchronises with other threads.
     pub self_contained: bool,
