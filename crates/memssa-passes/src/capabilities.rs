@@ -66,6 +66,10 @@ impl<E> Capabilities<E> {
         self.phis.is_some()
     }
 
+    pub(crate) fn has_folding(&self) -> bool {
+        self.folding.is_some()
+    }
+
     pub(crate) fn has_motion(&self) -> bool {
         self.motion.is_some()
     }

@@ -155,15 +155,18 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     }
 
     fn remove_from_host(&mut self, inst: Inst) {
-        let function = self.function();
-        let (action, operands) = (function.action(inst), function.operands(inst));
-        let operands: smallvec::SmallVec<[Value; 4]> = operands.collect();
+        let model = self.ssa.graph().model();
+        let action = model.action(inst);
         self.report.count_removal(&action);
-        if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } = action
-        {
-            self.buffers.removed.push(value);
+        // Only such a host can tell whether an operand has become unused.
+        if self.capabilities.has_folding() {
+            if let Action::Load(Transfer { value, .. }) | Action::Compute { result: value, .. } =
+                action
+            {
+                self.buffers.removed.push(value);
+            }
+            self.buffers.operands.extend(model.operands(inst));
         }
-        self.buffers.operands.extend(operands);
         self.host.remove(inst);
     }
 

@@ -3,7 +3,7 @@
 //! An instruction that has not been described, or that does more than its action would tell, is
 //! [`Action::Other`]. So no action can contradict the effects that the analysis goes by.
 
-use super::facts::{Fact, RecordData, Usage, Words};
+use super::facts::{Fact, PackedLocation, RecordData, Usage, Words};
 use super::{Location, Mode, Model, Role, Spaces};
 use crate::handles::{Block, Inst, Value};
 
@@ -140,21 +140,22 @@ impl Model {
     #[must_use]
     pub fn action(&self, inst: Inst) -> Action {
         let Some(data) = self.data(inst) else { return Action::Other };
-        let transfer = |at, format: Words<2>, value| Transfer {
-            location: self.location(at),
-            value,
-            format: Format(format.number() as u64),
-        };
+
         match (data.shape, data.value, self.facts(data)) {
             (Shape::Load, Some(value), &[Fact::Access(_, at), Fact::Format(format), ..]) => {
-                Action::Load(transfer(at, format, value))
+                Action::Load(self.transfer(at, format, value))
             }
             (Shape::Store, Some(value), &[Fact::Access(_, at), Fact::Format(format), ..]) => {
-                Action::Store(transfer(at, format, self.current(value)))
+                Action::Store(self.transfer(at, format, self.current(value)))
             }
             (Shape::Other, ..) => Action::Other,
             _ => self.action_of(data).unwrap_or(Action::Other),
         }
+    }
+
+    #[inline(always)]
+    fn transfer(&self, at: PackedLocation, format: Words<2>, value: Value) -> Transfer {
+        Transfer { location: self.location(at), value, format: Format(format.number() as u64) }
     }
 
     /// Whether any instruction is an [`Action::Compute`].
