@@ -6,7 +6,7 @@ use core::borrow::Borrow;
 
 use cranelift_codegen::ir::InstructionData::{self, *};
 use cranelift_codegen::ir::{self, Function, MemFlags, MemFlagsData, Opcode, Type, types};
-use memssa::{Capture, Control, Effects, Location, Mode, Size, Spaces, Trap};
+use memssa::{Capture, Control, Effects, Location, Size, Spaces, Trap};
 
 use crate::addresses::{Name, definition};
 use crate::host::FunctionHost;
@@ -102,41 +102,35 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         let offset = i64::from(offset) + bytes;
         let location = Location { pointer: self.value(pointer), offset, size, spaces };
 
-        let is_atomic = opcode.other_side_effects();
-        let is_anchor = opcode.can_load() && self.editing.anchors.contains(value);
-        let is_plain = !is_atomic && !is_anchor && size != Size::Onward;
-        if is_plain && opcode.can_load() {
-            effects.load(Name::Real(value).id(), location, self.format(access));
-            effects.may_be_freed_by =
-                Some(if self.editing.memory_lasts { Spaces::NONE } else { MAPPINGS });
-        } else if is_plain {
-            effects.store(self.value(value), location, self.format(access));
+        let (is_atomic, format) = (opcode.other_side_effects(), self.format(access));
+        if opcode.can_store() {
+            effects.store(self.value(value), location, format);
         } else {
-            let mode = |is_done, mode| if is_done { mode } else { Mode::NONE };
-            effects.add(
-                mode(opcode.can_load(), Mode::READ) | mode(opcode.can_store(), Mode::WRITE),
-                location,
-            );
-            let mut address = Some(address);
-            let arguments = self.function().dfg.inst_args(inst).iter();
-            let others = arguments.filter(|&it| address.take_if(|address| address == it).is_none());
-            effects.operands(others.map(|&it| self.value(it)));
+            effects.load(Name::Real(value).id(), location, format);
+            let freed_by = if self.editing.memory_lasts { Spaces::NONE } else { MAPPINGS };
+            effects.may_be_freed_by = Some(freed_by);
+            effects.invariant = flags.readonly() && !is_atomic;
+            effects.pinned = self.editing.anchors.contains(value);
+        }
+        effects.pinned |= is_atomic || size == Size::Onward;
+        // Every atomic operation is sequentially consistent.
+        if is_atomic {
+            (effects.acquires, effects.releases) = (Some(Spaces::ALL), Some(Spaces::ALL));
+        }
+        if matches!(opcode, Opcode::AtomicRmw | Opcode::AtomicCas) {
+            effects.read(location);
+        }
+        if opcode == Opcode::AtomicCas {
+            effects.operand(self.value(self.function().dfg.inst_args(inst)[1]), Capture::All);
         }
         // An access that moves takes its real address along.
         if pointer != address {
             effects.operand(self.value(address), Capture::None);
         }
-        // Every atomic operation is sequentially consistent.
-        let order = is_atomic.then_some(Spaces::ALL);
-        (effects.acquires, effects.releases) = (order, order);
-        effects.invariant = flags.readonly() && !is_atomic && !opcode.can_store();
-        effects.control = match flags.trap_code() {
-            Some(code)
-                if !(is_plain && pointer == address && access.is_in_slot(self.function())) =>
-            {
-                Control::MayTrap(Trap(code.as_raw().get()))
-            }
-            _ => Control::Continues,
-        };
+        let cannot_trap =
+            || !effects.pinned && pointer == address && access.is_in_slot(self.function());
+        let trap = flags.trap_code().filter(|_| !cannot_trap());
+        effects.control =
+            trap.map_or(Control::Continues, |it| Control::MayTrap(Trap(it.as_raw().get())));
     }
 }

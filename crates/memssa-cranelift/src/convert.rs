@@ -1,4 +1,6 @@
 //! Makes the result of a load from a value that lies in the same bytes in another format.
+//!
+//! Parts of a value are taken only if its byte order is known.
 
 use core::borrow::Borrow;
 

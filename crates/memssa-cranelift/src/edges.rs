@@ -1,4 +1,6 @@
 //! Block parameters, and the edges that feed them.
+//!
+//! Cranelift lets branches share tables and argument lists, so an edit copies what it changes.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
@@ -8,6 +10,7 @@ use memssa::{Block, Inst, Value};
 use memssa_passes::{FlowEdits, Phis};
 use smallvec::SmallVec;
 
+use crate::addresses::Name;
 use crate::editor::{MAX_NEW_ARGUMENTS, MAX_PARAMETERS, real};
 use crate::host::{FunctionHost, block_id, ir_block, ir_inst};
 
@@ -98,11 +101,7 @@ impl Phis for FunctionHost<&mut Function> {
         let is_cheap = blocks.clone().map(|it| self.edges.0[it].len()).sum::<usize>()
             <= MAX_NEW_ARGUMENTS
             && blocks.clone().all(|it| dfg.num_block_params(it) < MAX_PARAMETERS);
-        is_cheap.then(|| {
-            blocks
-                .map(|it| crate::addresses::Name::Real(dfg.append_block_param(it, ty)).id())
-                .collect()
-        })
+        is_cheap.then(|| blocks.map(|it| Name::Real(dfg.append_block_param(it, ty)).id()).collect())
     }
 
     fn set_inputs(&mut self, phi: Value, inputs: &[(Block, Value)]) {

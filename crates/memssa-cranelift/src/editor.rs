@@ -1,4 +1,6 @@
 //! A Cranelift function as an [`Editor`] that can move accesses.
+//!
+//! An access that moves or stands for another keeps only the flags that are still true.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
@@ -12,7 +14,7 @@ use memssa_passes::{
 use crate::access::Access;
 use crate::addresses::Name;
 use crate::edges::unshare_tables;
-use crate::flags::{set_flags, shared_flags};
+use crate::flags::{is_movable, set_flags, shared_flags};
 use crate::host::{FunctionHost, inst_id, ir_block, ir_inst};
 
 /// The most moves that new parameters may add for the sake of one load: one for each edge.
@@ -25,6 +27,7 @@ pub(crate) const MAX_PARAMETERS: usize = 12;
 pub(crate) struct Editing {
     /// The byte order of accesses that name none.
     pub native: Option<Endianness>,
+    /// No call makes memory unreadable.
     pub memory_lasts: bool,
     /// Many accesses may trap, and few others are there.
     pub most_trap: bool,
@@ -33,15 +36,14 @@ pub(crate) struct Editing {
     pub omits_arithmetic: bool,
     /// The values that the address of a `can_move` load is computed from.
     pub anchors: EntitySet<ir::Value>,
+    /// The region that each store had, if it had to lose it.
     pub dropped_regions: SecondaryMap<ir::Inst, Option<ir::AliasRegion>>,
     /// Cranelift has no use lists. A replaced value becomes an alias once its definition is removed.
     pub replaced: SecondaryMap<ir::Value, PackedOption<ir::Value>>,
 }
 
 pub(crate) fn real(value: Value) -> ir::Value {
-    let Name::Real(value) = Name::of(value) else {
-        unreachable!("no instruction has such a value")
-    };
+    let Name::Real(value) = Name::of(value) else { panic!("{value:?} is a made-up address") };
     value
 }
 
@@ -54,8 +56,7 @@ impl<'f> FunctionHost<&'f mut Function> {
         unshare_tables(function);
         let mut host = Self::new(function);
         host.editing.native = native;
-
-        host.protect_flags();
+        host.prepare();
         host
     }
 
@@ -94,18 +95,16 @@ impl Editor for FunctionHost<&mut Function> {
     }
 
     fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened {
-        let Some(Access { flags, .. }) = self.access(ir_inst(inst)) else {
-            return Weakened::Locally;
-        };
+        let flags = |inst| self.access(ir_inst(inst)).map(|it| it.flags);
         let other = match reason {
-            Reason::Merges(other) => self.access(ir_inst(other)).map(|it| it.flags),
+            Reason::Merges(other) => flags(other),
             // `aligned` and `readonly` may have rested on a condition that no longer guards it.
-            Reason::Moves(Execution::Speculative) if !(flags.notrap() && flags.can_move()) => {
-                Some(flags)
-            }
+            Reason::Moves(Execution::Speculative) => flags(inst).filter(|&it| !is_movable(it)),
             _ => None,
         };
-        other.inspect(|&other| set_flags(self.function, ir_inst(inst), shared_flags(flags, other)));
+        if let Some((ours, theirs)) = other.and_then(|other| Some((flags(inst)?, other))) {
+            set_flags(self.function, ir_inst(inst), shared_flags(ours, theirs));
+        }
         Weakened::Locally
     }
 }
@@ -113,7 +112,7 @@ impl Editor for FunctionHost<&mut Function> {
 impl Motion for FunctionHost<&mut Function> {
     fn can_speculate(&self, inst: Inst) -> bool {
         match self.access(ir_inst(inst)) {
-            Some(it) => (it.flags.notrap() && it.flags.can_move()) || it.is_in_slot(self.function),
+            Some(it) => is_movable(it.flags) || it.is_in_slot(self.function),
             // A guard against speculation must stay behind its branch.
             None => self.function.dfg.insts[ir_inst(inst)].opcode() != Opcode::SelectSpectreGuard,
         }

@@ -1,24 +1,26 @@
 //! Keeps memory flags true under our edits, as Cranelift's own optimiser reads them.
+//!
+//! It runs after us, so a flag that is right only in our model would be a miscompile.
 
 use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::ir::{self, Function, MemFlagsData, ValueDef};
 
 use crate::access::{Access, parts};
-use crate::host::{FunctionHost, insts_from, is_arithmetic};
+use crate::host::{FunctionHost, block_insts, is_arithmetic};
 
 impl FunctionHost<&mut Function> {
-    /// Looks at the flags of all accesses, before the first edit.
-    pub(crate) fn protect_flags(&mut self) {
+    /// Goes through the function once, before the first edit.
+    pub(crate) fn prepare(&mut self) {
         let (function, editing, mut movable) = (&*self.function, &mut self.editing, Vec::new());
         let (mut all, mut trapping, mut has_regions, mut lacks_region) = (0, 0, false, false);
         editing.is_arithmetic.resize(function.dfg.num_insts());
         for block in function.layout.blocks() {
-            for inst in insts_from(function, function.layout.first_inst(block)) {
+            for inst in block_insts(function, block) {
                 let data = &function.dfg.insts[inst];
                 editing.is_arithmetic[inst] = is_arithmetic(function, data);
                 let Some((opcode, flags, address, ..)) = parts(data) else { continue };
                 let flags = function.dfg.mem_flags[flags];
-                if flags.notrap() && flags.can_move() && movable.last() != Some(&address) {
+                if is_movable(flags) && movable.last() != Some(&address) {
                     movable.push(address);
                 }
                 if !editing.is_arithmetic[inst] {
@@ -95,6 +97,11 @@ impl FunctionHost<&mut Function> {
             pending.extend(sources.map(|from| (from, true)));
         }
     }
+}
+
+/// Whether an access may run wherever its address is available.
+pub(crate) fn is_movable(flags: MemFlagsData) -> bool {
+    flags.notrap() && flags.can_move()
 }
 
 pub(crate) fn set_flags(function: &mut Function, inst: ir::Inst, flags: MemFlagsData) {

@@ -4,11 +4,11 @@
 //! is described by its opcode's flags alone, so an opcode that Cranelift adds is safe.
 
 use core::borrow::Borrow;
+use core::iter::successors;
 
 use cranelift_codegen::entity::EntityRef;
-use cranelift_codegen::ir::{
-    self, Function, InstructionData, InstructionData::*, Opcode, ValueDef,
-};
+use cranelift_codegen::ir::InstructionData::{self, *};
+use cranelift_codegen::ir::{self, Function, Opcode, ValueDef};
 use memssa::{Block, Capture, Control, Effects, Host, Inst, Integer, Mode, Operation, PhiInputs};
 use memssa::{Pointer, Site, Spaces, Target, Value};
 
@@ -120,9 +120,9 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         for call in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
             let parameters = dfg.block_params(call.block(&dfg.value_lists));
             for (argument, &parameter) in call.args(&dfg.value_lists).zip(parameters) {
-                argument
-                    .as_value()
-                    .inspect(|&it| effects.passes(self.value(it), self.value(parameter)));
+                if let Some(input) = argument.as_value() {
+                    effects.passes(self.value(input), self.value(parameter));
+                }
             }
         }
         for item in data.exception_table().iter().flat_map(|&it| dfg.exception_tables[it].items()) {
@@ -144,15 +144,14 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let is_listed =
-            |&inst: &_| !(self.editing.omits_arithmetic && self.editing.is_arithmetic[inst]);
-        insts_from(self.function(), self.function().layout.first_inst(ir_block(block)))
-            .filter(is_listed)
-            .map(inst_id)
+        let Editing { omits_arithmetic, is_arithmetic, .. } = &self.editing;
+        let insts = block_insts(self.function(), ir_block(block));
+        insts.filter(|&inst| !(*omits_arithmetic && is_arithmetic[inst])).map(inst_id)
     }
 
     fn instructions_after(&self, inst: Inst, _: Block) -> impl Iterator<Item = Inst> {
-        insts_from(self.function(), Some(ir_inst(inst))).skip(1).map(inst_id)
+        let next = |&inst: &_| self.function().layout.next_inst(inst);
+        successors(next(&ir_inst(inst)), next).map(inst_id)
     }
 
     fn effects(&self, inst: Inst, effects: &mut Effects) {
@@ -167,14 +166,12 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn site(&self, value: Value) -> Site {
-        let Function { stencil, .. } = self.function();
-        match self.ir_value(value).map(|value| stencil.dfg.value_def(value)) {
-            Some(ValueDef::Result(inst, _))
-                if let Some(block) = stencil.layout.inst_block(inst) =>
-            {
+        let (dfg, layout) = (&self.function().dfg, &self.function().layout);
+        match self.ir_value(value).map(|value| dfg.value_def(value)) {
+            Some(ValueDef::Result(inst, _)) if let Some(block) = layout.inst_block(inst) => {
                 Site::Inst(inst_id(inst), block_id(block))
             }
-            Some(ValueDef::Param(block, _)) if Some(block) != stencil.layout.entry_block() => {
+            Some(ValueDef::Param(block, _)) if Some(block) != layout.entry_block() => {
                 Site::Entry(block_id(block))
             }
             _ => Site::Outside,
@@ -191,37 +188,34 @@ impl<F: Borrow<Function>> Host for FunctionHost<F> {
     }
 
     fn incoming(&self, phi: Value) -> impl Iterator<Item = (Block, Value)> {
-        let inputs =
-            self.ir_value(phi).into_iter().flat_map(|it| self.edges.inputs(self.function(), it));
-        // What a `try_call` itself passes is no value. Then none is given, and the phi stays opaque.
-        let inputs =
-            inputs.map(|(from, input)| Some((block_id(from), self.value(input.as_value()?))));
-        inputs.collect::<Option<PhiInputs>>().into_iter().flatten()
+        let edges = self.ir_value(phi).map(|phi| self.edges.inputs(self.function(), phi));
+        // What a `try_call` itself passes is no value. The phi then has no inputs, and is opaque.
+        let input =
+            |(from, it): (_, ir::BlockArg)| Some((block_id(from), self.value(it.as_value()?)));
+        edges
+            .and_then(|it| it.map(input).collect::<Option<PhiInputs>>())
+            .unwrap_or_default()
+            .into_iter()
     }
 }
 
 /// All instructions in layout order.
 pub(crate) fn insts(function: &Function) -> impl Iterator<Item = ir::Inst> {
-    function
-        .layout
-        .blocks()
-        .flat_map(|block| insts_from(function, function.layout.first_inst(block)))
+    function.layout.blocks().flat_map(|block| block_insts(function, block))
 }
 
-#[inline]
-pub(crate) fn insts_from(
-    function: &Function,
-    first: Option<ir::Inst>,
-) -> impl Iterator<Item = ir::Inst> {
-    core::iter::successors(first, |&inst| function.layout.next_inst(inst))
+/// This is quicker than Cranelift's own iterator, which can also go backward.
+pub(crate) fn block_insts(function: &Function, block: ir::Block) -> impl Iterator<Item = ir::Inst> {
+    successors(function.layout.first_inst(block), |&inst| function.layout.next_inst(inst))
 }
 
-/// Whether `inst` has one result, which rests on its operands alone, and no effect. The passes,
+/// Whether it has one result, which depends on its operands alone, and no effect. The passes,
 /// like Cranelift, take a load that is `readonly`, `notrap` and `can_move` for arithmetic.
 #[inline(always)]
 pub(crate) fn is_arithmetic(function: &Function, data: &InstructionData) -> bool {
     match *data {
         UnaryImm { .. } | IntCompare { .. } | StackAddr { .. } => true,
+        // These two are most of a WebAssembly function.
         Unary { opcode: Opcode::Uextend, .. } | Binary { opcode: Opcode::Iadd, .. } => true,
         UnaryGlobalValue { opcode, .. } => opcode == Opcode::SymbolValue,
         Unary { opcode, .. } | Binary { opcode, .. } | Ternary { opcode, .. } => {
