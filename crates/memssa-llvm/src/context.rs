@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use memssa::{Model, Summaries};
+use memssa::{Description, Summaries, Summariser};
 use memssa_ir as ir;
 use memssa_ir::{Constant, Function, Module};
 
@@ -26,7 +26,7 @@ pub struct Context<'m, 'a> {
     /// The private slots of each body as it was read.
     pub(crate) slots: Vec<OnceLock<Option<Arc<Slots>>>>,
     /// The description of each body, from its summary until its listing. Empty unless asked for.
-    descriptions: Vec<Mutex<Option<Box<Model>>>>,
+    descriptions: Vec<Mutex<Option<Box<Description>>>>,
     /// The store sizes of the commonest types, by their numbers.
     pub(crate) sizes: [Option<u64>; 6],
     /// The width of offsets in the default address space.
@@ -71,17 +71,17 @@ impl<'m, 'a> Context<'m, 'a> {
         }
     }
 
-    pub(crate) fn keep_description(&self, function: &Function, model: &Model) {
+    pub(crate) fn keep_description(&self, function: &Function, summariser: &mut Summariser) {
         if let Some(mut kept) = self.description(function) {
-            *kept = Some(Box::new(model.clone()));
+            *kept = Some(Box::new(summariser.take_description()));
         }
     }
 
-    pub(crate) fn take_description(&self, function: &Function) -> Option<Box<Model>> {
+    pub(crate) fn take_description(&self, function: &Function) -> Option<Box<Description>> {
         self.description(function)?.take()
     }
 
-    fn description(&self, function: &Function) -> Option<MutexGuard<'_, Option<Box<Model>>>> {
+    fn description(&self, function: &Function) -> Option<MutexGuard<'_, Option<Box<Description>>>> {
         let kept = self.descriptions.get(function.global().index())?;
         kept.lock().ok().filter(|_| !function.is_edited())
     }

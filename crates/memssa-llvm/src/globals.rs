@@ -24,7 +24,7 @@ impl FunctionHost<'_, '_> {
                 && !self.parameters[arg.index()].flags.contains(ParamFlags::BYVAL)
         });
         let facts = summariser.facts(&self.for_summary(), pointers.map(|arg| self.id(arg.into())));
-        self.context.keep_description(function, summariser.model());
+        self.context.keep_description(function, summariser);
         facts
     }
 

@@ -21,10 +21,12 @@ impl Listing {
 
     /// Builds the graph of a function and finds its clobbers.
     pub fn analyse(&mut self, host: &FunctionHost<'_, '_>) {
-        host.function().prefetch();
         match host.context.take_description(host.function()) {
-            Some(model) => self.0.ssa.rebuild_from(*model),
-            None => self.0.ssa.rebuild(host),
+            Some(description) => self.0.ssa.rebuild_from(host, *description),
+            None => {
+                host.function().prefetch();
+                self.0.ssa.rebuild(host);
+            }
         }
         self.0.find_clobbers(host);
     }

@@ -112,7 +112,7 @@ pub use annotations::{Annotations, Answers};
 pub use check::{Checker, Dump, Mistake};
 pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use handles::{Block, Class, Inst, Symbol, Tag, Value};
-pub use ipa::{Facts, FunctionSummary, Summariser, SymbolInfo};
+pub use ipa::{Description, Facts, FunctionSummary, Summariser, SymbolInfo};
 pub use model::{
     Action, Argument, Call, Callee, Capture, Control, Detail, Effects, Format, Host, Integer,
     Location, Mode, Model, NoWrap, Object, Offset, Operation, Origin, PhiInputs, Pointer, Reach,

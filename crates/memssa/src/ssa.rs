@@ -2,7 +2,8 @@
 
 use crate::check::verify_description;
 use crate::graph::{Builder, Graph, Kind, Level, Placement, VerifyError};
-use crate::model::{Detail, Host, Model};
+use crate::ipa::Description;
+use crate::model::{Detail, Host};
 use crate::update::{Batch, Repair, Updater};
 use crate::walk::{Cache, CachingWalker, Context, Counters, Effort, Walker};
 
@@ -41,13 +42,12 @@ impl MemorySsa {
         self.build();
     }
 
-    /// The same from a function's [description](crate::Summariser::model). The function must not
-    /// have changed since.
-    pub fn rebuild_from(&mut self, model: Model) {
-        let detail = core::mem::replace(&mut self.graph.model, model).detail;
+    /// The same from what summarising the function has found. It must not have changed since.
+    pub fn rebuild_from(&mut self, host: &impl Host, description: Description) {
+        let detail = core::mem::replace(&mut self.graph.model, description.model).detail;
         self.graph.model.number_accesses();
-
         self.build();
+        self.cache.aliases.restore(description.addresses, host.summaries());
         self.set_detail(detail);
     }
 
@@ -88,6 +88,9 @@ impl MemorySsa {
     #[inline]
     pub fn updater<'a, H: Host>(&'a mut self, host: &'a H) -> Updater<'a, H> {
         let Self { graph, cache, repair, batch, .. } = self;
+        if cache.aliases.is_restored {
+            cache.clear();
+        }
         repair.prepare(graph);
         Updater { host, graph, cache, repair, batch }
     }

@@ -50,10 +50,12 @@ impl Address {
 pub(crate) struct Addresses {
     pub bases: Table<Base, BaseData>,
     /// A position in `known`, or `u32::MAX` while the value is being taken apart.
-    by_value: Memo<Value, u32>,
-    known: Vec<Address>,
-    by_symbol: Memo<Symbol, Base>,
-    sums: Sums,
+    pub(super) by_value: Memo<Value, u32>,
+    pub(super) known: Vec<Address>,
+    /// The pointer that has each of `known`.
+    pub(super) values: Vec<Value>,
+    pub(super) by_symbol: Memo<Symbol, Base>,
+    pub(super) sums: Sums,
     pub indices: Indices,
     /// Pointers on the way to a base: each with its own base, its constant step and its variables.
     steps: Vec<(Value, Value, Option<Address>, Run)>,
@@ -72,6 +74,7 @@ impl Addresses {
         self.bases.push(BaseData::new(None, None, Source::Opaque));
         self.by_value.clear();
         self.known.clear();
+        self.values.clear();
         self.by_symbol.clear();
         self.sums.clear();
         self.indices.clear();
@@ -165,6 +168,7 @@ impl Addresses {
     fn remember(&mut self, value: Value, address: Address) -> Address {
         self.by_value.set(value, self.known.len() as u32);
         self.known.push(address);
+        self.values.push(value);
         address
     }
 

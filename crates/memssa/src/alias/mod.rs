@@ -21,6 +21,7 @@ mod index;
 mod objects;
 mod overlap;
 mod phis;
+mod saved;
 pub(crate) mod sums;
 
 use alloc::vec::Vec;
@@ -33,6 +34,7 @@ pub(crate) use conflict::{Crossing, Probe};
 pub use decomposed::{DecomposedLocation, SymbolicAddress};
 pub(crate) use footprint::{Extent, Footprint, Item, Place, Signature, SymbolicPart, Visibility};
 pub(crate) use phis::Selector;
+pub(crate) use saved::SavedAddresses;
 
 use self::address::Addresses;
 use self::captures::Captures;
@@ -74,6 +76,8 @@ pub(crate) struct Aliases {
     garbage: usize,
     /// Some answer depends on all the other accesses, so no edit is local.
     pub is_entangled: bool,
+    /// The addresses come from a summary, and cannot tell which edits they survive.
+    pub is_restored: bool,
     /// Counts the times that the tables have been emptied.
     generation: u32,
 }
@@ -81,6 +85,7 @@ pub(crate) struct Aliases {
 impl Aliases {
     pub fn clear(&mut self) {
         self.addresses.clear();
+        self.is_restored = false;
         self.captures.clear();
         self.dependencies.clear();
         self.footprints.clear();

@@ -37,9 +37,8 @@ impl Sums {
         if !self.multiples.is_empty() {
             self.sums.clear();
             self.multiples.clear();
-            // Clearing takes time in the capacity, which one huge function may have left behind.
-            self.known.clear();
-            self.known.shrink_to(256, |known| widened(known.0));
+            // Clearing and copying take time in the capacity, which a large function leaves behind.
+            self.known = HashTable::new();
         }
     }
 

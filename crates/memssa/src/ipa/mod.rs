@@ -15,4 +15,4 @@ mod summariser;
 pub use facts::Facts;
 pub use query::FunctionSummary;
 pub use solve::SymbolInfo;
-pub use summariser::Summariser;
+pub use summariser::{Description, Summariser};

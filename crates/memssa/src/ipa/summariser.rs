@@ -4,10 +4,11 @@ use alloc::vec::Vec;
 
 use super::facts::{CallSite, Facts, LocalFacts, Note, Owner, Targets, Use};
 use super::ranges::{merge_ranges, push_range};
-use crate::alias::Context;
+
 use crate::alias::address::{Address, Addresses, named_global};
 use crate::alias::base::{Base, Source};
 use crate::alias::escapes::{Escape, each_escape};
+use crate::alias::{Context, SavedAddresses};
 use crate::entity::{Memo, Run};
 use crate::handles::{Class, Symbol, Value};
 use crate::model::offsets::StridedInterval;
@@ -24,6 +25,16 @@ enum Fate {
     Returned,
     StoredIn(Symbol),
     Lost,
+}
+
+const MAX_COPIED_RECORDS: usize = 1 << 14;
+
+/// What summarising a function has found out about it. Building its Memory SSA from this spares
+/// asking the host again.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub(crate) model: Model,
+    pub(crate) addresses: SavedAddresses,
 }
 
 /// Reduces functions to their [`Facts`], reusing its buffers.
@@ -53,11 +64,18 @@ impl Summariser {
         self.scan.run(&Context { host, model: &self.model, summaries: None })
     }
 
-    /// The description of the function last summarised. A copy of it spares
-    /// [`MemorySsa::rebuild_from`](crate::MemorySsa::rebuild_from) asking the host again.
+    /// What has been found out about the function last summarised, for
+    /// [`MemorySsa::rebuild_from`](crate::MemorySsa::rebuild_from).
     #[must_use]
-    pub fn model(&self) -> &Model {
-        &self.model
+    pub fn take_description(&mut self) -> Description {
+        // A copy has no spare capacity and leaves the buffers, but a large one would double the peak.
+        let is_large = self.model.record_count() > MAX_COPIED_RECORDS;
+        let model = if is_large { core::mem::take(&mut self.model) } else { self.model.clone() };
+        let addresses = self.scan.addresses.save();
+        if is_large {
+            self.scan = Scan::default();
+        }
+        Description { model, addresses }
     }
 }
 
@@ -281,9 +299,9 @@ impl Scan {
             return self.note_access(cx, &at.unpack(), (own(mode), None), moved);
         }
         let call = cx.model.call(data);
-        let class = facts.iter().find_map(|fact| match *fact {
+        let class = facts.iter().fold(None, |class, fact| match *fact {
             Fact::Class(class) => Some(class),
-            _ => None,
+            _ => class,
         });
         for fact in facts {
             match *fact {

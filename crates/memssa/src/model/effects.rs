@@ -330,18 +330,23 @@ impl Effects {
     #[inline]
     pub(super) fn finish(&mut self) {
         let flags = self.fence | self.returns_twice | self.never_returns | self.invariant;
-        let options = self.class.is_some() | self.scopes.is_some() | self.invariant_group.is_some();
+        let options = self.class.is_some() | self.invariant_group.is_some();
         let orders = self.acquires.is_some() | self.releases.is_some();
         if flags | options | orders | self.disables_licm | self.deoptimizes {
             self.push_rare_facts();
         }
-        self.push_detail(self.may_be_freed_by.map(Fact::MayBeFreedBy));
+
         // A lone fact is the one that the shape brought.
         if self.shape != Shape::Other
             && (self.facts.len() > self.start + 1) | self.least_role.is_some() | self.pinned
         {
             self.check_shape();
         }
+        // These are common, and fit every shape.
+        if let Some(scopes) = self.scopes {
+            self.facts.push(Fact::Scopes(scopes.into()));
+        }
+        self.push_detail(self.may_be_freed_by.map(Fact::MayBeFreedBy));
     }
 
     /// An instruction that does more than its shape would tell a pass has none.
@@ -364,7 +369,6 @@ impl Effects {
             self.acquires.map(Fact::Acquires),
             self.releases.map(Fact::Releases),
             self.class.map(Fact::Class),
-            self.scopes.map(|scopes| Fact::Scopes(scopes.into())),
             self.invariant_group.map(Fact::InvariantGroup),
             self.fence.then_some(Fact::Fence),
             self.returns_twice.then_some(Fact::ReturnsTwice),
@@ -373,6 +377,6 @@ impl Effects {
             self.disables_licm.then_some(Fact::DisablesLicm),
             self.deoptimizes.then_some(Fact::Deoptimizes),
         ];
-        self.facts.extend(facts.into_iter().flatten());
+        facts.iter().for_each(|fact| self.facts.extend(*fact));
     }
 }
