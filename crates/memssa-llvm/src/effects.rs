@@ -43,7 +43,7 @@ impl FunctionHost<'_, '_> {
                 }
                 self.describe_metadata(inst, effects);
             }
-            _ if self.keeps_pointers_in_sight(data) => effects.operands([]),
+            _ if self.captures_nothing(data) => effects.operands([]),
             _ => self.describe_other(inst, effects),
         }
         if effects.detail() == Detail::Full {
@@ -55,9 +55,7 @@ impl FunctionHost<'_, '_> {
         if self.is_for_summary && operands.iter().any(|operand| operand.may_name_global()) {
             self.leak_hidden_globals(inst, effects);
         }
-        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES)
-            && !self.keeps_pointers_in_sight(data)
-        {
+        if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) && !self.captures_nothing(data) {
             effects.leaks_everything();
         }
     }
@@ -68,14 +66,14 @@ impl FunctionHost<'_, '_> {
         let is_notable = |&operand: &ir::Value| {
             operand.may_name_global() || self.has_slots() && self.may_be_slot(operand)
         };
-        self.keeps_pointers_in_sight(&self.function()[inst])
+        self.captures_nothing(&self.function()[inst])
             && !self.function().operands(inst).iter().any(is_notable)
     }
 
     /// Whether an instruction touches no memory, and uses pointers only to compare them or to make
     /// one that is described in their terms.
     #[inline(always)]
-    pub(crate) fn keeps_pointers_in_sight(&self, data: &InstData) -> bool {
+    pub(crate) fn captures_nothing(&self, data: &InstData) -> bool {
         match data.opcode() {
             // A step or a cast from one pointer to a vector of them is not described.
             Opcode::GetElementPtr | Opcode::BitCast | Opcode::AddrSpaceCast => {

@@ -30,10 +30,10 @@ mod builtin;
 mod cache;
 mod callee;
 mod calls;
-mod choices;
 mod computations;
 mod context;
 mod declaration;
+mod loaded;
 
 mod dominance;
 mod editor;

@@ -1,4 +1,4 @@
-//! How pointers are made: objects, offsets, and choices between pointers.
+//! How pointers are made: objects, offsets, phis and selects.
 
 use memssa::{Object, Offset, Origin, Pointer, Term};
 use memssa_ir as ir;

@@ -36,7 +36,8 @@ fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Op
     (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
 }
 
-/// Checks every answer that `source` states, and verifies all others against the  plain walker.
+/// Checks every answer that `source` states, and verifies all others against the   plain walker,
+/// which decodes every address afresh.
 fn check(source: &str) {
     let first_line = source.lines().next().unwrap();
     let rules = first_line.strip_prefix("; rules: ").map_or(Rules::all(), |it| it.parse().unwrap());
@@ -45,6 +46,7 @@ fn check(source: &str) {
     let mut reader = module.reader();
     let functions: Vec<_> = module.definitions().map(|it| reader.read(it).unwrap()).collect();
     let mut context = Context::new(&module, rules);
+    context.keep_descriptions();
     context.summarise(&functions);
     let (mut checked, mut faults) = (0, Vec::new());
     let mut listing = Listing::new(Answers::All);

@@ -1,4 +1,7 @@
-//! Pointers as `base + multiples + offset`, each taken apart once.
+//! Pointers as `base + multiples + offset`, each decomposed once.
+//!
+//! A step that cannot be added up exactly starts a new base somewhere in the old one's object, so
+//! an address is never more precise than the arithmetic behind it.
 
 use alloc::vec::Vec;
 
@@ -49,7 +52,7 @@ impl Address {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Addresses {
     pub bases: Table<Base, BaseData>,
-    /// A position in `known`, or `u32::MAX` while the value is being taken apart.
+    /// A position in `known`, or `u32::MAX` while the value is being decomposed.
     pub(super) by_value: Memo<Value, u32>,
     pub(super) known: Vec<Address>,
     /// The pointer that has each of `known`.
@@ -94,18 +97,18 @@ impl Addresses {
         address
     }
 
-    /// The same, leaving the candidates of a choice for later.
+    /// The same, leaving the candidates of a phi or select for later.
     #[inline(always)]
     pub(super) fn unresolved<H: Host>(&mut self, cx: &Context<H>, value: Value) -> Address {
         match self.by_value.get(value) {
             Some(known) => self.known[known as usize],
-            None => self.take_apart(cx, value),
+            None => self.decompose(cx, value),
         }
     }
 
     /// Follows the steps from `value` to its base.
     #[inline(never)]
-    fn take_apart<H: Host>(&mut self, cx: &Context<H>, mut value: Value) -> Address {
+    fn decompose<H: Host>(&mut self, cx: &Context<H>, mut value: Value) -> Address {
         let host = cx.host;
         let mut address = loop {
             if value.is_immediate() {
@@ -161,6 +164,7 @@ impl Addresses {
             };
         }
         self.step_multiples.clear();
+        debug_assert_eq!(self.known.len(), self.values.len());
         address
     }
 
@@ -308,7 +312,7 @@ impl Addresses {
         if is_exact { distance } else { distance.wrapping(first.bits.min(second.bits)) }
     }
 
-    /// Whether `value` has been taken apart, as a pointer or as an index.
+    /// Whether `value` has been decomposed, as a pointer or as an index.
     pub fn knows(&self, value: Value) -> bool {
         self.by_value.get(value).is_some() || self.indices.knows(value)
     }

@@ -31,7 +31,7 @@ pub(crate) struct BaseData {
     /// `None` for [`Base::UNKNOWN`].
     pub value: Option<Value>,
     pub root: Root,
-    /// It is a choice whose candidates have not been worked out.
+    /// It is a phi or select whose candidates have not been worked out.
     pub is_pending: bool,
     /// It or one of its candidates is [`Root::Local`], or it has too many to tell.
     pub may_be_local: bool,

@@ -66,7 +66,7 @@ pub(crate) struct Captures {
     roots: Vec<Base>,
     /// The objects whose [`peak`](Self::peak) has risen since the scan, for the walker to take.
     pub newly_escaped: Vec<Base>,
-    /// Objects behind a choice with too many candidates, which escape at all times.
+    /// Objects behind a phi or select with too many candidates, which escape at all times.
     lost: Memo<Base, Inst>,
     found: Vec<(Base, CaptureKind)>,
 }
@@ -99,11 +99,11 @@ impl Captures {
         addresses: &mut Addresses,
         record: Record,
     ) -> bool {
-        let mut is_drastic = false;
+        let mut affects_all = false;
         each_escape(cx, addresses, record, |addresses, escape| {
-            is_drastic |= self.add_escape(cx, addresses, record, escape);
+            affects_all |= self.add_escape(cx, addresses, record, escape);
         });
-        is_drastic
+        affects_all
     }
 
     #[inline(never)]
@@ -115,7 +115,7 @@ impl Captures {
         escape: Escape,
     ) -> bool {
         let (inst, block) = (cx.model[record].inst, cx.model.block(record));
-        let is_drastic = self.note(cx, addresses, inst, escape);
+        let affects_all = self.note(cx, addresses, inst, escape);
         while let Some((root, capture)) = self.found.pop() {
             let captured = self.objects.entry(root);
             if capture > CaptureKind::Later && captured.peak < Some(capture) {
@@ -129,10 +129,10 @@ impl Captures {
             self.roots.push(root);
             self.by_inst.set(inst, roots.map(|roots| Run::new(roots.start as usize, end + 1)));
         }
-        if is_drastic {
+        if affects_all {
             self.by_inst.set(inst, None);
         }
-        is_drastic
+        affects_all
     }
 
     /// Tells whether the escape concerns more than the objects added to `found`.

@@ -238,7 +238,7 @@ impl Aliases {
     /// ```
     #[cold]
     fn add_later_writes<H: Host>(&mut self, cx: &Context<H>) {
-        self.is_entangled = true;
+        self.depends_on_all_defs = true;
         self.scan_captures(cx);
         let written = |place| Item { place, spaces: Spaces::ALL, mode: Mode::WRITE };
         if self.captures.second_returns > MAX_SECOND_RETURNS {

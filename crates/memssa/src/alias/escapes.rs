@@ -1,4 +1,4 @@
-//! The ways in which an instruction lets pointers out of sight.
+//! The ways in which an instruction lets pointers escape.
 //!
 //! These are derived from its description, and the rule is that an operand escapes unless the
 //! library can follow it: as an address, into a pointer that is described in its terms, or into a

@@ -75,7 +75,7 @@ pub(crate) struct Aliases {
     /// How many of `items` belong to accesses that have changed or gone.
     garbage: usize,
     /// Some answer depends on all the other accesses, so no edit is local.
-    pub is_entangled: bool,
+    pub depends_on_all_defs: bool,
     /// The addresses come from a summary, and cannot tell which edits they survive.
     pub is_restored: bool,
     /// Counts the times that the tables have been emptied.
@@ -90,7 +90,7 @@ impl Aliases {
         self.dependencies.clear();
         self.footprints.clear();
         self.items.clear();
-        (self.garbage, self.is_entangled) = (0, false);
+        (self.garbage, self.depends_on_all_defs) = (0, false);
         self.generation = self.generation.wrapping_add(1);
     }
 }

@@ -1,7 +1,7 @@
 //! Pointers that are one of several: phis, selects and the like.
 //!
 //! Each is flattened once into *candidates*: the objects and opaque pointers that it can come
-//! from, with the offsets that it can have from each. Choices that feed each other, such as a
+//! from, with the offsets that it can have from each. Phis that feed each other, such as a
 //! pointer that a loop advances, are solved together.
 
 use alloc::vec::Vec;
@@ -49,7 +49,7 @@ pub(crate) struct Arm {
     pub address: Address,
 }
 
-/// A base that is no choice, and the offsets from its latest instance.
+/// A base that is no phi or select, and the offsets from its latest instance.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Candidate {
     pub root: Base,
@@ -65,7 +65,7 @@ impl Candidate {
 
 /// More opaque candidates than this become [`Base::UNKNOWN`].
 const MAX_OPAQUE: usize = 4;
-/// A choice with more candidates than this may point anywhere.
+/// A phi or select with more candidates than this may point anywhere.
 const MAX_CANDIDATES: usize = 64;
 
 impl<H> Context<'_, H> {
@@ -107,7 +107,7 @@ impl Addresses {
         }
     }
 
-    /// The arms of a choice. Other bases have none.
+    /// The arms of a phi or select. Other bases have none.
     pub fn arms(&self, base: Base) -> &[Arm] {
         self.phi_or_select(base).map_or(&[], |phi_or_select| &self.arms[phi_or_select.arms.range()])
     }
@@ -127,7 +127,7 @@ impl Addresses {
         }))
     }
 
-    /// The roots behind a choice with too many candidates, leaving out what `is_new` refuses.
+    /// The roots behind a phi or select with too many candidates, leaving out what `is_new` refuses.
     pub fn all_roots(&self, base: Base, mut is_new: impl FnMut(Base) -> bool) -> Vec<Base> {
         let (mut roots, mut stack) = (Vec::new(), alloc::vec![base]);
         while let Some(base) = stack.pop() {
@@ -149,7 +149,7 @@ impl<H: Host> Flattener<'_, H> {
     fn phi_or_select(&mut self, base: Base) -> &mut PhiOrSelect {
         match &mut self.addresses.bases[base].source {
             Source::PhiOrSelect(phi_or_select) => phi_or_select,
-            _ => unreachable!("only choices are explored"),
+            _ => unreachable!("only phis and selects are explored"),
         }
     }
 

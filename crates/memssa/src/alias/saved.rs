@@ -41,6 +41,7 @@ impl Aliases {
     /// Fills the tables, which must be empty. What the addresses rest on is no longer known.
     pub fn restore(&mut self, saved: SavedAddresses, summaries: Option<&Summaries>) {
         let addresses = &mut self.addresses;
+        debug_assert!(addresses.known.is_empty());
         let SavedAddresses { mut bases, known, values, sums, arms, candidates } = saved;
         for (&value, position) in values.iter().zip(0..) {
             addresses.by_value.set(value, position);

@@ -146,7 +146,7 @@ impl SummaryBuilder {
                 each_kind(here(mod_ref), |kind| self.sets[kind].push(globals));
             }
         }
-        // The result's fate is not followed, so writes to it count as writes to anything shared.
+        // Where the result goes is not followed, so writes to it count as writes to anything shared.
         self.add_shared(here(callee.result), summaries.spaces.unwrap_or(Spaces::ALL));
         let summary = &mut self.summary;
         summary.outside = summary.outside | here(reach.outside);

@@ -1,11 +1,11 @@
-//! Keeping the spans of a summary few and in order.
+//! Keeping the ranges of a summary few and in order.
 
 use alloc::vec::Vec;
 
 use crate::model::offsets::Bytes;
 use crate::model::summary::{ArgumentRange, Summary};
 
-/// The spans of one kind through one parameter are merged down to this many.
+/// The ranges of one kind through one parameter are merged down to this many.
 const MAX_RANGES: usize = 12;
 
 impl ArgumentRange {
@@ -35,7 +35,7 @@ pub(super) fn push_range(ranges: &mut Vec<ArgumentRange>, range: ArgumentRange) 
     }
 }
 
-/// Joins spans that touch, and then those nearest each other until few are left.
+/// Joins ranges that touch, and then those nearest each other until few are left.
 #[inline]
 pub(super) fn merge_ranges(ranges: &mut Vec<ArgumentRange>) {
     if ranges.len() < 2 {
@@ -60,7 +60,7 @@ pub(super) fn merge_ranges(ranges: &mut Vec<ArgumentRange>) {
     });
 }
 
-/// Joins sorted spans of one kind that are no further apart than the `gap` for that kind.
+/// Joins sorted ranges of one kind that are no further apart than the `gap` for that kind.
 fn join(ranges: &mut Vec<ArgumentRange>, gap: impl Fn(u64) -> i64) {
     ranges.dedup_by(|later, earlier| {
         let joins = later.kind() == earlier.kind()
@@ -73,8 +73,8 @@ fn join(ranges: &mut Vec<ArgumentRange>, gap: impl Fn(u64) -> i64) {
 }
 
 impl Summary {
-    /// Makes the spans cover the `old` ones, so that rounds of a recursion only ever add.
-    pub(super) fn outgrow(&mut self, old: &Self, is_impatient: bool) {
+    /// Makes the ranges cover the `old` ones, so that rounds of a recursion only ever add.
+    pub(super) fn join_with(&mut self, old: &Self, is_impatient: bool) {
         for range in &mut self.ranges {
             let covers = |other: &ArgumentRange| {
                 other.kind() == range.kind() && other.bytes.hull(range.bytes) == other.bytes

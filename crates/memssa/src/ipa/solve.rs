@@ -51,8 +51,8 @@ impl SymbolInfo {
 
 /// A global that can hold more symbols counts as holding any: each call through it costs as many.
 const MAX_HELD: usize = 64;
-/// Spans that still grow after this many rounds of a recursion cover the whole object.
-const PATIENCE: u32 = 3;
+/// Ranges that still grow after this many rounds of a recursion cover the whole object.
+const ROUNDS_BEFORE_WIDENING: u32 = 3;
 
 impl Summaries {
     /// Solves a module, given each of its symbols in the order of their numbers.
@@ -276,7 +276,7 @@ impl Explore<Symbol> for Solver {
             let old = self.summaries.of_mut(function);
             if !self.infos[function].replaceable {
                 rounds[position as usize] += u32::from(summary.ranges != old.ranges);
-                summary.outgrow(old, rounds[position as usize] > PATIENCE);
+                summary.join_with(old, rounds[position as usize] > ROUNDS_BEFORE_WIDENING);
                 if core::mem::replace(old, summary) != *old {
                     let callers = calls[calls.partition_point(|call| call.0 < position)..].iter();
                     let callers = callers.take_while(|call| call.0 == position).map(|call| call.1);

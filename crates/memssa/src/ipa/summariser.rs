@@ -1,4 +1,8 @@
 //! From the description of a function to its facts.
+//!
+//! Each access is filed under the objects that its address can come from: a parameter, a global,
+//! what a global points to, or else any shared memory. Only the function's own stack and those
+//! allocations that never escape are left out, because no caller can name them.
 
 use alloc::vec::Vec;
 
@@ -21,7 +25,7 @@ use crate::model::{
 
 /// Where an allocation goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fate {
+enum Destination {
     Returned,
     StoredIn(Symbol),
     Lost,
@@ -83,7 +87,7 @@ impl Summariser {
 struct Scan {
     addresses: Addresses,
     escapes: Vec<Escape>,
-    fates: Memo<Base, Fate>,
+    destinations: Memo<Base, Destination>,
     leaked: Memo<Base, ()>,
     last_calls: Memo<Symbol, u32>,
     facts: LocalFacts,
@@ -110,8 +114,10 @@ fn returning_blocks(model: &Model) -> Option<Vec<bool>> {
 
 impl Scan {
     fn run<H: Host>(&mut self, cx: &Context<H>) -> Facts {
+        debug_assert!(cx.summaries.is_none(), "facts must not rest on what they are to prove");
+
         self.addresses.clear();
-        self.fates.clear();
+        self.destinations.clear();
         self.leaked.clear();
         self.last_calls.clear();
         // What a write to an allocation means to callers depends on where the allocation goes.
@@ -140,7 +146,7 @@ impl Scan {
         facts
     }
 
-    /// The roots of `value`. Those of a choice with too many are all taken to escape.
+    /// The roots of `value`. Those of a phi or select with too many are all taken to escape.
     #[inline(always)]
     fn each_root<H: Host>(
         &mut self,
@@ -165,7 +171,7 @@ impl Scan {
 
         let Some(candidates) = self.addresses.candidates(address.base) else {
             for root in self.addresses.all_roots(address.base, |base| self.leaked.mark(base)) {
-                self.escape(root, Fate::Lost);
+                self.escape(root, Destination::Unknown);
             }
             return each(self, Base::UNKNOWN, StridedInterval::ANY, false);
         };
@@ -181,16 +187,16 @@ impl Scan {
 
     #[inline]
     fn note_escape<H: Host>(&mut self, cx: &Context<H>, escape: Escape) {
-        let (value, fate) = match escape {
+        let (value, destination) = match escape {
             Escape::Everything => return self.facts.leaks_all = true,
             Escape::ReturnsTwice => return,
-            Escape::Returned(value) => (value, Fate::Returned),
+            Escape::Returned(value) => (value, Destination::Returned),
             Escape::Stored { value, to } => {
                 let base = self.addresses.get(cx, to).base;
-                (value, self.symbol(base).map_or(Fate::Lost, Fate::StoredIn))
+                (value, self.symbol(base).map_or(Destination::Unknown, Destination::StoredIn))
             }
             Escape::Leaked(value) | Escape::Readable(value) | Escape::Passed { value, .. } => {
-                (value, Fate::Lost)
+                (value, Destination::Unknown)
             }
         };
         self.each_root(
@@ -207,7 +213,7 @@ impl Scan {
                         this.facts.passed.iter().rev().take(4).any(|known| *known == passed);
                     return this.facts.passed.extend((!is_known).then_some(passed));
                 }
-                this.escape(root, fate);
+                this.escape(root, destination);
             },
         );
     }
@@ -226,7 +232,7 @@ impl Scan {
         })
     }
 
-    fn escape(&mut self, root: Base, fate: Fate) {
+    fn escape(&mut self, root: Base, destination: Destination) {
         let notes = &mut self.facts.notes;
         match self.addresses.bases[root].source {
             Source::Object(Object { origin, .. }) => match origin {
@@ -235,17 +241,22 @@ impl Scan {
                     self.facts.tracked &= !1u64.checked_shl(own).unwrap_or(0);
                 }
                 Origin::Heap => {
-                    let earlier = self.fates.get(root).unwrap_or(fate);
-                    self.fates.set(root, if earlier == fate { fate } else { Fate::Lost });
-                    for stored in [earlier, fate] {
-                        if let (Fate::StoredIn(symbol), true) = (stored, earlier != fate) {
+                    let earlier = self.destinations.get(root).unwrap_or(destination);
+                    self.destinations.set(
+                        root,
+                        if earlier == destination { destination } else { Destination::Unknown },
+                    );
+                    for stored in [earlier, destination] {
+                        if let (Destination::StoredIn(symbol), true) =
+                            (stored, earlier != destination)
+                        {
                             notes.push((symbol, Note::Shares));
                         }
                     }
                 }
                 Origin::Stack | Origin::Nowhere => {}
             },
-            Source::Loaded(symbol) if fate != Fate::StoredIn(symbol) => {
+            Source::Loaded(symbol) if destination != Destination::StoredIn(symbol) => {
                 notes.push((symbol, Note::Shares))
             }
             _ => {}
@@ -268,10 +279,10 @@ impl Scan {
                 Origin::Global(symbol) => {
                     (!constant).then_some(Owner::Global(Member::Global(symbol)))
                 }
-                Origin::Heap => self.fates.get(root).map(|fate| match fate {
-                    Fate::Returned => Owner::Result,
-                    Fate::StoredIn(symbol) => Owner::Global(Member::Pointee(symbol)),
-                    Fate::Lost => Owner::Unknown,
+                Origin::Heap => self.destinations.get(root).map(|destination| match destination {
+                    Destination::Returned => Owner::Result,
+                    Destination::StoredIn(symbol) => Owner::Global(Member::Pointee(symbol)),
+                    Destination::Unknown => Owner::Unknown,
                 }),
                 Origin::Stack | Origin::Nowhere => None,
             },
@@ -471,7 +482,10 @@ impl Scan {
                 Source::Object(Object { origin: Origin::Global(symbol), .. }) => {
                     (true, Some(Note::Puts(symbol)))
                 }
-                _ => (this.fates.get(root) != Some(Fate::StoredIn(global)), Some(Note::PutsOther)),
+                _ => (
+                    this.destinations.get(root) != Some(Destination::StoredIn(global)),
+                    Some(Note::PutsOther),
+                ),
             };
             let notes = shares.then_some(Note::Shares).into_iter().chain(puts.filter(|_| writes));
             this.facts.notes.extend(notes.map(|note| (global, note)));

@@ -305,6 +305,10 @@ impl Model {
     /// Whether every path to the access `below` meets the access `above`.
     #[inline]
     pub(crate) fn dominates(&self, above: Record, below: Record) -> bool {
+        debug_assert!(
+            self.orders[above] != 0 && self.orders[below] != 0,
+            "only accesses are ordered"
+        );
         match (self.block(above), self.block(below)) {
             (upper, lower) if upper == lower => self.orders[above] <= self.orders[below],
             (upper, lower) => self.flow.dominators.dominates(upper, lower),

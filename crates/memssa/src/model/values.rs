@@ -23,7 +23,7 @@ pub enum Pointer {
     Select {
         /// Selects with the same condition choose alike.
         condition: Value,
-        /// The choices.
+        /// The two pointers.
         arms: [Value; 2],
     },
     /// A value that one of these had at some earlier time. With none it is `Opaque`.

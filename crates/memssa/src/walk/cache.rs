@@ -154,7 +154,7 @@ impl Cache {
     /// A removal only makes more pairs of accesses disjoint, so the negative cache stays true.
     pub fn removing(&mut self, graph: &Graph, inst: Inst) {
         let did_capture = match self.aliases.captures.remove(inst) {
-            Some(did_capture) if !self.aliases.is_entangled => did_capture,
+            Some(did_capture) if !self.aliases.depends_on_all_defs => did_capture,
             _ => return self.clear(),
         };
         // A replaced pointer may still stand for the object, on the grounds that it has escaped.
@@ -184,10 +184,10 @@ impl Cache {
     /// To be called once `inst`, with or without an access, has its place in `block`.
     pub fn inserted(&mut self, host: &impl Host, graph: &Graph, inst: Inst, block: Block) {
         let (cx, dominators) = (Context::new(host, graph), &graph.flow().dominators);
-        let Aliases { captures, addresses, is_entangled, .. } = &mut self.aliases;
+        let Aliases { captures, addresses, depends_on_all_defs, .. } = &mut self.aliases;
         let can_run = dominators.is_reachable(block);
         let record = graph.model.record(inst).filter(|_| can_run && captures.is_scanned);
-        if *is_entangled
+        if *depends_on_all_defs
             || !addresses.survive_move(dominators, inst, block)
             || record.is_some_and(|record| captures.add(&cx, addresses, record))
         {

@@ -12,7 +12,7 @@ use crate::rules::Rules;
 /// A table of more parts than this is not searched: each load from it would cost as many.
 const MAX_TABLE_PARTS: usize = 256;
 
-type Choices = SmallVec<[Value; 4]>;
+type Entries = SmallVec<[Value; 4]>;
 
 impl FunctionHost<'_, '_> {
     #[inline(always)]
@@ -61,7 +61,7 @@ impl FunctionHost<'_, '_> {
 
     /// The functions in the constant that `address` points into, if it holds nothing else.
     #[inline]
-    fn table_entries(&self, address: ir::Value) -> Option<Choices> {
+    fn table_entries(&self, address: ir::Value) -> Option<Entries> {
         let (function, module) = (self.function(), self.module);
         let table = match address.as_inst() {
             Some(gep) if function[gep].opcode() == Opcode::GetElementPtr => {
@@ -77,7 +77,7 @@ impl FunctionHost<'_, '_> {
     }
 
     #[cold]
-    fn functions_in(&self, table: ir::Global) -> Option<Choices> {
+    fn functions_in(&self, table: ir::Global) -> Option<Entries> {
         let module = self.module;
         let data = &module[table];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)
@@ -93,7 +93,7 @@ impl FunctionHost<'_, '_> {
             return None;
         }
         let mut parts = vec![module.initializer(table)?];
-        let mut entries = Choices::new();
+        let mut entries = Entries::new();
         for _ in 0..MAX_TABLE_PARTS {
             let Some(part) = parts.pop() else { return Some(entries) };
             match module.constant(part) {
