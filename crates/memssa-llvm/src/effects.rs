@@ -46,14 +46,13 @@ impl FunctionHost<'_, '_> {
             _ if self.captures_nothing(data) => effects.operands([]),
             _ => self.describe_other(inst, effects),
         }
-        if effects.detail() == Detail::Full {
+                if effects.detail() == Detail::Full {
             self.describe_for_passes(inst, effects);
+        } else if self.rules.contains(Rules::SUMMARIES) && operands.iter().any(|it| it.may_name_global()) {
+            self.leak_hidden_globals(inst, effects);
         }
         if self.has_slots() {
             effects.affects_others |= operands.iter().any(|&operand| self.may_be_slot(operand));
-        }
-        if self.is_for_summary && operands.iter().any(|operand| operand.may_name_global()) {
-            self.leak_hidden_globals(inst, effects);
         }
         if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) && !self.captures_nothing(data) {
             effects.leaks_everything();

@@ -64,7 +64,7 @@ pub struct FunctionHost<'c, 'a> {
     pub(crate) notes: Notes,
     function: Held<'c>,
     global_count: usize,
-    /// A summary is to be made from the description, and must hear of every global that is named.
+    /// A summary is to be made from the description, which no pass will read.
     pub(crate) is_for_summary: bool,
 }
 
