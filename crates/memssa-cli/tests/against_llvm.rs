@@ -19,17 +19,17 @@ fn judge(mode: &str, module: &Path) -> String {
 #[ignore = "needs LLVM 22"]
 fn our_own_modules_have_llvms_structure() {
     for folder in ["examples", "tests/traps", "crates/memssa-llvm/tests/answers"] {
-        for module in modules_in(&repository(folder)) {
+        for module in modules_in(folder) {
             assert!(judge("compare", &module).starts_with("loads="));
         }
     }
 }
 
 #[test]
-#[ignore = "needs LLVM 22 and its tests in ../shared/llvm-tests"]
-fn llvms_tests_have_its_structure_and_few_weaker_answers() {
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_the_structure_is_llvms_and_few_answers_are_weaker() {
     let (mut uses, mut weaker) = (0, 0);
-    for module in modules_in(&repository("../shared/llvm-tests")) {
+    for module in modules_in(&common::llvm_tests()) {
         if module.to_string_lossy().contains("Assembler/auto_upgrade_") {
             continue;
         }

@@ -99,10 +99,10 @@ fn only_opt_needs_llvm_and_takes_one_bare_module() {
 
 /// `MEMSSA_TEST_ALL=1` takes them all, and not only every 40th.
 #[test]
-#[ignore = "needs LLVM 22 and ../shared"]
-fn llvms_tests_get_the_answers_of_their_text() {
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_bitcode_gets_the_answers_of_its_text() {
     let step = if std::env::var_os("MEMSSA_TEST_ALL").is_some() { 1 } else { 40 };
-    let mut paths = modules_in(&repository("../shared/llvm-tests"));
+    let mut paths = modules_in(&common::llvm_tests());
     paths.sort();
     let mut compared = 0;
     for path in paths.iter().step_by(step) {

@@ -105,12 +105,11 @@ fn the_records_of_the_kernels_are_pollys() {
 
 /// `tools/bench.py scop --tests` takes all of them.
 #[test]
-#[ignore = "needs Polly 22 and ../shared"]
-fn a_sample_of_pollys_tests_gets_the_same_records() {
+#[ignore = "needs Polly 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_the_records_are_pollys() {
     let folders = ["DeLICM", "ForwardOpTree", "ScopDetect", "ScopInfo", "Simplify"];
-    let entries = folders
-        .iter()
-        .flat_map(|name| repository("../shared/llvm-tests").join(name).read_dir().unwrap());
+    let entries =
+        folders.iter().flat_map(|name| common::llvm_tests().join(name).read_dir().unwrap());
     let mut files: Vec<_> = entries
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension() == Some("ll".as_ref()))

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use common::{EVERYTHING, respell, rewrite};
-use external::{pipe, samples, shared_files};
+use external::{llvm_tests, pipe, samples};
 use memssa_ir::*;
 
 /// The module as LLVM prints it after verifying it, without comments; or its complaint.
@@ -18,9 +18,9 @@ fn opt(text: &[u8]) -> Result<Vec<String>, String> {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
-fn every_valid_file_is_read_and_comes_back_unchanged() {
-    for path in shared_files("llvm-tests") {
+#[ignore = "needs $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_every_valid_file_is_read_and_comes_back_unchanged() {
+    for path in llvm_tests("") {
         let text = std::fs::read(&path).unwrap();
         let written = rewrite(&text, |module, function| {
             let attachments = function.all_insts().flat_map(|inst| function.attachments(inst));
@@ -51,10 +51,10 @@ fn every_valid_file_is_read_and_comes_back_unchanged() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
-fn invalid_and_truncated_files_cause_no_panic() {
+#[ignore = "needs $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_invalid_and_truncated_files_cause_no_panic() {
     let read = |path| std::fs::read(path).unwrap();
-    let refused = shared_files("llvm-tests-invalid")
+    let refused = llvm_tests("-invalid")
         .into_iter()
         .filter(|path| rewrite(&read(path.clone()), respell).is_err());
     assert!(refused.count() >= 80);
@@ -68,8 +68,8 @@ fn invalid_and_truncated_files_cause_no_panic() {
 }
 
 #[test]
-#[ignore = "needs ../shared and opt-22"]
-fn respelled_modules_mean_the_same_to_llvm() {
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_respelled_modules_mean_the_same_to_llvm() {
     let differs = |(_, text): &(PathBuf, Vec<u8>)| {
         // Rewritten constants lose `inrange`, which only ever narrows what a program may do.
         !String::from_utf8_lossy(text).contains("inrange")
@@ -127,8 +127,8 @@ fn shuffle(module: &Module<'_>, function: &mut Function) {
 }
 
 #[test]
-#[ignore = "needs ../shared and opt-22"]
-fn edited_modules_verify() {
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_edited_modules_verify() {
     let complaint = |(path, text): (PathBuf, Vec<u8>)| {
         Some((path, opt(&rewrite(&text, shuffle).unwrap()).err()?))
     };

@@ -46,9 +46,11 @@ impl FunctionHost<'_, '_> {
             _ if self.captures_nothing(data) => effects.operands([]),
             _ => self.describe_other(inst, effects),
         }
-                if effects.detail() == Detail::Full {
+        if effects.detail() == Detail::Full {
             self.describe_for_passes(inst, effects);
-        } else if self.rules.contains(Rules::SUMMARIES) && operands.iter().any(|it| it.may_name_global()) {
+        } else if self.rules.contains(Rules::SUMMARIES)
+            && operands.iter().any(|it| it.may_name_global())
+        {
             self.leak_hidden_globals(inst, effects);
         }
         if self.has_slots() {

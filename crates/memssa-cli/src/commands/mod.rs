@@ -23,7 +23,7 @@ pub enum Command {
     /// Write a page that shows source, IR, Memory SSA and explanations side by side
     #[command(after_help = examples::VIEW)]
     View(view::Args),
-    /// Build Memory SSA and check it, answers included, by independent methods
+    /// Build Memory SSA and check it, answers included, by plain methods
     #[command(after_help = examples::VERIFY)]
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are

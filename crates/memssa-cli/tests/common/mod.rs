@@ -12,6 +12,11 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+/// The folder of LLVM's and Polly's test inputs.
+pub fn llvm_tests() -> PathBuf {
+    std::env::var_os("MEMSSA_LLVM_TESTS").expect("see tools/README.md for LLVM's tests").into()
+}
+
 pub fn memssa(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_memssa"));
     command.args(args).current_dir(repository(""));

@@ -156,8 +156,8 @@ fn complaints(text: &[u8]) -> String {
     String::from_utf8_lossy(&verdict.stderr).into()
 }
 
-fn assert_still_verify(folder: &str) {
-    for module in common::modules_in(&repository(folder)) {
+fn assert_still_verify(folder: &std::path::Path) {
+    for module in common::modules_in(folder) {
         let source = fs::read(&module).unwrap();
         let result = succeed(memssa(&["opt", "--verify-each", "-j1"]).arg(&module), b"");
         if result != source {
@@ -171,13 +171,13 @@ fn assert_still_verify(folder: &str) {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn the_passes_tests_still_verify() {
-    assert_still_verify("crates/memssa-llvm/tests/passes");
+    assert_still_verify(&repository("crates/memssa-llvm/tests/passes"));
 }
 
 #[test]
-#[ignore = "needs LLVM 22 and its tests in ../shared/llvm-tests"]
-fn llvm_tests_still_verify() {
-    assert_still_verify("../shared/llvm-tests");
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_optimised_modules_still_verify() {
+    assert_still_verify(&common::llvm_tests());
 }
 
 #[test]

@@ -106,8 +106,8 @@ fn a_function_from_bitcode_can_be_edited_but_not_written() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22 and ../shared"]
-fn llvms_tests_read_as_their_text() {
+#[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
+fn on_llvm_tests_bitcode_reads_as_its_text() {
     let mut compared = 0;
     for (path, source) in external::samples(include_str!("fixtures/rare.ll")) {
         // LLVM refuses a few of its own inputs, or what it has made of them.

@@ -1,16 +1,17 @@
 //! LLVM's tools and test inputs.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-pub fn shared_files(folder: &str) -> Vec<PathBuf> {
-    let mut folders =
-        vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)];
+/// The files below the folder that `$MEMSSA_LLVM_TESTS` names, with `suffix` added to that name.
+pub fn llvm_tests(suffix: &str) -> Vec<PathBuf> {
+    let folder = std::env::var("MEMSSA_LLVM_TESTS").expect("see tools/README.md for LLVM's tests");
+    let mut folders = vec![PathBuf::from(folder.trim_end_matches('/').to_owned() + suffix)];
     let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
         for path in
-            folder.read_dir().expect("the shared inputs exist").map(|entry| entry.unwrap().path())
+            folder.read_dir().expect("LLVM's tests are there").map(|entry| entry.unwrap().path())
         {
             if path.is_dir() {
                 folders.push(path);
@@ -26,7 +27,7 @@ pub fn shared_files(folder: &str) -> Vec<PathBuf> {
 /// Our `own` sample, and every 40th of LLVM's. `MEMSSA_TEST_ALL=1` takes them all.
 pub fn samples(own: &str) -> impl Iterator<Item = (PathBuf, Vec<u8>)> + use<> {
     let step = if std::env::var_os("MEMSSA_TEST_ALL").is_some() { 1 } else { 40 };
-    let theirs = shared_files("llvm-tests").into_iter().step_by(step);
+    let theirs = llvm_tests("").into_iter().step_by(step);
     let theirs = theirs.map(|path| (path.clone(), std::fs::read(path).unwrap()));
     [("our own".into(), own.into())].into_iter().chain(theirs)
 }

@@ -28,7 +28,7 @@ use crate::model::{
 enum Destination {
     Returned,
     StoredIn(Symbol),
-        Unknown,
+    Unknown,
 }
 
 const MAX_COPIED_RECORDS: usize = 1 << 14;
