@@ -39,6 +39,8 @@ pub enum Flaw {
     Base,
     ResultOutside,
     Passes,
+    NotPassed,
+
     SiteOutside,
     SiteTooEarly,
     PhiOutside,
@@ -69,6 +71,7 @@ impl Flaw {
                 effects.call(Call::new(callee, Some(result)), [Argument::from(first)]);
             }
             (Self::Passes, Op::Phi(_)) => effects.passes(v(0), result),
+            (Self::NotPassed, Op::Phi(_)) => effects.operands([]),
             (Self::OneFormat, Op::Load(..)) => effects.load(result, at(0), Format(9)),
             (Self::SharedFormat, Op::LoadPointer(_)) => effects.load(result, at(0), Format(4)),
             _ => {
@@ -116,7 +119,7 @@ impl Flaw {
         match (self, &mut inputs[..]) {
             (Self::PhiInput, [first, second]) => (first.1, second.1) = (second.1, first.1),
             (Self::PhiEdge, [first, ..]) => first.0 = Block::new(0),
-            (Self::PhiInputMissing, [first, ..]) => {
+            (Self::PhiInputMissing | Self::NotPassed, [first, ..]) => {
                 let from = first.0;
                 inputs.retain(|it| it.0 != from);
             }
@@ -150,6 +153,7 @@ const REPORTED: &[(Flaw, &str, &str)] = &[
     (Flaw::Base, "is made of", "whose site does not dominate it"),
     (Flaw::ResultOutside, "gives value", "whose site is elsewhere"),
     (Flaw::Passes, "passes to value", "is not among the inputs of that"),
+    (Flaw::NotPassed, "escapes into the opaque", "but no instruction passes it"),
     (Flaw::SiteOutside, "changes", "but its site is outside the function"),
     (Flaw::SiteTooEarly, "the site of", "is not where it is defined"),
     (Flaw::PhiOutside, "the site of", "is not where it is defined"),

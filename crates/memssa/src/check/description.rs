@@ -12,7 +12,8 @@ use crate::graph::{VerifyError, require};
 use crate::handles::{Block, Inst, Value};
 use crate::model::facts::Usage;
 use crate::model::{
-    Action, Detail, Fact, Host, Model, Pointer, Record, RecordData, Shape, Site, Size,
+    Action, Detail, Fact, Host, Model, Object, Origin, Pointer, Record, RecordData, Shape, Site,
+    Size, offset_steps,
 };
 
 type Verdict = Result<(), VerifyError>;
@@ -24,7 +25,7 @@ pub(crate) fn verify_description(host: &impl Host, stored: &Model) -> Verdict {
     }
     verify_is_current(host, stored)?;
     let model = &describe(host, Detail::Full);
-    let mut verifier = Verifier { host, model, inputs: HashSet::new() };
+    let mut verifier = Verifier { host, model, inputs: HashSet::new(), operands: operands(model) };
     for (value, question) in questions(host, model) {
         verifier.value(value, question)?;
     }
@@ -40,6 +41,16 @@ pub(crate) fn verify_description(host: &impl Host, stored: &Model) -> Verdict {
         }
     }
     Ok(())
+}
+
+/// Each listed operand with its block, unless some list is missing and so everything escapes.
+fn operands(model: &Model) -> Option<HashSet<(Value, Block)>> {
+    let mut operands = HashSet::new();
+    for record in model.reachable_records() {
+        model[record].is_complete.then_some(())?;
+        operands.extend(model.operands(model[record].inst).map(|it| (it, model.block(record))));
+    }
+    Some(operands)
 }
 
 /// Compares the stored description with a fresh one.
@@ -69,6 +80,7 @@ struct Verifier<'a, H> {
     model: &'a Model,
     /// For each phi whose inputs count: itself, each input, and each input with its predecessor.
     inputs: HashSet<(Value, Option<Value>, Option<Block>)>,
+    operands: Option<HashSet<(Value, Block)>>,
 }
 
 impl<H: Host> Verifier<'_, H> {
@@ -124,7 +136,11 @@ impl<H: Host> Verifier<'_, H> {
                 }
             }
             (Question::Pointer, _) => match host.pointer(value) {
-                Pointer::Phi => require(matches!(site, Site::Entry(_)), VerifyError::Site(value))?,
+                Pointer::Phi if self.model.phi_inputs(host, value).is_some() => {}
+                Pointer::Phi if !matches!(site, Site::Entry(_)) => {
+                    return Err(VerifyError::Site(value));
+                }
+                Pointer::Phi | Pointer::Opaque => self.opaque_inputs(value, site)?,
                 Pointer::Offset(offset) => is_width(offset.bits)?,
                 _ => {}
             },
@@ -136,6 +152,27 @@ impl<H: Host> Verifier<'_, H> {
             require(
                 !can_run || part != value && self.is_available(part, site),
                 VerifyError::Part(value, part),
+            )
+        })
+    }
+
+    /// The function's own objects escape into an opaque phi, so they must be listed as operands.
+    fn opaque_inputs(&self, phi: Value, site: Site) -> Verdict {
+        let (Site::Entry(block), Some(operands)) = (site, &self.operands) else { return Ok(()) };
+        let (host, flow) = (self.host, &self.model.flow);
+        let is_own = |input| {
+            let start = offset_steps(host, input).last().map_or(input, |(_, step)| step.base);
+            matches!(
+                host.pointer(start),
+                Pointer::Object(Object { origin: Origin::Stack | Origin::Heap, .. })
+            )
+        };
+        host.incoming(phi).try_for_each(|(from, input)| {
+            let can_run = flow.graph.contains(from) && flow.dominators.is_reachable(from);
+            let is_listed = [from, block].iter().any(|&it| operands.contains(&(input, it)));
+            require(
+                !can_run || is_listed || input.is_immediate() || !is_own(input),
+                VerifyError::NotPassed(phi, input),
             )
         })
     }

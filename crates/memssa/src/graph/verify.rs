@@ -66,6 +66,8 @@ pub enum VerifyError {
     Input(Value, Block),
     /// The instruction passes the phi something other than its input.
     Passes(Inst, Value),
+    /// The phi is opaque, so its input escapes, but no instruction has that as an operand.
+    NotPassed(Value, Value),
     /// The value is described with a width that is not from 1 to 64 bits.
     Width(Value),
     /// The two instructions have one format and different sizes.
@@ -104,6 +106,9 @@ impl fmt::Display for VerifyError {
             Self::Input(phi, from) => write!(f, "{phi:?} cannot get its input from {from:?}"),
             Self::Passes(inst, phi) => {
                 write!(f, "what {inst:?} passes to {phi:?} is not among the inputs of that")
+            }
+            Self::NotPassed(phi, input) => {
+                write!(f, "{input:?} escapes into the opaque {phi:?}, but no instruction passes it")
             }
             Self::Width(value) => write!(f, "the width of {value:?} is not from 1 to 64 bits"),
             Self::Format(first, second) => {
