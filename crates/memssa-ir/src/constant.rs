@@ -69,7 +69,7 @@ pub(crate) struct ConstantData<'a> {
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) enum Note {
     /// The bounds of `inrange`.
-    InRange([i128; 2]),
+    InRange(String),
     /// The index that `inrange` marked before LLVM 19.
     InRangeIndex(u64),
     /// The block in a `blockaddress`.

@@ -93,14 +93,14 @@ fn refusal(message: impl Into<String>) -> Error {
 }
 
 fn is_object(bytes: &[u8]) -> bool {
-    object::FileKind::parse(bytes).is_ok()
+    use object::FileKind::{self, *};
+    matches!(FileKind::parse(bytes), Ok(Elf32 | Elf64 | MachO32 | MachO64 | Coff | CoffBig))
 }
 
 /// The section of an object file that is meant for bitcode: empty if there is none.
 fn embedded(file: &[u8]) -> Result<&[u8]> {
     let damaged = |error| refusal(format!("the object file is damaged: {error}"));
-    // Some kinds, such as the stubs in an import library, have no sections.
-    let Ok(object) = object::File::parse(file) else { return Ok(&[]) };
+    let object = object::File::parse(file).map_err(damaged)?;
     let section = SECTIONS.iter().find_map(|name| object.section_by_name(name));
     section.map_or(Ok(&[]), |section| section.data().map_err(damaged))
 }

@@ -156,15 +156,13 @@ impl Outline<'_> {
             }
             7 => {
                 let bits = fields.next()?;
-                let [low, high] = fields.range(bits)?;
-                put!(out, "(i{bits} {low}, {high})");
+                put!(out, "(i{bits} {})", fields.range(bits)?);
             }
             8 => {
                 let [count, bits] = fields.array()?;
                 out.push(b'(');
                 for index in 0..count {
-                    let [low, high] = fields.range(bits)?;
-                    put!(out, "{}({low}, {high})", if index > 0 { ", " } else { "" });
+                    put!(out, "{}({})", if index > 0 { ", " } else { "" }, fields.range(bits)?);
                 }
                 out.push(b')');
             }

@@ -1,5 +1,6 @@
 //! Takes the fields of a record apart.
 
+use super::numbers::decimal;
 use super::{damaged, unknown};
 use crate::error::Result;
 
@@ -41,20 +42,11 @@ impl<'r> Fields<'r> {
         self.0.is_empty()
     }
 
-    /// The bounds of a range of integers that have `bits` bits.
-    pub fn range(&mut self, bits: u64) -> Result<[i128; 2]> {
-        if bits <= 64 {
-            return Ok(self.array()?.map(|bound| signed(bound).into()));
-        } else if bits > 128 {
-            return Err(unknown("width of a range", bits));
-        }
-        let counts = self.next()?;
-        let mut bound = |count| {
-            let words = self.take(count)?.iter().rev();
-            let bound = words.fold(0, |high, &word| high << 64 | i128::from(signed(word) as u64));
-            Ok(bound << (128 - bits) >> (128 - bits))
-        };
-        Ok([bound(counts & 0xffff_ffff)?, bound(counts >> 32)?])
+    /// The bounds of a range of integers that have `bits` bits, as `low, high`.
+    pub fn range(&mut self, bits: u64) -> Result<String> {
+        let counts = if bits <= 64 { 1 | 1 << 32 } else { self.next()? };
+        let mut bound = |count| decimal(bits.max(64), self.take(count)?);
+        Ok(bound(counts & 0xffff_ffff)? + ", " + &bound(counts >> 32)?)
     }
 }
 

@@ -32,22 +32,10 @@ impl Reader<'_, '_> {
         Some(self.spelled(ty, text.into()))
     }
 
-    /// An integer from its words, the lowest first. Those left out are zero.
     pub fn wide_int(&self, ty: Type, fields: &[u64]) -> Result<Value> {
         let bits =
             self.module.types.int_bits(ty).ok_or_else(|| damaged("a number has no width"))?;
-        let mut words: Vec<_> = fields.iter().map(|&field| signed(field) as u64).collect();
-        words.truncate(bits.div_ceil(64) as usize);
-        let (top, sign) = ((bits - 1) as usize / 64, (bits - 1) % 64);
-        let is_negative = words.get(top).is_some_and(|word| word >> sign & 1 == 1);
-        if is_negative {
-            words[top] |= u64::MAX << sign;
-            let mut carry = true;
-            for word in &mut words {
-                (*word, carry) = (!*word).overflowing_add(carry.into());
-            }
-        }
-        let text = format!("{}{}", if is_negative { "-" } else { "" }, decimal(words)?);
+        let text = decimal(bits.into(), fields)?;
         Ok(text
             .parse()
             .map_or_else(|_| self.spelled(ty, text.into()), |it| self.module.int(ty, it)))
@@ -58,7 +46,22 @@ impl Reader<'_, '_> {
     }
 }
 
-fn decimal(mut words: Vec<u64>) -> Result<String> {
+/// The text of an integer of `bits` bits from its words, the lowest first. Those left out are zero.
+pub(super) fn decimal(bits: u64, fields: &[u64]) -> Result<String> {
+    let (top, sign) = (usize::try_from((bits - 1) / 64).unwrap_or(MAX_WORDS), (bits - 1) % 64);
+    let mut words: Vec<_> = fields.iter().take(top + 1).map(|&it| signed(it) as u64).collect();
+    if words.get(top).is_none_or(|word| word >> sign & 1 == 0) {
+        return digits(words);
+    }
+    words[top] |= u64::MAX << sign;
+    let mut carry = true;
+    for word in &mut words {
+        (*word, carry) = (!*word).overflowing_add(carry.into());
+    }
+    Ok(format!("-{}", digits(words)?))
+}
+
+fn digits(mut words: Vec<u64>) -> Result<String> {
     const GROUP: u128 = 10u128.pow(19);
     let mut groups = Vec::new();
     loop {

@@ -32,7 +32,8 @@ impl Function {
         })
     }
 
-    /// The text of `inst` as it was read, from `%name =` to the last attachment.
+    /// The text of `inst`, from `%name =` to the last attachment.
+    /// The function must be as it was read.
     pub fn text<'a>(&self, module: &Module<'a>, inst: Inst) -> Cow<'a, [u8]> {
         if module.bitcode.is_none() {
             return module.slice(self[inst].span()).into();

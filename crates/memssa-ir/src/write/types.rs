@@ -196,7 +196,7 @@ impl Module<'_> {
 
     fn write_note(&self, out: &mut Vec<u8>, note: &Note, operands: &[Value]) {
         match *note {
-            Note::InRange([low, high]) => put!(out, " inrange({low}, {high})"),
+            Note::InRange(ref bounds) => put!(out, " inrange({bounds})"),
             Note::InRangeIndex(_) => {}
             Note::Prefix => {
                 out.push(b' ');

@@ -75,6 +75,9 @@ fn archives_and_object_files_give_their_bitcode() {
     let sources = Source::all(EMBEDDED).unwrap();
     assert!(sources[0].is_embedded() && sources[0].read().unwrap().find_global(b"sum").is_some());
 
+    let error = Source::all(&EMBEDDED[..1000]).err().unwrap();
+    assert!(error.message().starts_with("the object file is damaged"), "{error}");
+
     let mut archive = b"!<arch>\n".to_vec();
     for (name, bytes) in [("a.bc/", CLANG_22), ("notes/", b"no module"), ("b.o/", EMBEDDED)] {
         archive.extend(
