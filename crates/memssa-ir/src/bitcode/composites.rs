@@ -7,7 +7,7 @@ use super::fields::{Fields, pick};
 use super::{codes, damaged, too_large, unknown};
 use crate::constant::{ConstantData, Note};
 use crate::error::Result;
-use crate::{Block, Constant, Flags, MAX_NESTING, Opcode, Type, TypeKind, Value};
+use crate::{Block, Constant, Flags, MAX_NESTING, Opcode, Type, Value};
 
 pub(super) const BLOCK_ADDRESS: u64 = 21;
 
@@ -128,7 +128,7 @@ impl<'a> Reader<'_, 'a> {
                 let ty = module.expression_type(opcode, source_type, predicate, &operands, data.ty);
                 if ty == Some(data.ty)
                     && opcode == Opcode::ShuffleVector
-                    && let Some(element) = self.shuffled_splat(&operands)
+                    && let Some(element) = self.shuffled_splat(data.ty, &operands)
                 {
                     return Some(module.make_constant(data.ty, Constant::Splat, &[element]));
                 }
@@ -158,7 +158,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// The number that a `shufflevector` spreads over a scalable vector, which LLVM prints as a `splat`.
-    fn shuffled_splat(&self, operands: &[Value]) -> Option<Value> {
+    fn shuffled_splat(&self, ty: Type, operands: &[Value]) -> Option<Value> {
         let module = self.module;
         let (&[inserted, _, mask], Some(Constant::Expr { opcode: Opcode::InsertElement, .. })) =
             (operands, module.constant(operands[0]))
@@ -167,7 +167,8 @@ impl<'a> Reader<'_, 'a> {
         };
         let &[_, element, index] = module.constant_operands(inserted) else { return None };
         let is_first = module.constant(mask)? == Constant::Zero && module.as_int(index)? == 0;
-        let fits = matches!(module.types.kind(module.constant_type(inserted)?), TypeKind::Vector { element: ty, .. } if module.constant_type(element) == Some(*ty));
+        let lanes = module.types.scalar(ty);
+        let fits = lanes != ty && module.constant_type(element) == Some(lanes);
         (is_first && fits && self.prints_as_splat(element)).then_some(element)
     }
 }
