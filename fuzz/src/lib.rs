@@ -1,8 +1,8 @@
 //! What the fuzz targets do with a module that has been read.
 
-use memssa::{Answers, Level, MemorySsa, Summariser};
+use memssa::{Answers, Level, MemorySsa};
 use memssa_ir::{BodyText, Error, Function, Module};
-use memssa_llvm::{Context, Listing, Rules, check_dominance};
+use memssa_llvm::{Context, Listing, Rules};
 use memssa_passes::optimize_with;
 use memssa_scop::{Analysis, Options};
 use memssa_why::{Candidate, Group, Study};
@@ -19,9 +19,7 @@ fn summarised<'m, 'a>(
     rules: Rules,
 ) -> Context<'m, 'a> {
     let mut context = Context::new(module, rules);
-    let mut summariser = Summariser::default();
-    let facts = bodies.iter().map(|body| context.host(body).facts(&mut summariser));
-    context.solve(facts.collect::<Vec<_>>());
+    context.summarise(bodies);
     context
 }
 
@@ -64,18 +62,15 @@ fn model_loops(context: &Context<'_, '_>, function: &Function) {
 
 /// Runs the passes, and gives the text of each body that they change.
 pub fn optimise(module: &Module<'_>, functions: Vec<Function>) -> Vec<BodyText> {
-    let context = summarised(module, &functions, Rules::all() - Rules::SLOTS);
-    let mut bodies = Vec::new();
-    for function in functions {
-        let mut host = context.owning_host(function);
-        let mut ssa = MemorySsa::new(&host);
-        // As in `memssa opt`, which refuses the module otherwise.
-        let is_ssa = check_dominance(host.function(), ssa.graph().flow().dominators()).is_ok();
-        if is_ssa && !host.is_frozen() {
-            optimize_with(&mut host, &mut ssa, |_, _, host, ssa| ssa.verify(host, Level::Thorough))
+    let context = summarised(module, &functions, Rules::all().for_passes());
+    let mut ssa = MemorySsa::default();
+    let rewrite = |function| {
+        let body = context.rewrite(function, &mut ssa, |host, ssa| {
+            optimize_with(host, ssa, |_, _, host, ssa| ssa.verify(host, Level::Thorough))
                 .expect("each pass keeps Memory SSA true");
-        }
-        bodies.extend(host.function().body_text(module));
-    }
-    bodies
+        });
+        // A function that is not in SSA form stays as it is.
+        body.ok()?
+    };
+    functions.into_iter().filter_map(rewrite).collect()
 }

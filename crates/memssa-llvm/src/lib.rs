@@ -2,6 +2,7 @@
 //!
 //! A [`Context`] holds what the functions of a module share, and gives a [`FunctionHost`] for each.
 //! Its defs, uses and phis are exactly LLVM's. Its answers come from the [`Rules`] that are on.
+//! [`optimize()`] runs the passes on a whole module.
 //!
 //! ```
 //! use memssa::{Kind, MemorySsa, Walker};
@@ -44,6 +45,7 @@ mod integers;
 mod intrinsic;
 mod link;
 mod listing;
+mod optimize;
 
 mod pointers;
 
@@ -60,4 +62,5 @@ pub use intrinsic::Intrinsic;
 pub use link::{Link, Part};
 pub use listing::Listing;
 pub use memssa::Answers;
+pub use optimize::optimize;
 pub use rules::{Rules, UnknownRules};

@@ -17,7 +17,7 @@ use memssa_passes::Pass;
 
 fn optimize(source: &str, passes: &[Pass]) -> String {
     let module = Module::read(source.as_bytes()).unwrap();
-    let mut context = Context::new(&module, Rules::all() - Rules::SLOTS);
+    let mut context = Context::new(&module, Rules::all().for_passes());
     let functions: Vec<_> =
         module.definitions().map(|global| module.reader().read(global).unwrap()).collect();
     context.summarise(&functions);

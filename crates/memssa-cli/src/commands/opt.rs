@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
-use memssa::{Level, MemorySsa};
-use memssa_llvm::Rules;
+use memssa::{Detail, Level, MemorySsa};
 use memssa_passes::{Editor, Pass, Report, optimize_with};
 
 use crate::clif::Clif;
@@ -38,8 +37,7 @@ pub struct Args {
 type Reports = [Report; Pass::ALL.len()];
 
 pub fn run(args: &Args) -> Result<()> {
-    // `loads` itself forwards values through slots, and the rule would start afresh at each edit.
-    let options = Options { rules: args.options.rules - Rules::SLOTS, ..args.options.clone() };
+    let options = Options { rules: args.options.rules.for_passes(), ..args.options.clone() };
     let input = Input::open(&args.file)?;
     if Clif::recognises(&input) {
         return run_on_clif(args, &input);
@@ -61,17 +59,14 @@ pub fn run(args: &Args) -> Result<()> {
         MemorySsa::default,
         |ssa, slot| {
             let function = slot.lock().ok().and_then(|mut slot| slot.take());
-            let mut host = program.context.owning_host(function.expect("each is taken once"));
-            let name = &module[host.function().global()].name;
-            if host.is_frozen() {
-                return Ok((None, Reports::default()));
-            }
-            ssa.rebuild(&host);
-            memssa_llvm::check_dominance(host.function(), ssa.graph().flow().dominators())
+            let function = function.expect("each is taken once");
+            let (name, mut reports) = (&module[function.global()].name, Ok(Reports::default()));
+            let body = program
+                .context
+                .rewrite(function, ssa, |host, ssa| reports = optimize(args, host, ssa))
                 .map_err(|error| unit.error(&error))?;
-            let reports = optimize(args, &mut host, ssa)
-                .with_context(|| format!("{}: cannot optimise @{name}", input.name()))?;
-            Ok((host.function().body_text(&module), reports))
+            let failure = || format!("{}: cannot optimise @{name}", input.name());
+            Ok((body, reports.with_context(failure)?))
         },
         |outcome: Result<_>| {
             let (body, reports) = outcome?;
@@ -104,6 +99,7 @@ fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
     ensure!(!wants_bitcode(args, false), "{} is Cranelift IR, which has no bitcode", input.name());
     let clif = Clif::read(input, &args.options)?;
     let (text, all) = clif.rewritten(|host, ssa| {
+        ssa.set_detail(Detail::Full);
         ssa.rebuild(host);
         optimize(args, host, ssa)
     })?;

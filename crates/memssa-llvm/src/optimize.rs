@@ -1,0 +1,81 @@
+//! Running the passes on a module.
+
+use memssa::{Detail, MemorySsa};
+use memssa_ir::{BodyText, Error, Function, Module};
+use memssa_passes::Report;
+
+use crate::context::Context;
+use crate::dominance::check_dominance;
+use crate::host::FunctionHost;
+use crate::rules::Rules;
+
+/// Runs all passes on each function of a module that was read from text. Gives the bodies that
+/// changed, for [`Module::write`], and what was done to them.
+///
+/// ```
+/// let module = memssa_ir::Module::read(b"define i32 @f(ptr %p) {
+///   store i32 1, ptr %p
+///   %x = load i32, ptr %p
+///   ret i32 %x
+/// }")?;
+/// let (bodies, report) = memssa_llvm::optimize(&module)?;
+/// assert_eq!(report.to_string(), "removed 1 load");
+///
+/// let mut text = Vec::new();
+/// module.write(&mut text, &bodies)?;
+/// assert!(text.ends_with(b"ret i32 1\n}"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// To choose the rules or the passes, or to use several threads, call [`Context::rewrite`].
+///
+/// # Errors
+/// If a body is malformed or not in SSA form.
+pub fn optimize(module: &Module<'_>) -> Result<(Vec<BodyText>, Report), Error> {
+    let mut reader = module.reader();
+    let functions = module.definitions().map(|global| reader.read(global));
+    let functions = functions.collect::<Result<Vec<_>, _>>()?;
+    let mut context = Context::new(module, Rules::all().for_passes());
+    context.summarise(&functions);
+    let (mut ssa, mut bodies, mut total) = (MemorySsa::default(), Vec::new(), Report::default());
+    for function in functions {
+        let run =
+            |host: &mut FunctionHost, ssa: &mut _| total += memssa_passes::optimize(host, ssa);
+        bodies.extend(context.rewrite(function, &mut ssa, run)?);
+    }
+    Ok((bodies, total))
+}
+
+impl Rules {
+    /// These rules without [`SLOTS`](Self::SLOTS), which scans the function again after each edit.
+    /// The `loads` pass forwards values through stack slots by itself.
+    #[must_use]
+    pub fn for_passes(self) -> Self {
+        self - Self::SLOTS
+    }
+}
+
+impl<'a> Context<'_, 'a> {
+    /// Rebuilds `ssa` for `function`, and calls `run` on both unless the function
+    /// [is frozen](FunctionHost::is_frozen). Gives the new body if it was edited.
+    ///
+    /// # Errors
+    /// If a definition does not dominate one of its uses.
+    pub fn rewrite<'c>(
+        &'c self,
+        function: Function,
+        ssa: &mut MemorySsa,
+        run: impl FnOnce(&mut FunctionHost<'c, 'a>, &mut MemorySsa),
+    ) -> Result<Option<BodyText>, Error> {
+        let mut host = self.owning_host(function);
+        if host.is_frozen() {
+            return Ok(None);
+        }
+        // The passes need full detail, and would otherwise describe the function a second time.
+        ssa.set_detail(Detail::Full);
+        ssa.rebuild(&host);
+        check_dominance(host.function(), ssa.graph().flow().dominators())?;
+        run(&mut host, ssa);
+        Ok(host.function().body_text(self.module()))
+    }
+}
