@@ -11,28 +11,7 @@ use crate::build::build;
 use crate::detect::Detection;
 use crate::evolution::Evolution;
 use crate::regions::RegionTree;
-use crate::{Expr, ExprKind, Loop, Reason, Region, Rejection, Scop};
-
-/// How blocks are cut into statements.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Granularity {
-    /// One statement for each block.
-    Block,
-    /// As many as can be made without a scalar crossing between them.
-    #[default]
-    ScalarIndependent,
-}
-
-/// What counts as a SCoP, and how it is built. The defaults are Polly's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Keep regions with too little to optimise, even those without a loop.
-    pub unprofitable: bool,
-    /// Let bounds, subscripts and base pointers depend on invariant loads, and hoist all such loads.
-    pub hoist_loads: bool,
-    /// How blocks are cut into statements.
-    pub granularity: Granularity,
-}
+use crate::{Expr, ExprKind, Loop, Options, Reason, Region, Rejection, Scop};
 
 /// The loops, regions and scalar evolution of one function.
 pub struct Analysis<'a, 't> {
