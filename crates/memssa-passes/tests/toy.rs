@@ -14,10 +14,12 @@ const FIRST: usize = 10;
 enum Op {
     Load(i64),
     Store(i64, usize),
+    /// To one offset from another. It may trap.
+    CheckedCopy(i64, i64),
     Print(usize),
     Parameter(Vec<(usize, usize)>),
 }
-use Op::{Load, Parameter, Print, Store};
+use Op::{CheckedCopy, Load, Parameter, Print, Store};
 
 struct Toy {
     /// Each with its block.
@@ -65,6 +67,10 @@ impl Host for Toy {
         match self.ops[inst.index()].0 {
             Load(at) => effects.load(Value::new(FIRST + inst.index()), word(at), Format(0)),
             Store(at, value) => effects.store(Value::new(value), word(at), Format(0)),
+            CheckedCopy(to, from) => {
+                effects.copy(word(to), word(from), None);
+                effects.control = Control::MayLeave;
+            }
             Print(value) => effects.operands([Value::new(value)]),
             Parameter(_) => unreachable!("parameters are in no block's list"),
         }
@@ -88,7 +94,7 @@ impl Editor for Toy {
         self.ops.iter_mut().for_each(|(op, _)| match op {
             Store(_, value) | Print(value) => replace(value),
             Parameter(inputs) => inputs.iter_mut().for_each(|input| replace(&mut input.1)),
-            Load(_) => {}
+            Load(_) | CheckedCopy(..) => {}
         });
     }
 
@@ -178,4 +184,9 @@ fn moves_accesses_out_of_loops_and_branches() {
     ]);
     assert_eq!(after[..3], [vec![Load(0), Store(4, 10)], vec![Print(10)], vec![Load(8)]]);
     assert_eq!(after[3..5], [[Print(13)], [Print(13)]]);
+}
+
+#[test]
+fn a_copy_onto_itself_stays_if_it_may_trap() {
+    assert_eq!(optimized(&[(&[CheckedCopy(0, 0)], &[])])[0], [CheckedCopy(0, 0)]);
 }

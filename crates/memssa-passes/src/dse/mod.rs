@@ -109,6 +109,10 @@ fn is_noop_store<E: Editor>(
     location: &DecomposedLocation,
     has_overlapping_store: bool,
 ) -> bool {
+    // A write that may trap must stay, even if it changes no byte.
+    if !function.continues(inst) {
+        return false;
+    }
     let graph = walker.graph();
     let (store, value) = match function.action(inst) {
         Action::Store(store) => (Some(store), store.value),
@@ -138,7 +142,7 @@ fn is_noop_store<E: Editor>(
             earlier.is_none() || earlier == location.tag()
         }),
     };
-    content.filter(|_| function.continues(inst)).is_some_and(|content| {
+    content.is_some_and(|content| {
         store.is_some_and(|store| whole(content, &store) == Some(value))
             || function.conversion(content, inst) == Some(Converted::Existing(value))
     })
