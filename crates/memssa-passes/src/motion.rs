@@ -28,8 +28,13 @@ fn floating(function: &Function<impl Editor>, value: Value) -> Option<Inst> {
     (is_pure && function.can_speculate(inst)).then_some(inst)
 }
 
-/// Whether two values are the same, or the same few steps of harmless arithmetic give both.
-pub(crate) fn are_equal(function: &Function<impl Editor>, first: Value, second: Value) -> bool {
+/// Proves two values equal: they are the same, or the same few speculatable computations give both.
+/// Gives the computations that only `first` uses.
+pub(crate) fn prove_equal(
+    function: &Function<impl Editor>,
+    first: Value,
+    second: Value,
+) -> Option<SmallVec<[Inst; 4]>> {
     const MAX_STEPS: usize = 16;
     let step = |value| {
         let inst = floating(function, value).filter(|&it| function.is_deterministic(it))?;
@@ -37,17 +42,16 @@ pub(crate) fn are_equal(function: &Function<impl Editor>, first: Value, second: 
         Some((inst, (operation, function.operands(inst).count())))
     };
     let mut pairs: SmallVec<[_; 8]> = smallvec![(first, second)];
+    let mut steps = SmallVec::new();
     for _ in 0..MAX_STEPS {
         pairs.retain(|pair| pair.0 != pair.1);
-        let Some((first, second)) = pairs.pop() else { return true };
-        match step(first).and_then(|first| Some((first, step(second)?))) {
-            Some((first, second)) if first.1 == second.1 => {
-                pairs.extend(function.operands(first.0).zip(function.operands(second.0)));
-            }
-            _ => return false,
-        }
+        let Some((first, second)) = pairs.pop() else { return Some(steps) };
+        let (first, second) = (step(first)?, step(second)?);
+        (first.1 == second.1).then_some(())?;
+        pairs.extend(function.operands(first.0).zip(function.operands(second.0)));
+        steps.push(first.0);
     }
-    false
+    None
 }
 
 impl EarliestPlacement {

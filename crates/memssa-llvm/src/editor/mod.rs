@@ -44,12 +44,18 @@ impl Editor for FunctionHost<'_, '_> {
             Reason::Moves(execution) => self.drop_local_promises(inst, execution),
             Reason::Merges(other) => self.keep_common_promises(inst, ir_inst(other)),
             Reason::SharesAddress(other) => {
-                let Some(mut surplus) = self.surplus_flags(inst, ir_inst(other)) else {
+                let Some(surplus) = self.surplus_flags(inst, ir_inst(other)) else {
                     return Weakened::Refused;
                 };
-                surplus.retain(|(_, flags)| !flags.is_empty());
-                surplus.iter().for_each(|&(it, flags)| self.function_mut().drop_flags(it, flags));
-                !surplus.is_empty()
+                let mut is_changed = false;
+                for (step, flags) in surplus {
+                    if !flags.is_empty() {
+                        self.function_mut().drop_flags(step, flags);
+                    }
+                    // On a call, attributes such as `range` make poison as flags do.
+                    is_changed |= self.drop_poisoning_promises(step) | !flags.is_empty();
+                }
+                is_changed
             }
         };
         if changes_values { Weakened::Values } else { Weakened::Locally }

@@ -26,7 +26,7 @@ use self::joins::Witness;
 use crate::content::part;
 use crate::editor::{Editor, Execution, Reason};
 use crate::function::Function;
-use crate::motion::{EarliestPlacement, are_equal, hoist_with_operands};
+use crate::motion::{EarliestPlacement, hoist_with_operands, prove_equal};
 use crate::rewriter::Rewriter;
 
 /// A merged pointer shows the loads through it to be equal, one link in each round.
@@ -91,6 +91,7 @@ fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
     let mut weaken =
         |reason: fn(Inst) -> Reason| others.clone().all(|&it| rewriter.weaken(kept, reason(it)));
     if !(weaken(Reason::SharesAddress) && weaken(Reason::Merges))
+        || !offer.members[1..].iter().all(|&other| share_stored_value(rewriter, kept, other))
         || !hoist_with_operands(rewriter, kept, block, Execution::Guaranteed)
     {
         return;
@@ -104,6 +105,25 @@ fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
             _ => rewriter.mark_dead(gone),
         }
     }
+}
+
+/// Prepares the value that `kept` stores for the path of `other` too, if they are stores:
+///
+/// ```text
+///        %a = call range(0, 4) @ctpop(%x)    ; may be poison where %b is not
+/// left:  store %a, @p
+/// right: %b = call @ctpop(%x)
+///        store %b, @p
+/// ```
+fn share_stored_value<E: Editor>(rewriter: &mut Rewriter<E>, kept: Inst, other: Inst) -> bool {
+    let function = rewriter.function();
+    let (Action::Store(kept), Action::Store(other)) =
+        (function.action(kept), function.action(other))
+    else {
+        return true;
+    };
+    prove_equal(&function, kept.value, other.value)
+        .is_some_and(|steps| steps.iter().all(|&it| rewriter.weaken(it, Reason::GainsUsers)))
 }
 
 struct Planner<'a, E> {
@@ -275,7 +295,7 @@ impl<E: Editor> Planner<'_, E> {
 
     /// Whether two offers move the same value at the same address.
     fn are_alike(&self, first: &Offer, second: &Offer) -> bool {
-        let equal = |first, second| are_equal(&self.function, first, second);
+        let equal = |first, second| prove_equal(&self.function, first, second).is_some();
         let kind = |it: &Offer| {
             (
                 it.is_store,
