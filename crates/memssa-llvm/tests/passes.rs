@@ -96,3 +96,26 @@ fn functions_end_up_as_their_comments_say() {
     }
     assert!(report.is_empty(), "{report}");
 }
+
+#[test]
+fn only_instructions_without_side_effects_are_speculatable() {
+    let cases = [
+        ("load i32, ptr %p", true),
+        ("udiv i32 1, 2", true),
+        ("load i64, ptr %p, align 4", false),
+        ("load volatile i32, ptr %p", false),
+        ("load atomic i32, ptr %p acquire, align 4", false),
+        ("atomicrmw add ptr %p, i32 1 monotonic", false),
+        ("cmpxchg ptr %p, i32 0, i32 1 monotonic monotonic", false),
+        ("va_arg ptr %p, i32", false),
+        ("fence release", false),
+    ];
+    for (inst, expected) in cases {
+        let text =
+            format!("define void @f(ptr align 4 dereferenceable(4) %p) {{\n{inst}\nret void\n}}");
+        let module = Module::read(text.as_bytes()).unwrap();
+        let function = module.reader().read(module.find_global(b"f").unwrap()).unwrap();
+        let (context, first) = (Context::new(&module, Rules::all()), function.all_insts().next());
+        assert_eq!(context.host(&function).is_speculatable(first.unwrap()), expected, "{inst}");
+    }
+}

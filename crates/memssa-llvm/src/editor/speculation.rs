@@ -2,13 +2,14 @@
 
 use memssa::offset_steps;
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, ParamFlags, ValueKind};
+use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, Ordering, ParamFlags, ValueKind};
 
 use crate::host::FunctionHost;
 
 impl FunctionHost<'_, '_> {
-    /// Whether `inst` can run wherever its operands are available: it cannot trap, and any bytes
-    /// that it accesses are there.
+    /// Whether `inst` can run wherever its operands are available: it cannot trap, it orders
+    /// nothing, and any bytes that it accesses are dereferenceable. For a store, this says only
+    /// that its bytes can be read.
     pub fn is_speculatable(&self, inst: ir::Inst) -> bool {
         let function = self.function();
         let divisor = || self.module.as_int(function.operands(inst)[1]).unwrap_or(0);
@@ -18,13 +19,15 @@ impl FunctionHost<'_, '_> {
             Opcode::Call => self
                 .call_flags(inst)
                 .contains(FnFlags::SPECULATABLE | FnFlags::NOUNWIND | FnFlags::WILLRETURN),
+            _ if function[inst].is_volatile() => false,
+            _ if function[inst].ordering().is_some_and(|it| it != Ordering::Unordered) => false,
             // A sanitizer would report the access.
             Opcode::Load | Opcode::Store => {
                 !self.flags.contains(FnFlags::SANITIZED)
                     && self.is_dereferenceable(inst) == Some(true)
             }
-            Opcode::Phi | Opcode::Alloca => false,
-            opcode => !opcode.is_terminator(),
+            Opcode::Phi | Opcode::Alloca | Opcode::VaArg => false,
+            opcode => !opcode.is_terminator() && !opcode.is_pad(),
         }
     }
 
