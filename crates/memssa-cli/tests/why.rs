@@ -33,9 +33,11 @@ fn looping(name: &str, head: &str, body: &str, latch: &str) -> String {
          entry:
            br label %loop
          loop:
-           %at = phi ptr [ %q, %entry ], [ %next, %loop ]
+           %at = phi ptr [ %q, %entry ], [ %next, %latch ]
            %next = getelementptr i32, ptr %at, i64 1
            {body}
+           br label %latch
+         latch:
            br i1 %more, label %loop, label %done {latch}
          done:
            ret void
@@ -71,6 +73,22 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
             "%x = load i32, ptr %p\n %y = call ptr @_Znwm(i64 4)\n %z = icmp eq ptr %y, null",
             "unknown-callee",
             "restrict local-copy",
+        ),
+        // LLVM takes an inner loop to end, so only a branch round the load makes it conditional.
+        (
+            "br i1 %more, label %inner, label %rest
+             inner: br i1 %more, label %inner, label %rest
+             rest: %x = load i32, ptr %p",
+            "missed",
+            "",
+        ),
+        (
+            "br label %inner
+             inner: br i1 %more, label %back, label %done
+             back: br i1 %more, label %inner, label %rest
+             rest: %x = load i32, ptr %p",
+            "conditional",
+            "",
         ),
         ("%x = load i32, ptr %at", "address-varies", ""),
         (

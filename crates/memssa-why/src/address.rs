@@ -4,9 +4,6 @@ use memssa::{Location, Size, constant_offset, offset_steps};
 use memssa_ir::{Inst, Opcode, Value};
 use memssa_llvm::FunctionHost;
 
-/// The most steps that are followed from a pointer towards its object.
-pub(crate) const MAX_STEPS: usize = 32;
-
 /// `size` bytes at `base + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {

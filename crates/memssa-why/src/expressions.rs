@@ -6,9 +6,10 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use memssa_ir::{Metadata, Node, NodeData};
 
-use crate::address::MAX_STEPS;
 use crate::positions::{Positions, text};
 
+/// The most levels of a type that are followed, since malformed ones may not end.
+const MAX_STEPS: usize = 32;
 /// Stands for an index or a field that cannot be told.
 const UNKNOWN: &str = "…";
 

@@ -3,7 +3,7 @@
 //! Optimisation keeps branch weights true only as ratios, so counts are worked out again from the
 //! function's entry count: first the trips of each loop, inner loops first, then the whole.
 
-use memssa::flow::Flow;
+use memssa::flow::{BlockOrder, Flow};
 use memssa_ir::{Block, Function, MetadataKind, Module, Node};
 use memssa_llvm::{block_id, ir_block};
 
@@ -72,7 +72,8 @@ impl Frequencies {
 }
 
 fn counts(module: &Module<'_>, function: &Function, flow: &Flow, entries: f64) -> Vec<f64> {
-    let (order, size) = (reverse_postorder(function), function.block_count());
+    let order: Vec<_> = BlockOrder::new(flow).blocks().iter().copied().map(ir_block).collect();
+    let size = function.block_count();
     let (mut rank, mut edges) = (vec![0; size], vec![Vec::new(); size]);
     for (position, &block) in order.iter().enumerate() {
         (rank[block.index()], edges[block.index()]) = (position, chances(module, function, block));
@@ -104,21 +105,4 @@ fn counts(module: &Module<'_>, function: &Function, flow: &Flow, entries: f64) -
     }
     spread(&order, entries, &trips);
     counts
-}
-
-fn reverse_postorder(function: &Function) -> Vec<Block> {
-    let mut seen = vec![false; function.block_count()];
-    let mut stack = vec![(function.entry(), function.successors(function.entry()))];
-    let mut order = Vec::new();
-    while let Some((block, successors)) = stack.last_mut() {
-        match successors.find(|it| !std::mem::replace(&mut seen[it.index()], true)) {
-            Some(next) => stack.push((next, function.successors(next))),
-            None => {
-                order.push(*block);
-                stack.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

@@ -1,11 +1,13 @@
 //! Whether an access may leave its loop, even if nothing else touches its bytes.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use hashbrown::HashMap;
-use memssa::flow::{Cycle, Flow};
-use memssa::{Block, Effects};
+use hashbrown::{HashMap, HashSet};
+use memssa::flow::{BlockOrder, Cycle, Flow, MustExecute};
+use memssa::{Block, Effects, Host, Site, Value};
 use memssa_ir::{FnFlags, Inst};
 use memssa_llvm::{block_id, inst_id, ir_block};
 
@@ -26,7 +28,8 @@ type Calls = Rc<[(Inst, bool)]>;
 /// What has been found out about a function's hindrances.
 #[derive(Default)]
 pub(crate) struct Hindrances {
-    detours: RefCell<HashMap<(Cycle, memssa_ir::Block), Option<Inst>>>,
+    must_execute: OnceCell<(BlockOrder, MustExecute)>,
+    branches: RefCell<HashMap<(Cycle, Block), Option<Inst>>>,
     calls: RefCell<HashMap<Cycle, Calls>>,
 }
 
@@ -94,35 +97,67 @@ impl Inquiry<'_, '_, '_> {
         self.hindrances.calls.borrow_mut().entry(cycle).or_insert_with(find).clone()
     }
 
-    /// A branch by which a trip round `cycle` can end without `inst`.
+    /// The last branch that decides whether an iteration of `cycle` runs `inst`, unless all do.
     pub(crate) fn way_round(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
-        let block = self.function[inst].block();
+        let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
         let find = || {
-            self.function.terminator(ir_block(detour(&self.loops.flow, cycle, block_id(block))?))
+            let (order, must_execute) = self.hindrances.must_execute.get_or_init(|| {
+                let finite = Flow::new(&FiniteLoops(flow));
+                let order = BlockOrder::new(&finite);
+                let must_execute = MustExecute::new(&finite, &order, |_| true);
+                (order, must_execute)
+            });
+            let mut earlier = flow.cycles().blocks(cycle).to_vec();
+            earlier.retain(|&block| order.position(block) < order.position(own));
+            earlier.sort_unstable_by_key(|&block| Reverse(order.position(block)));
+            let (mut leads_to_own, mut branch) = (HashSet::<_>::from_iter([own]), None);
+            for block in earlier {
+                if must_execute.after(block).is_some_and(|next| leads_to_own.contains(&next)) {
+                    leads_to_own.insert(block);
+                } else if flow.graph().successors(block).iter().any(|to| leads_to_own.contains(to))
+                {
+                    branch.get_or_insert(block);
+                }
+            }
+            let entry =
+                flow.cycles().entries(cycle).iter().find(|&it| !leads_to_own.contains(it))?;
+            self.function.terminator(ir_block(branch.unwrap_or(*entry)))
         };
-        *self.hindrances.detours.borrow_mut().entry((cycle, block)).or_insert_with(find)
+        *self.hindrances.branches.borrow_mut().entry((cycle, own)).or_insert_with(find)
     }
 }
 
-/// The nearest dominator of `own` from which a trip can go on to the next without it, or else a
-/// block that can leave the loop before it.
-fn detour(flow: &Flow, cycle: Cycle, own: Block) -> Option<Block> {
-    let (graph, dominators, cycles) = (flow.graph(), flow.dominators(), flow.cycles());
-    let is_inside = |block| cycles.contains(cycle, block);
-    let entries = cycles.entries(cycle);
-    let mut goes_round = vec![false; graph.bound()];
-    let mut pending: Vec<_> = entries.iter().flat_map(|&it| graph.predecessors(it)).collect();
-    while let Some(&block) = pending.pop() {
-        let is_new = is_inside(block) && !dominators.dominates(own, block);
-        if is_new && !std::mem::replace(&mut goes_round[block.index()], true) {
-            pending.extend(graph.predecessors(block));
-        }
+/// A flow graph whose back edges lead to the exits of their loop instead.
+///
+/// LLVM hoists a load from behind an inner loop without proof that this loop ends. [`MustExecute`]
+/// gives the same answer on this graph.
+struct FiniteLoops<'f>(&'f Flow);
+
+impl Host for FiniteLoops<'_> {
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.0.graph().blocks()
     }
-    let mut above = std::iter::successors(dominators.parent(own), |&it| dominators.parent(it));
-    above.find(|it| goes_round[it.index()]).or_else(|| {
-        cycles.blocks(cycle).iter().copied().find(|&block| {
-            !dominators.dominates(own, block)
-                && !graph.successors(block).iter().all(|&to| is_inside(to))
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let (graph, cycles) = (self.0.graph(), self.0.cycles());
+        graph.successors(block).iter().flat_map(move |&to| {
+            let closed = cycles.entered_at(to).filter(|&cycle| cycles.contains(cycle, block));
+            let exits = closed.into_iter().flat_map(|cycle| {
+                let targets = cycles.blocks(cycle).iter().flat_map(|&it| graph.successors(it));
+                targets.copied().filter(move |&it| !cycles.contains(cycle, it))
+            });
+            let exits: BTreeSet<_> = exits.collect();
+            exits.is_empty().then_some(to).into_iter().chain(exits)
         })
-    })
+    }
+
+    fn instructions(&self, _: Block) -> impl Iterator<Item = memssa::Inst> {
+        std::iter::empty()
+    }
+
+    fn effects(&self, _: memssa::Inst, _: &mut Effects) {}
+
+    fn site(&self, _: Value) -> Site {
+        Site::Outside
+    }
 }

@@ -1,11 +1,11 @@
 //! Source expressions for addresses, such as `s->items[…].len`, from full debug information.
 
 use hashbrown::HashMap;
-use memssa::{Host, Pointer};
+use memssa::offset_steps;
 use memssa_ir::{DebugKind, Function, Inst, Metadata, MetadataKind, Module, Node, Opcode, Value};
 use memssa_llvm::FunctionHost;
 
-use crate::address::{Address, MAX_STEPS};
+use crate::address::Address;
 use crate::demangle::demangle;
 use crate::expressions::{Expression, Reach, Types};
 use crate::finding::Place;
@@ -133,7 +133,8 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
         let size = Address::of(&self.host, inst)?.size? as i64;
         let (mut pointer, mut reach) = (self.function().address(inst)?, Reach::default());
         let mut indirect = None;
-        for _ in 0..MAX_STEPS {
+        let mut steps = offset_steps(&self.host, self.host.id(pointer));
+        loop {
             let variable = self.variable(pointer, place);
             match variable.and_then(|it| self.types.part(it, reach.clone(), size)) {
                 // A pointer to a field says less than the field, and often holds it only later.
@@ -141,7 +142,7 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
                 Some(part) => return Some(part),
                 None => {}
             }
-            let Pointer::Offset(step) = self.host.pointer(self.host.id(pointer)) else { break };
+            let Some((_, step)) = steps.next() else { break };
             reach.offset = reach.offset.wrapping_add(step.bytes);
             reach.strides.extend(step.terms.iter().map(|term| term.scale));
             pointer = self.host.ir_value(step.base);
