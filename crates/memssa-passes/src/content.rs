@@ -30,7 +30,7 @@ pub(crate) fn current(model: &Model, mut content: Content) -> Content {
     content
 }
 
-/// What `location` holds at `point` by the doing of `clobber`, its clobber there, or from the start.
+/// What `location` holds at `point`, where its clobber is `clobber`.
 pub(crate) fn written<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,
@@ -73,9 +73,11 @@ pub(crate) fn written<E: Editor>(
             }
         }
     };
-    // A load that is punned or called invariant must not pass for one that nothing has written.
-    let plainly = walker.clobber_at(&location.without_tag(), graph.reaching_def(point));
-    graph.dominates(plainly, clobber).then_some(blank)
+    // A type tag or an invariant load can hide a store. The bytes are then not blank:
+    //     store float 1.0, %slot
+    //     load i32, %slot       ; its clobber lies above the store
+    let untagged = walker.clobber_at(&location.without_tag(), graph.reaching_def(point));
+    graph.dominates(untagged, clobber).then_some(blank)
 }
 
 /// Whether `access` is the allocation at `site`, or is known to dominate it.

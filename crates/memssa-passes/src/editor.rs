@@ -36,7 +36,7 @@ pub trait Editor: Host + Sized {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The result of this load or computation will gain users that never relied on its flags. Drop
-    /// those whose breach spoils the result.
+    /// those that can make the result poison.
     GainsUsers,
     /// It will move. Drop what rests on its old place, such as alias scopes, and if it may now run
     /// speculatively, what rests on the conditions that guarded it.
@@ -79,7 +79,7 @@ pub enum Position {
     End(Block),
 }
 
-/// Limits for a compiler in a hurry.
+/// Limits that trade results for compile time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effort {
     /// The most times that a pass goes over the function. The first time finds nearly all.
@@ -124,8 +124,8 @@ pub struct NewAccess {
 
 /// Moving instructions and adding accesses, for `licm` and `hoist`.
 pub trait Motion {
-    /// Whether a load, store or computation is harmless wherever its operands are available: it
-    /// cannot trap, and its bytes are there to be read.
+    /// Whether a load, store or computation is safe wherever its operands are available: it
+    /// cannot trap, and its bytes are dereferenceable.
     fn can_speculate(&self, inst: Inst) -> bool;
 
     /// Moves `inst`, and tells whether it did.
@@ -147,10 +147,10 @@ pub enum Content {
         format: Format,
         /// The bytes from its address to that of the access.
         offset: u64,
-        /// It was loaded, so bad bytes beside the wanted ones may have spoiled all of it.
+        /// It was loaded, so poison beside the wanted bytes may have made all of it poison.
         is_loaded: bool,
     },
-    /// This byte, again and again.
+    /// This value in each byte.
     Filled(Value),
     /// What an object holds before this function writes it. That is known for a constant global,
     /// and in some languages for a new stack slot or allocation.
@@ -164,7 +164,7 @@ pub enum Content {
     Discarded,
 }
 
-/// How a value can be had from some [`Content`].
+/// How a value can be made from some [`Content`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Converted {
     /// It is this value or constant.
@@ -177,7 +177,7 @@ pub enum Converted {
 
 /// Values that lie in memory in another form: parts of wider ones, fills and constants.
 pub trait Conversion {
-    /// How the value that `access` moves can be had from `content`, if at all. `access` is a load,
+    /// How the value that `access` moves can be made from `content`, if at all. `access` is a load,
     /// or a store or fill that may turn out to change nothing. For a fill the value is its byte.
     fn conversion(&self, content: Content, access: Inst) -> Option<Converted>;
 
@@ -204,7 +204,7 @@ pub trait FlowEdits {
     fn remove_blocks(&mut self, blocks: &[Block]) -> bool;
 }
 
-/// Tidying up what the passes leave.
+/// Constant folding, removal of unused code, and trimming.
 pub trait Folding {
     /// Whether nothing at all uses `value`.
     fn is_unused(&self, value: Value) -> bool;

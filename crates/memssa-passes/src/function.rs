@@ -60,13 +60,13 @@ impl<'a, E: Editor> Function<'a, E> {
         self.capabilities.can_speculate(self.host, inst)
     }
 
-    /// How the value that `access` moves can be had from `content`.
+    /// How the value that `access` moves can be made from `content`.
     #[inline]
     pub fn conversion(&self, content: Content, access: Inst) -> Option<Converted> {
         self.capabilities.converted(self.host, content, access)
     }
 
-    /// Whether the result of `load`, which makes `transfer`, can be had from `content` as it is.
+    /// Whether the result of `load`, which makes `transfer`, can be made from `content` as it is.
     pub fn can_supply(&self, content: Content, load: Inst, transfer: &Transfer) -> bool {
         whole(content, transfer).is_some()
             || self.conversion(content, load).is_some_and(|it| it != Converted::AfterSplit)

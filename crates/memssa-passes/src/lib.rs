@@ -4,7 +4,8 @@
 //! [`optimize`] or runs one [`Pass`] at a time. Memory SSA is kept true throughout, so one
 //! [`MemorySsa`] serves all passes and whatever follows them.
 //!
-//! Passes of your own can use the same [`Rewriter`]. `tests/toy.rs` is a whole IR that gets all four passes.
+//! Passes of your own can use the same [`Rewriter`]. `tests/toy.rs` is a whole IR that gets all
+//! four passes.
 //!
 //! The crate needs only `core` and `alloc`.
 #![no_std]

@@ -1,6 +1,6 @@
-//! What moving an instruction up needs: that its operands can come, and that its bytes are there.
+//! What hoisting an instruction needs: available operands, and memory that has not been freed.
 //!
-//! Places on the way up are told by their depth in the dominator tree.
+//! All possible places dominate the instruction, so each is named by its depth in the dominator tree.
 
 use alloc::vec::Vec;
 
@@ -12,7 +12,7 @@ use crate::editor::{Editor, Execution, Position};
 use crate::function::Function;
 use crate::rewriter::Rewriter;
 
-/// How high each value can be had, if arithmetic is moved as needed.
+/// The earliest place at which each value is available, if speculatable arithmetic is hoisted.
 #[derive(Default)]
 pub(crate) struct EarliestPlacement {
     /// The depth of the highest dominator at whose end the value can be available.
@@ -20,8 +20,8 @@ pub(crate) struct EarliestPlacement {
     stack: Vec<Value>,
 }
 
-/// The instruction that gives `value`, if it may go wherever its operands are.
-fn floating(function: &Function<impl Editor>, value: Value) -> Option<Inst> {
+/// The instruction that gives `value`, if it is arithmetic that is safe to speculate.
+fn speculatable_definition(function: &Function<impl Editor>, value: Value) -> Option<Inst> {
     let Site::Inst(inst, _) = function.site(value) else { return None };
     let is_pure = function.graph.access(inst).is_none()
         && matches!(function.action(inst), Action::Compute { .. });
@@ -37,7 +37,8 @@ pub(crate) fn prove_equal(
 ) -> Option<SmallVec<[Inst; 4]>> {
     const MAX_STEPS: usize = 16;
     let step = |value| {
-        let inst = floating(function, value).filter(|&it| function.is_deterministic(it))?;
+        let inst =
+            speculatable_definition(function, value).filter(|&it| function.is_deterministic(it))?;
         let Action::Compute { operation, .. } = function.action(inst) else { return None };
         Some((inst, (operation, function.operands(inst).count())))
     };
@@ -55,7 +56,7 @@ pub(crate) fn prove_equal(
 }
 
 impl EarliestPlacement {
-    /// The depth of the highest dominator at whose end `value` can be had.
+    /// The depth of the highest dominator at whose end `value` can be available.
     pub fn of_value(&mut self, function: &Function<impl Editor>, value: Value) -> u32 {
         self.stack.push(value);
         let mut depth = 0;
@@ -64,7 +65,7 @@ impl EarliestPlacement {
             depth = match (function.site(value).block(), self.depths.get(&value)) {
                 (None, _) => 0,
                 (_, Some(&known)) => known,
-                (Some(block), None) => match floating(function, value) {
+                (Some(block), None) => match speculatable_definition(function, value) {
                     None => function.flow().dominators().depth(block),
                     Some(inst) => self.of_known_operands(function, inst),
                 },
@@ -89,7 +90,7 @@ impl EarliestPlacement {
         depth
     }
 
-    /// The depth of the highest dominator at whose end all operands of `inst` can be had.
+    /// The depth of the highest dominator at whose end all operands of `inst` can be available.
     pub fn of_operands(&mut self, function: &Function<impl Editor>, inst: Inst) -> u32 {
         function.operands(inst).map(|it| self.of_value(function, it)).max().unwrap_or(0)
     }
@@ -100,9 +101,8 @@ impl EarliestPlacement {
     }
 }
 
-/// Whether memory that was once there to be read still is, where `clobber` is the clobber of `location`.
-/// Freeing counts as a write.
-pub(crate) fn is_still_there<E: Editor>(
+/// Whether nothing can have freed `location`, whose clobber is `clobber`. Freeing counts as a write.
+pub(crate) fn is_not_freed<E: Editor>(
     walker: &mut CachingWalker<E>,
     location: &DecomposedLocation,
     clobber: Access,
@@ -122,7 +122,7 @@ pub(crate) fn make_available<E: Editor>(
     let mut stack = Vec::from_iter(is_missing(rewriter, value).then_some(value));
     while let Some(&value) = stack.last() {
         rewriter.describe_definition(value);
-        let Some(inst) = floating(&rewriter.function(), value) else { return false };
+        let Some(inst) = speculatable_definition(&rewriter.function(), value) else { return false };
         let missing = rewriter.function().operands(inst).find(|&it| is_missing(rewriter, it));
         match missing {
             Some(operand) => stack.push(operand),

@@ -23,7 +23,7 @@ pub(crate) enum Input<T> {
 struct Phi<T> {
     block: Block,
     edges: Range<usize>,
-    /// The one input that it turned out to have.
+    /// Its only input, if it is trivial.
     same: Option<Input<T>>,
     value: Option<Value>,
 }
@@ -70,7 +70,7 @@ impl<T: Copy + Eq> PhiPlacement<T> {
         Some((self.connected - 1, phi.block))
     }
 
-    /// Adds an edge to the open phi. One that never runs may bring the phi itself.
+    /// Adds an edge to the open phi. An edge that is never taken may bring the phi itself.
     pub fn connect(&mut self, from: Block, input: Input<T>) {
         self.edges.push((from, input));
         self.phis[self.connected - 1].edges.end = self.edges.len();
@@ -87,7 +87,7 @@ impl<T: Copy + Eq> PhiPlacement<T> {
         })
     }
 
-    /// `input`, seen through the phis that proved needless.
+    /// `input`, seen through trivial phis.
     pub fn resolve(&self, mut input: Input<T>) -> Input<T> {
         while let Input::Phi(phi) = input
             && let Some(same) = self.phis[phi].same
@@ -124,6 +124,7 @@ impl<T: Copy + Eq> PhiPlacement<T> {
         access: Inst,
         mut value_of: impl FnMut(&mut Rewriter<E>, T, Block) -> Value,
     ) -> bool {
+        debug_assert_eq!(self.connected, self.phis.len(), "each phi has its inputs");
         let needed = self.phis.iter().filter(|phi| phi.same.is_none());
         let blocks: SmallVec<[Block; 8]> = needed.map(|phi| phi.block).collect();
         if blocks.is_empty() {

@@ -142,6 +142,8 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     /// not rely on so far, first [`weaken`](Self::weaken) that for [`Reason::GainsUsers`].
     pub fn replace(&mut self, old: Value, new: Value) {
         let new = self.current(new);
+        debug_assert_ne!(old, new, "a value is replaced by itself");
+        debug_assert_eq!(self.current(old), old, "a value is replaced twice");
         self.mark_value_dead(old);
         self.host.replace_uses(old, new);
         self.ssa.updater(self.host).replaced(old, new);

@@ -1,4 +1,4 @@
-//! The front door: a function's loops, and the SCoPs among them.
+//! The entry point: a function's loops, and the SCoPs among them.
 
 use std::cell::OnceCell;
 

@@ -25,7 +25,7 @@ pub(crate) struct Body<'a, 't> {
     pub opaque_calls: Vec<OnceCell<Option<Inst>>>,
     /// The variable in the source that each value is, according to debug records.
     pub variables: OnceCell<HashMap<Value, String>>,
-    /// For each instruction, how many that do not vanish stand before it in its block.
+    /// For each instruction, how many stand before it in its block, debug intrinsics aside.
     pub positions: OnceCell<Vec<u32>>,
 }
 

@@ -74,8 +74,8 @@ impl<'a, 't> Body<'a, 't> {
         }
     }
 
-    /// Whether LLVM turns `inst` into something that is no instruction when it reads the text.
-    pub fn is_vanishing(&self, inst: Inst) -> bool {
+    /// Whether `inst` is a debug intrinsic, which LLVM reads as a debug record and not as an instruction.
+    pub fn is_debug_intrinsic(&self, inst: Inst) -> bool {
         self.intrinsic(inst).is_some_and(|name| name.starts_with(b"dbg."))
     }
 

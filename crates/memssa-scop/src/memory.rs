@@ -15,7 +15,7 @@ impl Body<'_, '_> {
         analysis.queries(&self.host).alias(first, second) != AliasResult::NoAlias
     }
 
-    /// Whether the type tags or the scopes of two accesses promise that they never meet.
+    /// Whether the type tags or the scopes of two accesses show that they never alias.
     fn are_labelled_apart(&self, first: Inst, second: Inst) -> bool {
         let [first, second] = [first, second].map(|inst| self.effects(inst));
         let (tags, scopes) = (first.tag.zip(second.tag), first.scopes.zip(second.scopes));

@@ -215,7 +215,7 @@ impl<'a, 't> Scop<'a, 't> {
                 .terminator(region.entry)
                 .into_iter()
                 .chain(others)
-                .filter(|&inst| !body.is_vanishing(inst))
+                .filter(|&inst| !body.is_debug_intrinsic(inst))
         })
     }
 

@@ -48,7 +48,7 @@ pub enum UseKind {
 pub enum Mode {
     /// The statement's accesses, so that a forwarded copy is local.
     Virtual,
-    /// The home of the defining instruction.
+    /// The statement that first listed the defining instruction.
     NonVirtual,
 }
 

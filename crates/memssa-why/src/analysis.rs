@@ -75,7 +75,7 @@ impl<H: Host> Analysis<H> {
         let blocker = |other| {
             let inst = ir_inst(graph.kind(other).inst()?);
             let written = walker.obstacle(access, other, across);
-            let cause = written.or_else(|| walker.obstacle(other, access, across).map(turned))?;
+            let cause = written.or_else(|| walker.obstacle(other, access, across).map(reversed))?;
             let writes = written.is_some();
             (!types_differ(&self.host, tag, inst)).then_some(Blocker {
                 inst,
@@ -150,6 +150,6 @@ impl<H: Host> Analysis<H> {
 }
 
 /// The same cause, seen from the other access.
-fn turned(cause: Cause) -> Cause {
+fn reversed(cause: Cause) -> Cause {
     if let Cause::Unrelated(ours, theirs) = cause { Cause::Unrelated(theirs, ours) } else { cause }
 }

@@ -54,7 +54,7 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 pub enum Situation {
-    /// The address is the same on each trip. Why is the access not outside the loop?
+    /// The address is the same on each iteration. Why is the access not outside the loop?
     Invariant,
     /// The same bytes were loaded or stored earlier. Why is that value not used?
     Repeated,
@@ -86,9 +86,9 @@ pub enum Reason {
     Atomic,
     /// The access is volatile.
     Volatile,
-    /// The access does not happen on every trip, and may not be made early.
+    /// The access does not happen on every iteration, and may not be made early.
     Conditional,
-    /// The address is not the same on every trip.
+    /// The address is not the same on every iteration.
     AddressVaries,
     /// Our rules clear the other access, and LLVM's do not.
     LlvmCannotProve,

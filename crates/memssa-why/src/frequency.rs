@@ -1,7 +1,7 @@
 //! How often blocks run, from `!prof`.
 //!
 //! Optimisation keeps branch weights true only as ratios, so counts are worked out again from the
-//! function's entry count: first the trips of each loop, inner loops first, then the whole.
+//! function's entry count: first the iterations of each loop, inner loops first, then the whole.
 
 use memssa::flow::{BlockOrder, Flow};
 use memssa_ir::{Block, Function, MetadataKind, Module, Node};
@@ -9,8 +9,8 @@ use memssa_llvm::{block_id, ir_block};
 
 /// An edge that is taken less often than this leads to unlikely code.
 const UNLIKELY: f64 = 0.01;
-/// The trips of a loop that the weights never leave.
-const MAX_TRIPS: f64 = 1e12;
+/// The iterations of a loop that the weights never leave.
+const MAX_TRIP_COUNT: f64 = 1e12;
 
 /// By block.
 pub(crate) struct Frequencies {
@@ -25,8 +25,8 @@ fn numbers(module: &Module<'_>, node: Option<Node>, kind: &[u8]) -> Option<Vec<f
     (*data.operand(0).as_string()?.bytes() == *kind).then(|| numbers.map(|it| it as f64).collect())
 }
 
-/// Each successor of `block`, with the chance of going there.
-fn chances(module: &Module<'_>, function: &Function, block: Block) -> Vec<(Block, f64)> {
+/// Each successor of `block`, with the probability of going there.
+fn probabilities(module: &Module<'_>, function: &Function, block: Block) -> Vec<(Block, f64)> {
     let successors = function.successors(block);
     let node =
         function.terminator(block).and_then(|it| function.attachment(it, MetadataKind::Prof));
@@ -49,11 +49,11 @@ impl Frequencies {
                 continue;
             }
             let cycle = flow.cycles().innermost(block_id(block));
-            for (successor, chance) in chances(module, function, block) {
+            for (successor, probability) in probabilities(module, function, block) {
                 // However rare the way out of a loop is, it is taken in the end.
                 let stays = cycle.is_none_or(|it| flow.cycles().contains(it, block_id(successor)));
                 let is_only_way = flow.graph().predecessors(block_id(successor)).len() == 1;
-                unlikely[successor.index()] |= chance < UNLIKELY && stays && is_only_way;
+                unlikely[successor.index()] |= probability < UNLIKELY && stays && is_only_way;
             }
         }
         let profile = module.attachment(function.global(), MetadataKind::Prof);
@@ -76,21 +76,22 @@ fn counts(module: &Module<'_>, function: &Function, flow: &Flow, entries: f64) -
     let size = function.block_count();
     let (mut rank, mut edges) = (vec![0; size], vec![Vec::new(); size]);
     for (position, &block) in order.iter().enumerate() {
-        (rank[block.index()], edges[block.index()]) = (position, chances(module, function, block));
+        (rank[block.index()], edges[block.index()]) =
+            (position, probabilities(module, function, block));
     }
-    let (mut trips, mut counts) = (vec![1.0; size], vec![0.0; size]);
+    let (mut trip_counts, mut counts) = (vec![1.0; size], vec![0.0; size]);
     // Sends `mass` forward from the first of `blocks`, and tells how much comes back to it.
-    let mut spread = |blocks: &[Block], mass: f64, trips: &[f64]| {
+    let mut propagate = |blocks: &[Block], mass: f64, trip_counts: &[f64]| {
         blocks.iter().for_each(|block| counts[block.index()] = 0.0);
         counts[blocks[0].index()] = mass;
         let mut returned = 0.0;
         for block in blocks.iter().map(|block| block.index()) {
-            counts[block] *= trips[block];
-            for &(successor, chance) in &edges[block] {
+            counts[block] *= trip_counts[block];
+            for &(successor, probability) in &edges[block] {
                 if successor == blocks[0] {
-                    returned += counts[block] * chance;
+                    returned += counts[block] * probability;
                 } else if rank[successor.index()] > rank[block] {
-                    counts[successor.index()] += counts[block] * chance;
+                    counts[successor.index()] += counts[block] * probability;
                 }
             }
         }
@@ -100,9 +101,9 @@ fn counts(module: &Module<'_>, function: &Function, flow: &Flow, entries: f64) -
         let mut blocks: Vec<_> =
             flow.cycles().blocks(cycle).iter().copied().map(ir_block).collect();
         blocks.sort_unstable_by_key(|block| rank[block.index()]);
-        let returned = spread(&blocks, 1.0, &trips);
-        trips[blocks[0].index()] = 1.0 / (1.0 - returned).max(1.0 / MAX_TRIPS);
+        let returned = propagate(&blocks, 1.0, &trip_counts);
+        trip_counts[blocks[0].index()] = 1.0 / (1.0 - returned).max(1.0 / MAX_TRIP_COUNT);
     }
-    spread(&order, entries, &trips);
+    propagate(&order, entries, &trip_counts);
     counts
 }

@@ -1,4 +1,4 @@
-//! The question that an access raises, and its answer.
+//! Explains one access: whether it is invariant or repeated, and what keeps it in place.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -15,14 +15,14 @@ use crate::analysis::{Analysis, Blocker, effects};
 use crate::assume::{Assuming, Promises};
 use crate::finding::{Action, Finding, Loop, Obstacle, Place, Reason, Situation};
 use crate::loops::{Loops, Variance};
-use crate::motion::Hindrances;
+use crate::motion::SpeculationBarriers;
 use crate::names::Names;
 use crate::study::Explainer;
 
 /// How many earlier accesses at one address are tried for one that dominates a load.
 const MAX_EARLIER: usize = 256;
 
-/// One function, open to questions.
+/// The analyses of one function, from which each of its accesses is explained.
 pub struct Inquiry<'e, 's, 'a> {
     pub(crate) explainer: &'e Explainer<'s, 'a>,
     pub(crate) function: &'s Function,
@@ -33,7 +33,7 @@ pub struct Inquiry<'e, 's, 'a> {
     names: OnceCell<Names<'e, 's, 'a>>,
     addresses: OnceCell<Vec<Option<Address>>>,
     blockers: RefCell<HashMap<Question, Rc<[Blocker]>>>,
-    pub(crate) hindrances: Hindrances,
+    pub(crate) speculation_barriers: SpeculationBarriers,
     /// The loads and stores at each base and offset, in dominator preorder.
     by_address: OnceCell<HashMap<(Value, i64), Vec<Inst>>>,
 }
@@ -54,7 +54,8 @@ pub(crate) struct Case {
 impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     pub(crate) fn new(explainer: &'e Explainer<'s, 'a>, function: &'s Function) -> Self {
         let host = explainer.study.llvm.host(function);
-        let (analyses, names, addresses, blockers, hindrances, by_address) = Default::default();
+        let (analyses, names, addresses, blockers, speculation_barriers, by_address) =
+            Default::default();
         let loops = Loops::new(&host, function);
         Self {
             explainer,
@@ -65,7 +66,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             names,
             addresses,
             blockers,
-            hindrances,
+            speculation_barriers,
             by_address,
         }
     }
@@ -154,7 +155,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             }
             // Accesses of the very same bytes would move into the register with the store.
             let touches = analysis.touches_in(cycle, inst).into_iter();
-            touches.filter(|blocker| !self.is_twin(inst, blocker.inst)).collect()
+            touches.filter(|blocker| !self.is_same_access(inst, blocker.inst)).collect()
         };
         let Effects { tag, scopes, invariant, invariant_group, .. } = effects(&self.host, inst);
         let key = (cycle, action, self.address(inst), tag, scopes);
@@ -242,7 +243,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     }
 
     /// Whether `other` is a plain access of exactly the bytes of `inst`.
-    pub(crate) fn is_twin(&self, inst: Inst, other: Inst) -> bool {
+    pub(crate) fn is_same_access(&self, inst: Inst, other: Inst) -> bool {
         self.action(other) != Action::Other
             && self.address(inst) == self.address(other)
             && self.inherent(other).is_none()
@@ -272,8 +273,8 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     }
 
     pub(crate) fn start(&self, cycle: Cycle) -> Arc<Place> {
-        let outline = self.loops.outline(cycle);
-        self.explainer.place_at(self.function, outline.latch, outline.start)
+        let info = self.loops.info(cycle);
+        self.explainer.place_at(self.function, info.latch, info.start)
     }
 
     pub(crate) fn is_rust(&self) -> bool {

@@ -17,7 +17,7 @@ use crate::positions::Positions;
 /// The most instructions that are followed from an address to see whether it changes.
 const MAX_OPERATIONS: usize = 64;
 
-/// Whether an address is the same on every trip.
+/// Whether an address is the same on every iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Variance {
     Constant,
@@ -27,7 +27,7 @@ pub(crate) enum Variance {
 }
 
 /// What holds of one loop.
-pub(crate) struct Outline {
+pub(crate) struct LoopInfo {
     /// The branch that closes it.
     pub latch: Inst,
     /// Where it starts in the source.
@@ -42,21 +42,28 @@ pub(crate) struct Loops<'s, 'a> {
     host: FunctionHost<'s, 'a>,
     function: &'s Function,
     pub flow: Flow,
-    outlines: OnceCell<Outlines>,
-    births: OnceCell<HashSet<(Cycle, Inst)>>,
+    infos: OnceCell<LoopInfos>,
+    lifetime_starts: OnceCell<HashSet<(Cycle, Inst)>>,
     frequencies: OnceCell<Frequencies>,
 }
 
-struct Outlines {
-    by_cycle: HashMap<Cycle, Outline>,
+struct LoopInfos {
+    by_cycle: HashMap<Cycle, LoopInfo>,
     /// The starts of the loops that could be unrolled further.
     unrolled: HashSet<Option<Node>>,
 }
 
 impl<'s, 'a> Loops<'s, 'a> {
     pub fn new(host: &FunctionHost<'s, 'a>, function: &'s Function) -> Self {
-        let (outlines, births, frequencies) = Default::default();
-        Self { host: host.clone(), function, flow: Flow::new(host), outlines, births, frequencies }
+        let (infos, lifetime_starts, frequencies) = Default::default();
+        Self {
+            host: host.clone(),
+            function,
+            flow: Flow::new(host),
+            infos,
+            lifetime_starts,
+            frequencies,
+        }
     }
 
     /// The innermost loop around `inst`.
@@ -91,7 +98,10 @@ impl<'s, 'a> Loops<'s, 'a> {
     }
 
     pub fn variance(&self, cycle: Cycle, address: Value) -> Variance {
-        if object(&self.host, address).as_inst().is_some_and(|it| self.is_born_in(cycle, it)) {
+        if object(&self.host, address)
+            .as_inst()
+            .is_some_and(|it| self.starts_lifetime_in(cycle, it))
+        {
             return Variance::Changing;
         }
         let (mut pending, mut verdict) = (vec![address], Variance::Constant);
@@ -113,8 +123,8 @@ impl<'s, 'a> Loops<'s, 'a> {
         Variance::Changing
     }
 
-    /// Whether `inst` is the slot of a variable that each trip has anew.
-    fn is_born_in(&self, cycle: Cycle, inst: Inst) -> bool {
+    /// Whether `inst` is the slot of a variable that each iteration has anew.
+    fn starts_lifetime_in(&self, cycle: Cycle, inst: Inst) -> bool {
         let find = || {
             let starts = self
                 .reachable()
@@ -127,52 +137,51 @@ impl<'s, 'a> Loops<'s, 'a> {
                 .collect()
         };
         self.function[inst].opcode() == Opcode::Alloca
-            && self.births.get_or_init(find).contains(&(cycle, inst))
+            && self.lifetime_starts.get_or_init(find).contains(&(cycle, inst))
     }
 
-    pub fn outline(&self, cycle: Cycle) -> &Outline {
-        &self.outlines().by_cycle[&cycle]
+    pub fn info(&self, cycle: Cycle) -> &LoopInfo {
+        &self.infos().by_cycle[&cycle]
     }
 
     pub fn heat(&self, cycle: Cycle, inst: Inst) -> Heat {
-        let (outline, block) = (self.outline(cycle), self.function[inst].block());
+        let (info, block) = (self.info(cycle), self.function[inst].block());
         let frequencies = self
             .frequencies
             .get_or_init(|| Frequencies::new(self.host.module(), self.function, &self.flow));
         // Unrolling marks its remainder alone, and a flag or a pragma marks every copy.
-        let is_remainder =
-            outline.is_kept_rolled && self.outlines().unrolled.contains(&outline.start);
+        let is_remainder = info.is_kept_rolled && self.infos().unrolled.contains(&info.start);
         Heat {
-            main_loop: !outline.is_scalar_copy && !is_remainder,
+            main_loop: !info.is_scalar_copy && !is_remainder,
             count: frequencies.count(block),
             likely: frequencies.is_likely(block),
             depth: self.flow.cycles().depth(cycle) + 1,
-            instructions: Reverse(outline.instructions),
+            instructions: Reverse(info.instructions),
         }
     }
 
-    fn outlines(&self) -> &Outlines {
-        self.outlines.get_or_init(|| {
+    fn infos(&self) -> &LoopInfos {
+        self.infos.get_or_init(|| {
             let cycles = self.flow.cycles();
             let mut sizes: HashMap<_, u32> = HashMap::new();
             self.reachable()
                 .filter_map(|it| self.around(it))
                 .for_each(|it| *sizes.entry(it).or_default() += 1);
-            let draw = |cycle| {
+            let describe = |cycle| {
                 let size = *sizes.get(&cycle)?;
                 cycles
                     .parent(cycle)
                     .into_iter()
                     .for_each(|it| *sizes.entry(it).or_default() += size);
-                Some((cycle, self.draw(cycle, size)?))
+                Some((cycle, self.describe(cycle, size)?))
             };
-            let by_cycle: HashMap<_, _> = cycles.all().filter_map(draw).collect();
+            let by_cycle: HashMap<_, _> = cycles.all().filter_map(describe).collect();
             let unrolled = by_cycle.values().filter(|it| !it.is_kept_rolled).map(|it| it.start);
-            Outlines { unrolled: unrolled.collect(), by_cycle }
+            LoopInfos { unrolled: unrolled.collect(), by_cycle }
         })
     }
 
-    fn draw(&self, cycle: Cycle, instructions: u32) -> Option<Outline> {
+    fn describe(&self, cycle: Cycle, instructions: u32) -> Option<LoopInfo> {
         let (function, module, cycles) = (self.function, self.host.module(), self.flow.cycles());
         let sources =
             cycles.entries(cycle).iter().flat_map(|&it| self.flow.graph().predecessors(it));
@@ -194,7 +203,7 @@ impl<'s, 'a> Loops<'s, 'a> {
             let mut types = function.operands(inst).iter().map(|&it| function.type_of(module, it));
             types.any(|ty| matches!(module.types().kind(ty), TypeKind::Vector { .. }))
         };
-        Some(Outline {
+        Some(LoopInfo {
             latch,
             start: start.or(location(latch)),
             instructions,

@@ -17,7 +17,7 @@ use crate::inquiry::{Case, Inquiry};
 
 /// What may keep an access from running once its loop is entered.
 #[derive(Clone, Copy)]
-pub(crate) enum Hindrance {
+pub(crate) enum SpeculationBarrier {
     Branch(Inst),
     Call(Inst),
 }
@@ -25,9 +25,9 @@ pub(crate) enum Hindrance {
 /// The calls in a loop that may not return, and whether each may unwind.
 type Calls = Rc<[(Inst, bool)]>;
 
-/// What has been found out about a function's hindrances.
+/// What has been found out about a function's barriers.
 #[derive(Default)]
-pub(crate) struct Hindrances {
+pub(crate) struct SpeculationBarriers {
     must_execute: OnceCell<(BlockOrder, MustExecute)>,
     branches: RefCell<HashMap<(Cycle, Block), Option<Inst>>>,
     calls: RefCell<HashMap<Cycle, Calls>>,
@@ -35,18 +35,18 @@ pub(crate) struct Hindrances {
 
 impl Inquiry<'_, '_, '_> {
     pub(crate) fn unsafe_motion(&self, case: &Case) -> Option<Obstacle> {
-        let hindrance = self.hindrance(case, &Promises::default())?;
-        let (inst, message) = match (hindrance, self.action(case.inst)) {
-            (Hindrance::Branch(inst), Action::Load) => {
+        let speculation_barrier = self.speculation_barrier(case, &Promises::default())?;
+        let (inst, message) = match (speculation_barrier, self.action(case.inst)) {
+            (SpeculationBarrier::Branch(inst), Action::Load) => {
                 (inst, "this branch may skip it, and loading it before the loop may trap")
             }
-            (Hindrance::Call(inst), Action::Load) => {
+            (SpeculationBarrier::Call(inst), Action::Load) => {
                 (inst, "this call comes first and may not return, and loading it earlier may trap")
             }
-            (Hindrance::Branch(inst), _) => {
+            (SpeculationBarrier::Branch(inst), _) => {
                 (inst, "this branch may skip it, and the compiler may not add a store")
             }
-            (Hindrance::Call(inst), _) => {
+            (SpeculationBarrier::Call(inst), _) => {
                 (inst, "this call may unwind, and the value must be in memory by then")
             }
         };
@@ -54,34 +54,40 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// What makes the motion unsafe under `promises`.
-    pub(crate) fn hindrance(&self, case: &Case, promises: &Promises) -> Option<Hindrance> {
+    pub(crate) fn speculation_barrier(
+        &self,
+        case: &Case,
+        promises: &Promises,
+    ) -> Option<SpeculationBarrier> {
         let (inst, cycle) = (case.inst, case.cycle?);
         let analysis = self.assuming(promises);
         let calls = self.calls_that_may_not_return(cycle);
         let mut calls = calls.iter().filter(|(call, _)| !analysis.host.is_pure(*call));
-        let branch = self.way_round(cycle, inst).map(Hindrance::Branch);
+        let branch = self.skipping_branch(cycle, inst).map(SpeculationBarrier::Branch);
         if self.action(inst) == Action::Store {
-            let is_certain = |&other: &Inst| {
+            let is_guaranteed = |&other: &Inst| {
                 self.action(other) == Action::Store
                     && self.loops.contains(cycle, other)
-                    && self.is_twin(inst, other)
-                    && self.way_round(cycle, other).is_none()
+                    && self.is_same_access(inst, other)
+                    && self.skipping_branch(cycle, other).is_none()
             };
-            let branch = branch.filter(|_| !self.neighbours(inst).iter().any(is_certain));
-            return branch.or_else(|| Some(Hindrance::Call(calls.find(|call| call.1)?.0)));
+            let branch = branch.filter(|_| !self.neighbours(inst).iter().any(is_guaranteed));
+            return branch.or_else(|| Some(SpeculationBarrier::Call(calls.find(|call| call.1)?.0)));
         }
         if self.host.is_speculatable(inst) {
             return None;
         }
-        let hindrance = branch.or_else(|| {
-            Some(Hindrance::Call(calls.find(|(call, _)| !self.loops.dominates(inst, *call))?.0))
+        let speculation_barrier = branch.or_else(|| {
+            Some(SpeculationBarrier::Call(
+                calls.find(|(call, _)| !self.loops.dominates(inst, *call))?.0,
+            ))
         })?;
-        // A value that is at hand when the loop starts needs no new load.
-        let is_at_hand = self.earlier(inst, Some(cycle)).is_some_and(|earlier| {
+        // A value that is available when the loop starts needs no new load.
+        let is_available = self.earlier(inst, Some(cycle)).is_some_and(|earlier| {
             let since = analysis.writes_since(Some(earlier), inst);
             since.iter().all(|blocker| self.loops.contains(cycle, blocker.inst))
         });
-        (!is_at_hand).then_some(hindrance)
+        (!is_available).then_some(speculation_barrier)
     }
 
     fn calls_that_may_not_return(&self, cycle: Cycle) -> Calls {
@@ -94,14 +100,14 @@ impl Inquiry<'_, '_, '_> {
                 .map(|call| (call, unwinds(call)))
                 .collect()
         };
-        self.hindrances.calls.borrow_mut().entry(cycle).or_insert_with(find).clone()
+        self.speculation_barriers.calls.borrow_mut().entry(cycle).or_insert_with(find).clone()
     }
 
     /// The last branch that decides whether an iteration of `cycle` runs `inst`, unless all do.
-    pub(crate) fn way_round(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
+    pub(crate) fn skipping_branch(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
         let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
         let find = || {
-            let (order, must_execute) = self.hindrances.must_execute.get_or_init(|| {
+            let (order, must_execute) = self.speculation_barriers.must_execute.get_or_init(|| {
                 let finite = Flow::new(&FiniteLoops(flow));
                 let order = BlockOrder::new(&finite);
                 let must_execute = MustExecute::new(&finite, &order, |_| true);
@@ -123,7 +129,7 @@ impl Inquiry<'_, '_, '_> {
                 flow.cycles().entries(cycle).iter().find(|&it| !leads_to_own.contains(it))?;
             self.function.terminator(ir_block(branch.unwrap_or(*entry)))
         };
-        *self.hindrances.branches.borrow_mut().entry((cycle, own)).or_insert_with(find)
+        *self.speculation_barriers.branches.borrow_mut().entry((cycle, own)).or_insert_with(find)
     }
 }
 

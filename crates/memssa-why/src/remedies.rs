@@ -24,8 +24,8 @@ const NEVER_PURE: [&[u8]; 3] = [b"llvm.", b"_Znw", b"_Zna"];
 impl Inquiry<'_, '_, '_> {
     pub(crate) fn remedies(&self, case: &Case, at: &Place, subject: Option<&str>) -> Vec<Remedy> {
         // A load of what its loop stores goes when that store does.
-        let twin = case.blockers.iter().find(|it| self.is_twin(case.inst, it.inst));
-        let of_store = case.cycle.zip(twin).map(|(cycle, twin)| self.case_in(cycle, twin.inst));
+        let same = case.blockers.iter().find(|it| self.is_same_access(case.inst, it.inst));
+        let of_store = case.cycle.zip(same).map(|(cycle, same)| self.case_in(cycle, same.inst));
         let case = of_store.as_ref().unwrap_or(case);
         let has_goal = case.cycle.is_some() || case.earlier.is_some();
         if !has_goal || case.blockers.is_empty() || case.blockers.len() > MAX_BLOCKERS {
@@ -76,7 +76,7 @@ impl Inquiry<'_, '_, '_> {
     fn confirm(&self, case: &Case, promises: &Promises) -> bool {
         let analysis = self.assuming(promises);
         !case.blockers.iter().any(|blocker| analysis.confirms(case.inst, blocker))
-            && self.hindrance(case, promises).is_none()
+            && self.speculation_barrier(case, promises).is_none()
     }
 
     /// The callee of `inst`, unless it is plainly called for its effects.
@@ -131,7 +131,7 @@ impl Inquiry<'_, '_, '_> {
     }
 
     fn local_copy(&self, case: &Case, at: &Place, subject: Option<&str>) -> Option<Remedy> {
-        let is_safe = self.hindrance(case, &Promises::default()).is_none();
+        let is_safe = self.speculation_barrier(case, &Promises::default()).is_none();
         let name = quoted(subject, "the value");
         let (change, advice, promise) = match (case.cycle, self.action(case.inst)) {
             (Some(_), Action::Load) if is_in_vector(at) && (is_safe || self.is_in_live_object(case)) => (
@@ -169,7 +169,8 @@ impl Inquiry<'_, '_, '_> {
             |it: Address| it.base == own.base && it.offset.abs_diff(own.offset) < VECTOR_BYTES;
         let mut body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
         body.any(|other| {
-            self.address(other).is_some_and(is_neighbour) && self.way_round(cycle, other).is_none()
+            self.address(other).is_some_and(is_neighbour)
+                && self.skipping_branch(cycle, other).is_none()
         })
     }
 }

@@ -79,7 +79,7 @@ fn is_plain_variable(function: &Function, inst: Inst) -> bool {
         && function.uses(inst.into()).all(|it| is_access(it) && !function[it.user].is_volatile())
 }
 
-/// One thread's way into a [`Study`]. It remembers what it has decoded.
+/// One thread's handle on a [`Study`]. It remembers what it has decoded.
 pub struct Explainer<'s, 'a> {
     pub(crate) study: &'s Study<'s, 'a>,
     pub(crate) positions: Positions<'s, 'a>,

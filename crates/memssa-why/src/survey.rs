@@ -43,7 +43,7 @@ pub struct Candidate {
 }
 
 impl Inquiry<'_, '_, '_> {
-    /// The plain loads and stores whose address is the same on each trip of their loop.
+    /// The plain loads and stores whose address is the same on each iteration of their loop.
     pub fn candidates(&self) -> Vec<Candidate> {
         let (mut starts, mut found) = (HashMap::new(), Vec::new());
         for inst in self.loops.reachable() {
@@ -87,7 +87,7 @@ impl Group {
         let heat = |it: &Finding| std::cmp::Reverse(it.around.as_ref().map(|around| around.heat));
         findings.sort_by_key(|finding| (finding.situation as u8, heat(finding)));
         let around = |it: &Finding| it.around.as_ref().map(|around| around.place.identity());
-        // A loop's first trip is often copied out in front of it, and needs no finding of its own.
+        // A loop's first iteration is often copied out in front of it, and needs no finding of its own.
         let is_needed = |it: &Finding| it.situation == Situation::Needed;
         let staying: HashSet<_> =
             findings.iter().filter(|it| !is_needed(it)).map(|it| it.place.identity()).collect();

@@ -1,4 +1,4 @@
-//! Lending the address of one access to another.
+//! Using the address of one access for another.
 //!
 //! Two addresses are equal only where neither is poison. One that is to serve on the other's path
 //! must therefore be computed in the same way, and keep only the flags that both have:
@@ -11,7 +11,6 @@
 use memssa::{Effects, offset_steps};
 use memssa_ir as ir;
 use memssa_ir::{Flags, Opcode};
-
 use smallvec::{SmallVec, smallvec};
 
 use crate::host::{FunctionHost, inst_id};
@@ -30,7 +29,8 @@ struct Step {
 }
 
 impl FunctionHost<'_, '_> {
-    /// The flags that must go for the address of `kept` to hold wherever that of `other` does.
+    /// The instructions that compute the address of `kept` alone, each with the flags that must go
+    /// for that address to be poison only where that of `other` is.
     pub(super) fn surplus_flags(&self, kept: ir::Inst, other: ir::Inst) -> Option<Surplus> {
         let (function, mut surplus) = (self.function(), Surplus::new());
         let (ours, theirs) = (function.address(kept)?, function.address(other)?);
@@ -38,7 +38,7 @@ impl FunctionHost<'_, '_> {
             return Some(surplus);
         }
         // However the constant steps are spelled, they add up to the same. If all of ours lead
-        // forward, each stays between the ends that theirs vouch for.
+        // forward, each stays between the base and the result, which their flags cover.
         let ((ours, our_steps), (theirs, their_steps)) =
             (self.fixed_steps(ours), self.fixed_steps(theirs));
         let is_direct = our_steps.len() == 1 || our_steps.iter().all(|step| step.bytes >= 0);
@@ -57,7 +57,7 @@ impl FunctionHost<'_, '_> {
                 continue;
             }
             let (ours, theirs) = (ours.as_inst()?, theirs.as_inst()?);
-            self.compute_alike(ours, theirs).then_some(())?;
+            self.is_same_operation(ours, theirs).then_some(())?;
             surplus.push((ours, function[ours].flags() - function[theirs].flags()));
             let operands = function.operands(ours).iter().zip(function.operands(theirs));
             pairs.extend(operands.map(|(&ours, &theirs)| (ours, theirs)));
@@ -80,7 +80,7 @@ impl FunctionHost<'_, '_> {
     }
 
     /// Whether the two give the same for the same operands, but for their flags.
-    fn compute_alike(&self, first: ir::Inst, second: ir::Inst) -> bool {
+    fn is_same_operation(&self, first: ir::Inst, second: ir::Inst) -> bool {
         let function = self.function();
         let shape = |inst| {
             let (data, count) = (&function[inst], function.operands(inst).len());

@@ -12,13 +12,13 @@ use super::constants::Constants;
 use crate::host::FunctionHost;
 
 /// A value, and the instructions that lead from it to the result.
-pub(super) struct Recipe {
+pub(super) struct Coercion {
     start: ir::Value,
     /// Each takes the value so far, and perhaps a constant. A shuffle takes the value twice.
     steps: SmallVec<[(Opcode, Type, Option<ir::Value>); 4]>,
 }
 
-impl Recipe {
+impl Coercion {
     fn of(start: ir::Value) -> Self {
         Self { start, steps: SmallVec::new() }
     }
@@ -27,7 +27,7 @@ impl Recipe {
         self.steps.extend((from != to).then_some((opcode, to, None)));
     }
 
-    pub fn follow(self, function: &mut Function, position: ir::Position) -> ir::Value {
+    pub fn emit(self, function: &mut Function, position: ir::Position) -> ir::Value {
         self.steps.into_iter().fold(self.start, |value, (opcode, ty, constant)| {
             let values =
                 std::iter::repeat_n(value, 1 + usize::from(opcode == Opcode::ShuffleVector));
@@ -39,7 +39,7 @@ impl Recipe {
 
 impl FunctionHost<'_, '_> {
     /// How to get a value of type `ty` from `content`.
-    pub(super) fn recipe(&self, content: Content, ty: Type) -> Option<Recipe> {
+    pub(super) fn coercion(&self, content: Content, ty: Type) -> Option<Coercion> {
         let (module, constants) = (self.module, Constants(self.module));
         let undefined = || module.make_constant(ty, Constant::Undef, &[]);
         if matches!(module.types().kind(ty), TypeKind::Target(_)) {
@@ -48,7 +48,7 @@ impl FunctionHost<'_, '_> {
         let constant = match content {
             Content::Part { value, offset, .. } => {
                 let value = self.ir_value(value);
-                let folded = constants.read(value, offset, ty).map(Recipe::of);
+                let folded = constants.read(value, offset, ty).map(Coercion::of);
                 return folded.or_else(|| self.part(value, offset, ty));
             }
             Content::Filled(byte) => {
@@ -76,7 +76,7 @@ impl FunctionHost<'_, '_> {
                 }
             }
         };
-        Some(Recipe::of(constant))
+        Some(Coercion::of(constant))
     }
 
     /// The initialiser of a constant global, unless the linker or the loader may give it another.
@@ -91,28 +91,28 @@ impl FunctionHost<'_, '_> {
     }
 
     /// The value of type `ty` that lies `offset` bytes into `value`.
-    fn part(&self, value: ir::Value, mut offset: u64, ty: Type) -> Option<Recipe> {
+    fn part(&self, value: ir::Value, mut offset: u64, ty: Type) -> Option<Coercion> {
         let (module, types, constants) = (self.module, self.module.types(), Constants(self.module));
         let value = self.bytes_behind(value).unwrap_or(value);
-        let (mut recipe, size) = (Recipe::of(value), types.store_size(ty)?);
+        let (mut coercion, size) = (Coercion::of(value), types.store_size(ty)?);
         let mut whole = self.function().type_of(module, value);
-        // Going element by element keeps poison in one from spoiling the others.
+        // Going element by element keeps poison in one from spreading to the others.
         while whole != ty
             && let Some((index, element, within)) = constants.element_at(whole, offset, size)
         {
             let is_vector = matches!(types.kind(whole), TypeKind::Vector { .. });
             let opcode = if is_vector { Opcode::ExtractElement } else { Opcode::ExtractValue };
-            recipe.steps.push((opcode, element, Some(module.int(Type::I64, index.into()))));
+            coercion.steps.push((opcode, element, Some(module.int(Type::I64, index.into()))));
             (whole, offset) = (element, within);
         }
         if whole == ty {
-            return Some(recipe);
+            return Some(coercion);
         }
         if let Some(space) = types.address_space(whole) {
             let layout = module.data_layout();
             let bits = layout.pointer_bits(space);
             (!layout.is_non_integral(space) && bits == layout.index_bits(space)).then_some(())?;
-            recipe.cast(Opcode::PtrToInt, whole, types.int(bits));
+            coercion.cast(Opcode::PtrToInt, whole, types.int(bits));
             whole = types.int(bits);
         }
         let (mut whole_bits, bits) = (constants.plain_bits(whole)?, constants.plain_bits(ty)?);
@@ -126,7 +126,7 @@ impl FunctionHost<'_, '_> {
             let mask =
                 module.make_constant(self.vector(Type::I32, count), Constant::Aggregate, &mask);
             whole = self.vector(types.scalar(whole), count);
-            recipe.steps.push((Opcode::ShuffleVector, whole, Some(mask)));
+            coercion.steps.push((Opcode::ShuffleVector, whole, Some(mask)));
             (whole_bits, offset) = (count * lane_bits, offset - u64::from(start / 8));
             // Each lane of a vector would take the poison of all.
             (whole_bits == bits || types.scalar(ty) == ty).then_some(())?;
@@ -138,30 +138,30 @@ impl FunctionHost<'_, '_> {
             } else {
                 before
             };
-            recipe.cast(Opcode::BitCast, whole, wide);
-            recipe.steps.extend(
+            coercion.cast(Opcode::BitCast, whole, wide);
+            coercion.steps.extend(
                 (shift > 0).then(|| (Opcode::LShr, wide, Some(module.int(wide, shift.into())))),
             );
             whole = types.int(bits);
-            recipe.cast(Opcode::Trunc, wide, whole);
+            coercion.cast(Opcode::Trunc, wide, whole);
         }
-        recipe.cast(Opcode::BitCast, whole, ty);
-        Some(recipe)
+        coercion.cast(Opcode::BitCast, whole, ty);
+        Some(coercion)
     }
 
     /// The value of type `ty` whose bytes are all `byte`.
-    fn splat(&self, byte: ir::Value, ty: Type) -> Option<Recipe> {
-        let (constants, mut recipe) = (Constants(self.module), Recipe::of(byte));
+    fn splat(&self, byte: ir::Value, ty: Type) -> Option<Coercion> {
+        let (constants, mut coercion) = (Constants(self.module), Coercion::of(byte));
         let wide = self.module.types().int(constants.plain_bits(ty)?);
         if wide != Type::I8 {
-            recipe.cast(Opcode::ZExt, Type::I8, wide);
-            recipe.steps.push((Opcode::Mul, wide, Some(constants.repeated(1, wide)?)));
+            coercion.cast(Opcode::ZExt, Type::I8, wide);
+            coercion.steps.push((Opcode::Mul, wide, Some(constants.repeated(1, wide)?)));
         }
-        recipe.cast(Opcode::BitCast, wide, ty);
-        Some(recipe)
+        coercion.cast(Opcode::BitCast, wide, ty);
+        Some(coercion)
     }
 
-    /// How the value that a load, a store or a `memset` moves can be had from `content`.
+    /// How the value that a load, a store or a `memset` moves can be made from `content`.
     pub(super) fn conversion_for(&self, content: Content, access: ir::Inst) -> Option<Converted> {
         let is_local = |value| self.ir_value(value).is_local();
         let ty = match (self.function()[access].opcode(), content) {
@@ -172,14 +172,14 @@ impl FunctionHost<'_, '_> {
             (_, Content::Initial { object, .. }) if is_local(object) => Type::I8,
             _ => return None,
         };
-        let recipe = self.recipe(content, ty)?;
+        let coercion = self.coercion(content, ty)?;
         Some(match content {
             Content::Part { value, offset, is_loaded: true, .. }
                 if self.spreads_poison(self.ir_value(value), offset, ty) =>
             {
                 self.load_to_split(self.ir_value(value)).map(|_| Converted::AfterSplit)?
             }
-            _ if recipe.steps.is_empty() => Converted::Existing(self.id(recipe.start)),
+            _ if coercion.steps.is_empty() => Converted::Existing(self.id(coercion.start)),
             _ => Converted::Computed,
         })
     }

@@ -25,7 +25,7 @@ impl FunctionHost<'_, '_> {
                 return (operands[2..] == *indices).then_some(operands[1]);
             }
             (Opcode::Trunc | Opcode::SExt, &[value]) => module.as_int(value)?.into(),
-            (Opcode::ZExt, &[value]) => self.readings(value)?.1,
+            (Opcode::ZExt, &[value]) => self.signed_and_unsigned(value)?.1,
             (Opcode::ICmp, &[left, right]) => self.compare(data.predicate()?, left, right)?.into(),
             (opcode, &[left, right]) if opcode.is_binary() => {
                 if is_identity(opcode, module.as_int(right)?) {
@@ -56,14 +56,14 @@ impl FunctionHost<'_, '_> {
     }
 
     /// An integer constant of up to 64 bits, read as signed and as unsigned.
-    fn readings(&self, value: ir::Value) -> Option<(i128, i128)> {
+    fn signed_and_unsigned(&self, value: ir::Value) -> Option<(i128, i128)> {
         let module = self.module;
         module.types().int_bits(module.constant_type(value)?).filter(|&bits| bits <= 64)?;
         Some((module.as_int(value)?.into(), module.as_uint(value)?.into()))
     }
 
     fn compare(&self, test: Predicate, left: ir::Value, right: ir::Value) -> Option<bool> {
-        let (left, right) = (self.readings(left)?, self.readings(right)?);
+        let (left, right) = (self.signed_and_unsigned(left)?, self.signed_and_unsigned(right)?);
         let (signed, unsigned) = (left.0.cmp(&right.0), left.1.cmp(&right.1));
         Some(match test {
             Predicate::Eq => signed.is_eq(),
@@ -81,7 +81,8 @@ impl FunctionHost<'_, '_> {
     }
 
     fn calculate(&self, opcode: Opcode, left: ir::Value, right: ir::Value) -> Option<i128> {
-        let ((a, unsigned_a), (b, unsigned_b)) = (self.readings(left)?, self.readings(right)?);
+        let ((a, unsigned_a), (b, unsigned_b)) =
+            (self.signed_and_unsigned(left)?, self.signed_and_unsigned(right)?);
         let bits = self.module.types().int_bits(self.module.constant_type(left)?)?;
         let shift = Some(unsigned_b).filter(|&it| it < bits.into());
         match opcode {

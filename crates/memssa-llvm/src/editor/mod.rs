@@ -5,7 +5,7 @@ mod constants;
 mod convert;
 mod fold;
 mod lanes;
-mod promises;
+mod metadata;
 mod speculation;
 
 use memssa::{Block, Inst, Value};
@@ -40,9 +40,9 @@ impl Editor for FunctionHost<'_, '_> {
     fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened {
         let inst = ir_inst(inst);
         let changes_values = match reason {
-            Reason::GainsUsers => self.drop_poisoning_promises(inst),
-            Reason::Moves(execution) => self.drop_local_promises(inst, execution),
-            Reason::Merges(other) => self.keep_common_promises(inst, ir_inst(other)),
+            Reason::GainsUsers => self.drop_poison_metadata(inst),
+            Reason::Moves(execution) => self.drop_positional_metadata(inst, execution),
+            Reason::Merges(other) => self.intersect_metadata(inst, ir_inst(other)),
             Reason::SharesAddress(other) => {
                 let Some(surplus) = self.surplus_flags(inst, ir_inst(other)) else {
                     return Weakened::Refused;
@@ -53,7 +53,7 @@ impl Editor for FunctionHost<'_, '_> {
                         self.function_mut().drop_flags(step, flags);
                     }
                     // On a call, attributes such as `range` make poison as flags do.
-                    is_changed |= self.drop_poisoning_promises(step) | !flags.is_empty();
+                    is_changed |= self.drop_poison_metadata(step) | !flags.is_empty();
                 }
                 is_changed
             }
@@ -68,7 +68,7 @@ impl Phis for FunctionHost<'_, '_> {
         self.module.types().store_size(ty)?;
         let mut predecessors = blocks.iter().flat_map(|&it| function.predecessors(ir_block(it)));
         let has_room = !self.module[function.global()].flags.contains(GlobalFlags::PERSONALITY)
-            || predecessors.all(|from| self.ending(from) != Some(Opcode::CatchSwitch));
+            || predecessors.all(|from| self.terminator_opcode(from) != Some(Opcode::CatchSwitch));
         drop(predecessors);
         let add = |&block| {
             let position = ir::Position::Start(ir_block(block));
@@ -98,12 +98,12 @@ impl Motion for FunctionHost<'_, '_> {
     }
 
     fn move_to(&mut self, inst: Inst, position: Position) -> bool {
-        let position = self.room_at(position);
+        let position = self.insertion_point(position);
         position.map(|position| self.function_mut().move_to(ir_inst(inst), position)).is_some()
     }
 
     fn insert_access(&mut self, like: &[Inst], new: NewAccess, position: Position) -> Option<Inst> {
-        let (model, position) = (ir_inst(like[0]), self.room_at(position)?);
+        let (model, position) = (ir_inst(like[0]), self.insertion_point(position)?);
         let pointer = new.pointer.map(|pointer| self.ir_value(pointer));
         let (pointer, align) =
             (pointer.or(self.function().address(model))?, self.least_alignment(like));
@@ -125,9 +125,9 @@ impl Conversion for FunctionHost<'_, '_> {
     }
 
     fn convert(&mut self, content: Content, load: Inst, position: Position) -> Value {
-        let recipe = self.recipe(content, self.function()[ir_inst(load)].ty());
-        let recipe = recipe.expect("there is a conversion");
-        let value = recipe.follow(self.function_mut(), ir_position(position));
+        let coercion = self.coercion(content, self.function()[ir_inst(load)].ty());
+        let coercion = coercion.expect("there is a conversion");
+        let value = coercion.emit(self.function_mut(), ir_position(position));
         self.id(value)
     }
 
@@ -234,7 +234,7 @@ impl FunctionHost<'_, '_> {
         }
     }
 
-    fn ending(&self, block: ir::Block) -> Option<Opcode> {
+    fn terminator_opcode(&self, block: ir::Block) -> Option<Opcode> {
         self.function().terminator(block).map(|it| self.function()[it].opcode())
     }
 
@@ -244,12 +244,14 @@ impl FunctionHost<'_, '_> {
     }
 
     /// `position`, unless its block takes no other instructions or ends in a call.
-    fn room_at(&self, position: Position) -> Option<ir::Position> {
+    fn insertion_point(&self, position: Position) -> Option<ir::Position> {
         let has_room = match position {
-            Position::Start(block) => self.ending(ir_block(block)) != Some(Opcode::CatchSwitch),
+            Position::Start(block) => {
+                self.terminator_opcode(ir_block(block)) != Some(Opcode::CatchSwitch)
+            }
             Position::Before(_) => true,
             Position::End(block) => {
-                matches!(self.ending(ir_block(block)), Some(Opcode::Br | Opcode::Switch))
+                matches!(self.terminator_opcode(ir_block(block)), Some(Opcode::Br | Opcode::Switch))
             }
         };
         has_room.then(|| ir_position(position))

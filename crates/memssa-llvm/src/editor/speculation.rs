@@ -1,4 +1,4 @@
-//! Which instructions are harmless where they would not have run.
+//! Which instructions are safe to execute where the program would not have.
 
 use memssa::offset_steps;
 use memssa_ir as ir;

@@ -1,4 +1,8 @@
-//! All that can decide the fate of a write, in one array: reads, writes and ways out.
+//! The instructions that decide whether a write is live: reads, writes and those that may leave the
+//! function.
+//!
+//! Short writes are indexed by address, so that a search can skip those at other addresses. That is
+//! sound because a write that is skipped only fails to kill.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -14,10 +18,10 @@ use smallvec::SmallVec;
 use crate::editor::Editor;
 use crate::function::Function;
 
-/// Writes are filed under each run of `1 << CHUNK_BITS` bytes that they touch.
+/// A write is indexed under each chunk of `1 << CHUNK_BITS` bytes that it touches.
 const CHUNK_BITS: u32 = 3;
-/// A longer write is not filed, and every search looks at it.
-const MAX_FILED_BYTES: u64 = 64;
+/// A longer write is not indexed, so every search looks at it.
+const MAX_INDEXED_BYTES: u64 = 64;
 /// Among more writes to one chunk, two are taken to overlap without a look.
 const MAX_COMPARED: usize = 16;
 
@@ -26,7 +30,7 @@ pub(super) enum Effect {
     None,
     /// A store, fill or copy.
     Write(DecomposedLocation),
-    /// The end of what the object that starts here held.
+    /// A `free` or lifetime marker of the object that starts here.
     Discard(DecomposedLocation),
 }
 
@@ -39,10 +43,10 @@ pub(super) struct Event {
     pub reads: bool,
     /// All that it reads, if it is a load or a copy.
     pub source: Option<Location>,
-    /// How many bytes it writes, if its span does not tell and no cycle renews the number.
+    /// Its operand for the number of bytes, if that is no constant and is defined outside all cycles.
     pub length: Option<Value>,
-    /// The first event from this one on that is more than a filed write, or else the block's end.
-    next_notable: usize,
+    /// The first event from this one on that no search may skip, or else the block's end.
+    next_barrier: usize,
 }
 
 pub(super) struct Events {
@@ -50,14 +54,14 @@ pub(super) struct Events {
     events: Vec<Event>,
     by_block: Vec<Range<usize>>,
     by_chunk: HashMap<(SymbolicAddress, i64), SmallVec<[u32; 4]>>,
-    /// The lines with a write that is not filed, and the objects that are discarded.
+    /// The bases of the writes that are not indexed, and of the objects that are discarded.
     long_addresses: HashSet<SymbolicAddress>,
 }
 
-/// The chunks that `location` is filed under, if it is short.
+/// The chunks that `location` is indexed under, if it is short.
 fn chunks(location: &DecomposedLocation) -> Option<RangeInclusive<i64>> {
     let Range { start, end } = location.bytes();
-    let is_short = location.is_exact() && end.abs_diff(start) <= MAX_FILED_BYTES;
+    let is_short = location.is_exact() && end.abs_diff(start) <= MAX_INDEXED_BYTES;
     is_short.then_some(start >> CHUNK_BITS..=(end - 1) >> CHUNK_BITS)
 }
 
@@ -73,8 +77,8 @@ impl Events {
             let mut next = all.events.len();
             all.by_block[block.index()] = start..next;
             for event in all.events[start..].iter_mut().rev() {
-                next = next.min(event.next_notable);
-                event.next_notable = next;
+                next = next.min(event.next_barrier);
+                event.next_barrier = next;
             }
         }
         all
@@ -117,7 +121,10 @@ impl Events {
         };
         let is_fixed = |&length: &Value, walker: &CachingWalker<E>| {
             let cycles = walker.graph().flow().cycles();
-            function.site(length).block().is_none_or(|home| cycles.innermost(home).is_none())
+            function
+                .site(length)
+                .block()
+                .is_none_or(|def_block| cycles.innermost(def_block).is_none())
         };
         let length = match action {
             Some(Action::Fill { to, .. } | Action::Copy { to, .. }) if to.size == Size::Onward => {
@@ -127,12 +134,14 @@ impl Events {
             _ => None,
         };
         let index = self.events.len();
-        let is_filed = match &effect {
-            Effect::Write(location) | Effect::Discard(location) => self.file(index, location),
+        let is_indexed = match &effect {
+            Effect::Write(location) | Effect::Discard(location) => {
+                self.add_to_index(index, location)
+            }
             Effect::None => false,
         };
-        let is_notable = !is_filed || reads || control.may_leave();
-        let next_notable = if is_notable { index } else { usize::MAX };
+        let is_barrier = !is_indexed || reads || control.may_leave();
+        let next_barrier = if is_barrier { index } else { usize::MAX };
         self.events.push(Event {
             inst,
             block,
@@ -142,11 +151,11 @@ impl Events {
             reads,
             source,
             length,
-            next_notable,
+            next_barrier,
         });
     }
 
-    fn file(&mut self, index: usize, location: &DecomposedLocation) -> bool {
+    fn add_to_index(&mut self, index: usize, location: &DecomposedLocation) -> bool {
         let Some(chunks) = chunks(location) else {
             self.long_addresses.insert(location.address().base());
             return false;
@@ -178,12 +187,12 @@ impl Events {
         self.events.iter().filter(reads).map(|event| event.inst)
     }
 
-    /// Takes a write for gone.
+    /// Treats a write as removed.
     pub fn erase(&mut self, index: usize) {
         (self[index].effect, self[index].reads) = (Effect::None, false);
     }
 
-    /// Whether another event may be certain to write some of the write at `index`.
+    /// Whether another event may kill some of the write at `index`.
     pub fn has_overlapping_store(&self, index: usize, location: &DecomposedLocation) -> bool {
         let bytes = location.bytes();
         let overlaps = |&other: &u32| match self.events[other as usize].effect {
@@ -193,31 +202,33 @@ impl Events {
             _ => false,
         };
         self.long_addresses.contains(&location.address().base())
-            || self.filed_with(location).is_none_or(|all| {
+            || self.neighbours(location).is_none_or(|all| {
                 all.iter().any(|list| list.len() > MAX_COMPARED || list.iter().any(overlaps))
             })
     }
 
-    /// The filed writes that may overlap `location`, as sorted lists, if it is short.
-    pub fn filed_with(&self, location: &DecomposedLocation) -> Option<SmallVec<[&[u32]; 2]>> {
-        let filed = |chunk| self.by_chunk.get(&(location.address(), chunk)).map(|list| &list[..]);
-        Some(chunks(location)?.filter_map(filed).collect())
+    /// The indexed writes that may overlap `location`, as sorted lists, if it is short.
+    pub fn neighbours(&self, location: &DecomposedLocation) -> Option<SmallVec<[&[u32]; 2]>> {
+        let neighbours =
+            |chunk| self.by_chunk.get(&(location.address(), chunk)).map(|list| &list[..]);
+        Some(chunks(location)?.filter_map(neighbours).collect())
     }
 
-    /// The first event in `range`, a tail of a block's, that can matter to a write that is
-    /// [filed with](Self::filed_with) these.
+    /// The first event in `range`, a tail of a block's, that can matter to a write with these
+    /// [neighbours](Self::neighbours).
     #[inline]
-    pub fn next(&self, range: Range<usize>, filed: Option<&[&[u32]]>) -> Option<usize> {
+    pub fn next(&self, range: Range<usize>, neighbours: Option<&[&[u32]]>) -> Option<usize> {
         let first = range.clone().next()?;
-        let (Some(filed), notable) = (filed, self.events[first].next_notable) else {
+        let (Some(neighbours), barrier) = (neighbours, self.events[first].next_barrier) else {
             return Some(first);
         };
-        if notable == first {
+        if barrier == first {
             return Some(first);
         }
         let next =
             |list: &&[u32]| list.get(list.partition_point(|&it| (it as usize) < first)).copied();
-        let found = filed.iter().filter_map(next).map(|it| it as usize).fold(notable, usize::min);
+        let found =
+            neighbours.iter().filter_map(next).map(|it| it as usize).fold(barrier, usize::min);
         (found < range.end).then_some(found)
     }
 }

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! loop:  %cell = @cells + %i
-//!        store 5, %cell       ; live: only the last trip's cell is overwritten
+//!        store 5, %cell       ; live: only the last iteration's cell is overwritten
 //! exit:  store 0, %cell
 //! ```
 
@@ -25,12 +25,12 @@ const FREE_STEPS: usize = 128;
 const SHARED_STEPS: usize = 1 << 16;
 const SHARED_STEPS_PER_EVENT: usize = 32;
 
-/// Where a path has got to.
+/// A place that the search has reached, with the bytes that are not overwritten on the way there.
 struct Path {
     block: Block,
     events: Range<usize>,
     remaining: Remaining,
-    /// The entry of a cycle whose values may have been renewed since the write.
+    /// The entry of a cycle whose back edge has been taken since the write, if that changes the address.
     across: Option<Block>,
 }
 
@@ -42,8 +42,8 @@ pub(super) struct Liveness {
     can_end: Vec<bool>,
 }
 
-/// The question about one write.
-struct Question<'q, 'w, H> {
+/// The state of the search for one write.
+struct Query<'q, 'w, H> {
     walker: &'q mut CachingWalker<'w, H>,
     location: DecomposedLocation,
     length: Option<Value>,
@@ -70,8 +70,8 @@ impl Liveness {
         let block = events[index].block;
         let is_in_cycle = walker.graph().flow().cycles().innermost(block).is_some();
         let location = if is_in_cycle { location.without_scopes() } else { location };
-        let mut question =
-            Question { walker, location, length: events[index].length, can_trim, live: None };
+        let mut query =
+            Query { walker, location, length: events[index].length, can_trim, live: None };
         let (after, remaining) =
             (index + 1..events.of_block(block).end, Remaining::new(location.bytes()));
         self.pending.clear();
@@ -80,12 +80,12 @@ impl Liveness {
         self.seen.shrink_to(FREE_STEPS);
 
         let mut steps = FREE_STEPS + self.shared_steps;
-        let outcome = self.follow(&mut question, events, block, &mut steps);
+        let outcome = self.follow(&mut query, events, block, &mut steps);
         self.shared_steps = self.shared_steps.min(steps);
-        if outcome.is_break() { Some(location.bytes()) } else { question.live }
+        if outcome.is_break() { Some(location.bytes()) } else { query.live }
     }
 
-    /// An endless loop may be watched from outside, so it counts as a way out.
+    /// An endless loop may be watched from outside, so it counts as leaving the function.
     fn can_end(&mut self, graph: &FlowGraph, block: Block) -> bool {
         if self.can_end.is_empty() {
             self.can_end =
@@ -97,37 +97,37 @@ impl Liveness {
     /// Breaks once all bytes must be taken for live.
     fn follow<H: Host>(
         &mut self,
-        question: &mut Question<H>,
+        query: &mut Query<H>,
         events: &Events,
         origin: Block,
         steps: &mut usize,
     ) -> ControlFlow<()> {
-        let flow = question.walker.graph().flow();
-        let filed = events.filed_with(&question.location);
+        let flow = query.walker.graph().flow();
+        let neighbours = events.neighbours(&query.location);
         let mut step = || {
             *steps = steps.saturating_sub(1);
             if *steps == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         'paths: while let Some(mut path) = self.pending.pop() {
-            while let Some(index) = events.next(path.events.clone(), filed.as_deref()) {
+            while let Some(index) = events.next(path.events.clone(), neighbours.as_deref()) {
                 step()?;
                 path.events.start = index + 1;
-                question.pass(&events[index], &mut path)?;
+                query.apply(&events[index], &mut path)?;
                 if path.remaining.is_empty() {
                     continue 'paths;
                 }
             }
             let successors = flow.graph().successors(path.block);
             let is_end = successors.is_empty() || !self.can_end(flow.graph(), path.block);
-            if is_end && question.walker.aliases().outlives(&question.location, path.block, None) {
-                question.need_all(&path.remaining)?;
+            if is_end && query.walker.aliases().outlives(&query.location, path.block, None) {
+                query.mark_all_live(&path.remaining)?;
             }
             for &block in successors {
                 step()?;
-                let across = path.across.or_else(|| question.renewal(origin, path.block, block));
+                let across = path.across.or_else(|| query.crossed_cycle(origin, path.block, block));
                 let remaining = match self.seen.entry((block, across.is_some())) {
                     Entry::Vacant(entry) => entry.insert(path.remaining.clone()).clone(),
-                    Entry::Occupied(mut entry) => match entry.get_mut().absorb(&path.remaining) {
+                    Entry::Occupied(mut entry) => match entry.get_mut().union(&path.remaining) {
                         true => entry.get().clone(),
                         false => continue,
                     },
@@ -144,10 +144,11 @@ impl Liveness {
     }
 }
 
-impl<H: Host> Question<'_, '_, H> {
-    /// Takes `path` past `event`.
-    fn pass(&mut self, event: &Event, path: &mut Path) -> ControlFlow<()> {
+impl<H: Host> Query<'_, '_, H> {
+    /// Applies `event` to the bytes that remain on `path`.
+    fn apply(&mut self, event: &Event, path: &mut Path) -> ControlFlow<()> {
         let location = self.location;
+        // A discard counts even if it may not return, since `operator delete` does not promise to.
         if let Effect::Discard(start) = &event.effect
             && self.walker.aliases().is_in_object(&location, start, path.across)
         {
@@ -156,7 +157,7 @@ impl<H: Host> Question<'_, '_, H> {
         if event.control.may_leave()
             && self.walker.aliases().outlives(&location, event.block, Some(event.inst))
         {
-            self.need_all(&path.remaining)?;
+            self.mark_all_live(&path.remaining)?;
         }
         if event.reads {
             for bytes in path.remaining.ranges() {
@@ -170,7 +171,7 @@ impl<H: Host> Question<'_, '_, H> {
                         .map(|it| self.walker.aliases().decompose(it))
                         .filter(|it| it.address() == location.address());
                     let read = read.map_or(bytes.clone(), |it| it.bytes());
-                    self.need(bytes.start.max(read.start)..bytes.end.min(read.end))?;
+                    self.mark_live(bytes.start.max(read.start)..bytes.end.min(read.end))?;
                 }
             }
         }
@@ -186,24 +187,24 @@ impl<H: Host> Question<'_, '_, H> {
         ControlFlow::Continue(())
     }
 
-    fn need_all(&mut self, remaining: &Remaining) -> ControlFlow<()> {
-        remaining.ranges().iter().try_for_each(|bytes| self.need(bytes.clone()))
+    fn mark_all_live(&mut self, remaining: &Remaining) -> ControlFlow<()> {
+        remaining.ranges().iter().try_for_each(|bytes| self.mark_live(bytes.clone()))
     }
 
-    fn need(&mut self, bytes: Range<i64>) -> ControlFlow<()> {
+    fn mark_live(&mut self, bytes: Range<i64>) -> ControlFlow<()> {
         let live = self.live.get_or_insert(bytes.clone());
         *live = live.start.min(bytes.start)..live.end.max(bytes.end);
         let is_settled = !self.can_trim || bytes.is_empty() || *live == self.location.bytes();
         if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// The entry of the largest cycle round `origin`, if this edge closes one that may renew the
-    /// address of the write.
-    fn renewal(&mut self, origin: Block, from: Block, to: Block) -> Option<Block> {
+    /// The entry of the largest cycle around `origin`, if this is a back edge past which the
+    /// address of the write may differ.
+    fn crossed_cycle(&mut self, origin: Block, from: Block, to: Block) -> Option<Block> {
         let cycles = self.walker.graph().flow().cycles();
         let closed = cycles.entered_at(to).filter(|&cycle| cycles.contains(cycle, from))?;
-        let is_renewed = cycles.contains(closed, origin)
+        let changes_address = cycles.contains(closed, origin)
             && !self.walker.aliases().is_loop_invariant(&self.location, to);
-        is_renewed.then(|| cycles.entries(cycles.climb(closed, |_| true))[0])
+        changes_address.then(|| cycles.entries(cycles.climb(closed, |_| true))[0])
     }
 }

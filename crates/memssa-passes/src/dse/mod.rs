@@ -1,4 +1,14 @@
-//! Removes writes that change nothing or that nothing reads, and trims those that are partly dead.
+//! Dead store elimination: removes writes that change nothing or that nothing reads, and trims
+//! fills and copies that are partly dead.
+//!
+//! A byte is dead if every path overwrites it, or ends its object, before anything may read it. No
+//! read then sees a dead byte, so all dead writes can go together. No-op stores go first, because
+//! one must not count as overwriting the store that makes it a no-op:
+//!
+//! ```text
+//! store 1, @p    ; dead only while the next one stays
+//! store 1, @p    ; a no-op only while the last one stays
+//! ```
 
 mod events;
 mod liveness;
@@ -18,7 +28,7 @@ use crate::editor::{Content, Converted, Editor};
 use crate::function::Function;
 use crate::rewriter::Rewriter;
 
-/// A removal can free a load, and so kill or expose other writes. Real code needs two or three.
+/// Removing a store can leave a load unused, and so kill more stores. Real code needs three rounds.
 const MAX_ROUNDS: usize = 6;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
@@ -45,7 +55,6 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edi
     let mut events = Events::new(function, walker);
     let writes: Vec<_> = events.writes().collect();
 
-    // An idle write must not count as overwriting the one that makes it idle, so those go first.
     for &(index, inst, access, location) in &writes {
         let has_overlapping_store =
             events.has_overlapping_store(index, &location) || walker.aliases().is_own(&location);
@@ -81,6 +90,10 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edi
                 edits.removals.push(inst);
             }
             Some(live) if live != location.bytes() => {
+                debug_assert!(
+                    can_trim && !live.is_empty(),
+                    "only a part of a fill or copy is live"
+                );
                 let skip = live.start.abs_diff(location.bytes().start);
                 edits.trims.push((inst, skip, live.end.abs_diff(live.start)));
             }
@@ -101,7 +114,8 @@ fn objects_read<E: Editor>(
     is_known.then_some(objects)
 }
 
-/// Whether a write leaves its bytes as they were. `has_overlapping_store` tells that another may have set them.
+/// Whether a write leaves its bytes as they were. Without `has_overlapping_store`, only a store of
+/// a loaded value can, which saves a query.
 fn is_noop_store<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,

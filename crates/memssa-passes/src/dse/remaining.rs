@@ -4,11 +4,11 @@ use core::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-/// Ranges of bytes, in order and apart.
+/// Sorted, disjoint ranges of bytes.
 #[derive(Clone, Debug)]
 pub(super) struct Remaining(SmallVec<[Range<i64>; 2]>);
 
-/// A write that would leave more ranges than this is ignored.
+/// A write that would leave more ranges than this is ignored, which only keeps bytes live.
 const MAX_RANGES: usize = 32;
 
 impl Remaining {
@@ -34,7 +34,7 @@ impl Remaining {
     }
 
     /// Adds `other`, and tells whether that added anything.
-    pub fn absorb(&mut self, other: &Self) -> bool {
+    pub fn union(&mut self, other: &Self) -> bool {
         let has =
             |new: &Range<i64>| self.0.iter().any(|it| it.start <= new.start && new.end <= it.end);
         if other.0.iter().all(has) {
@@ -47,6 +47,7 @@ impl Remaining {
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
+        debug_assert!(self.0.is_sorted_by(|first, second| first.end < second.start));
         true
     }
 }

@@ -1,4 +1,5 @@
-//! A load in a join makes the same load on the other successors certain to run.
+//! A load in a join lets an equivalent load be hoisted from the other successors without
+//! speculation, because every path then makes one of the two.
 //!
 //! ```text
 //!         branch                      %x = load @p
@@ -12,7 +13,7 @@
 use memssa::{Action, Block, CachingWalker, Inst, Point, Transfer};
 use smallvec::SmallVec;
 
-use super::Offer;
+use super::Candidate;
 use crate::content::{current, written};
 use crate::editor::{Content, Editor, Position};
 use crate::function::Function;
@@ -22,8 +23,8 @@ use crate::rewriter::Rewriter;
 /// Only this many instructions at the start of a join are looked at.
 const MAX_INSTRUCTIONS: usize = 64;
 
-/// A load that is certain to run in a join.
-pub(super) struct Witness {
+/// A load that must execute once its join is entered.
+pub(super) struct JoinLoad {
     pub inst: Inst,
     /// The depth of the highest dominator at whose end its bytes are as they are at the branch.
     pub limit: u32,
@@ -33,26 +34,26 @@ pub(super) struct Witness {
     inputs: SmallVec<[(Block, Option<Content>); 2]>,
 }
 
-impl Witness {
-    /// A load like `offer` in `join`, whose value would be known on every edge if `offer` stood at
-    /// the end of `block`.
+impl JoinLoad {
+    /// A load equivalent to `candidate` in `join`, whose value would be known on every edge if
+    /// `candidate` stood at the end of `block`.
     pub fn find<E: Editor>(
         function: &Function<E>,
         walker: &mut CachingWalker<E>,
-        offer: &Offer,
+        candidate: &Candidate,
         block: Block,
         join: Block,
     ) -> Option<Self> {
-        (!offer.is_store && offer.trap.is_none()).then_some(())?;
+        (!candidate.is_store && candidate.trap.is_none()).then_some(())?;
         let (graph, flow) = (walker.graph(), walker.graph().flow());
-        let certain = function.instructions(join).take(MAX_INSTRUCTIONS);
-        let mut certain = certain.take_while(|&it| function.continues(it));
-        let (inst, access, transfer, location) = certain.find_map(|inst| {
+        let guaranteed = function.instructions(join).take(MAX_INSTRUCTIONS);
+        let mut guaranteed = guaranteed.take_while(|&it| function.continues(it));
+        let (inst, access, transfer, location) = guaranteed.find_map(|inst| {
             let access = graph.access(inst)?;
             let Action::Load(load) = function.action(inst) else { return None };
-            (load.format == offer.transfer.format).then_some(())?;
+            (load.format == candidate.transfer.format).then_some(())?;
             let location = walker.aliases().location_of(inst, load.location).without_scopes();
-            (offer.location.offset_of(&location) == Some(0))
+            (candidate.location.offset_of(&location) == Some(0))
                 .then_some((inst, access, load, location))
         })?;
         let clobber = walker.clobber_at(&location, graph.defining_access(access));

@@ -1,7 +1,8 @@
 //! Merges a load or store that all successors of a block make into that block.
 //!
-//! Each block offers the accesses that could stand at its start. Going upward, a block takes what
-//! all its successors offer and offers it on, so a whole tree of branches is merged at once.
+//! The candidates of a block are the accesses that could move to its start. Going upward, a block
+//! merges those that all its successors have, and they become its own candidates. So a whole tree of
+//! branches is merged at once. Each path ran one of the accesses, so nothing is speculated.
 //!
 //! ```text
 //!        branch                 %x = load @p
@@ -22,24 +23,24 @@ use memssa::{
 };
 use smallvec::{SmallVec, smallvec};
 
-use self::joins::Witness;
+use self::joins::JoinLoad;
 use crate::content::part;
 use crate::editor::{Editor, Execution, Reason};
 use crate::function::Function;
 use crate::motion::{EarliestPlacement, hoist_with_operands, prove_equal};
 use crate::rewriter::Rewriter;
 
-/// A merged pointer shows the loads through it to be equal, one link in each round.
+/// Merging two loads of a pointer makes the loads through them equivalent, for the next round.
 const MAX_ROUNDS: usize = 4;
-/// The most accesses that one block offers, and the most that a store is taken past in one block.
-const MAX_OFFERS: usize = 32;
+/// The most candidates of one block, and the most accesses that a store moves past in one block.
+const MAX_CANDIDATES: usize = 32;
 
-/// Like accesses, one of which is certain to run.
-struct Offer {
+/// Equivalent accesses, one of which must execute.
+struct Candidate {
     /// The first is the one that stays.
     members: SmallVec<[Inst; 2]>,
-    /// The like loads in joins, which make it certain that one runs.
-    witnesses: Vec<Witness>,
+    /// The equivalent loads in joins, which cover the paths that have no member.
+    join_loads: Vec<JoinLoad>,
     transfer: Transfer,
     is_store: bool,
     trap: Option<Trap>,
@@ -50,20 +51,20 @@ struct Offer {
     merged_in: Option<Block>,
 }
 
-/// What lies between the start of a block and some place in it.
+/// What an access would have to pass on its way to the start of its block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
-    Clear,
+enum Barrier {
+    None,
     /// A trap must stay behind a write.
     Writes,
     /// Only a load with the same trap may pass one that traps.
     Traps(Trap),
-    Closed,
+    All,
 }
 
-impl Way {
+impl Barrier {
     fn admits(self, trap: Option<Trap>) -> bool {
-        self == Self::Clear || self == trap.map_or(Self::Writes, Self::Traps)
+        self == Self::None || self == trap.map_or(Self::Writes, Self::Traps)
     }
 }
 
@@ -77,31 +78,31 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
             break;
         }
         rewriter.forget();
-        merges.iter().for_each(|offer| apply(rewriter, offer));
+        merges.iter().for_each(|candidate| apply(rewriter, candidate));
         if !rewriter.sweep() {
             break;
         }
     }
 }
 
-fn apply<E: Editor>(rewriter: &mut Rewriter<E>, offer: &Offer) {
-    let (kept, Some(block)) = (offer.members[0], offer.merged_in) else { return };
-    let witnesses = offer.witnesses.iter().map(|witness| &witness.inst);
-    let others = offer.members[1..].iter().chain(witnesses);
+fn apply<E: Editor>(rewriter: &mut Rewriter<E>, candidate: &Candidate) {
+    let (kept, Some(block)) = (candidate.members[0], candidate.merged_in) else { return };
+    let join_loads = candidate.join_loads.iter().map(|join_load| &join_load.inst);
+    let others = candidate.members[1..].iter().chain(join_loads);
     let mut weaken =
         |reason: fn(Inst) -> Reason| others.clone().all(|&it| rewriter.weaken(kept, reason(it)));
     if !(weaken(Reason::SharesAddress) && weaken(Reason::Merges))
-        || !offer.members[1..].iter().all(|&other| share_stored_value(rewriter, kept, other))
+        || !candidate.members[1..].iter().all(|&other| share_stored_value(rewriter, kept, other))
         || !hoist_with_operands(rewriter, kept, block, Execution::Guaranteed)
     {
         return;
     }
-    for witness in &offer.witnesses {
-        witness.replace(rewriter, part(&offer.transfer, 0));
+    for join_load in &candidate.join_loads {
+        join_load.replace(rewriter, part(&candidate.transfer, 0));
     }
-    for &gone in &offer.members[1..] {
+    for &gone in &candidate.members[1..] {
         match rewriter.function().action(gone) {
-            Action::Load(load) => rewriter.replace(load.value, offer.transfer.value),
+            Action::Load(load) => rewriter.replace(load.value, candidate.transfer.value),
             _ => rewriter.mark_dead(gone),
         }
     }
@@ -131,42 +132,42 @@ struct Planner<'a, E> {
     walker: CachingWalker<'a, E>,
     earliest: EarliestPlacement,
     /// The merges that can go no higher.
-    done: Vec<Offer>,
+    done: Vec<Candidate>,
 }
 
 impl<E: Editor> Planner<'_, E> {
-    fn run(mut self, order: &BlockOrder) -> Vec<Offer> {
+    fn run(mut self, order: &BlockOrder) -> Vec<Candidate> {
         let graph = self.walker.graph();
         let flow = graph.flow().graph();
-        let mut takes = vec![false; flow.bound()];
-        // Whether what a block offers can reach a branch that takes it.
-        let mut is_heard = vec![false; flow.bound()];
+        let mut is_target = vec![false; flow.bound()];
+        // Whether the candidates of a block can reach a branch that merges them.
+        let mut is_collected = vec![false; flow.bound()];
         for &block in order.blocks() {
-            if (flow.successors(block).len() > 1 || is_heard[block.index()])
+            if (flow.successors(block).len() > 1 || is_collected[block.index()])
                 && let Some((arms, _)) = self.arms(block)
             {
-                takes[block.index()] = true;
-                arms.iter().for_each(|arm| is_heard[arm.index()] = true);
+                is_target[block.index()] = true;
+                arms.iter().for_each(|arm| is_collected[arm.index()] = true);
             }
         }
 
-        let mut offers: Vec<Vec<Offer>> = (0..flow.bound()).map(|_| Vec::new()).collect();
+        let mut candidates: Vec<Vec<Candidate>> = (0..flow.bound()).map(|_| Vec::new()).collect();
         for &block in order.blocks().iter().rev() {
-            let taken = match takes[block.index()] {
-                true => self.take(block, &mut offers),
+            let taken = match is_target[block.index()] {
+                true => self.common_candidates(block, &mut candidates),
                 false => Vec::new(),
             };
-            if is_heard[block.index()] {
-                offers[block.index()] = self.offer(block, taken);
+            if is_collected[block.index()] {
+                candidates[block.index()] = self.candidates_of(block, taken);
             } else {
-                taken.into_iter().for_each(|offer| self.finish(offer));
+                taken.into_iter().for_each(|candidate| self.finish(candidate));
             }
         }
         self.done
     }
 
-    fn finish(&mut self, offer: Offer) {
-        self.done.extend(offer.merged_in.is_some().then_some(offer));
+    fn finish(&mut self, candidate: Candidate) {
+        self.done.extend(candidate.merged_in.is_some().then_some(candidate));
     }
 
     /// The successors that only `block` leads to, and the one join that may be beside them. `None`
@@ -176,7 +177,7 @@ impl<E: Editor> Planner<'_, E> {
         let (mut arms, mut join) = (SmallVec::<[Block; 4]>::new(), None);
         for &to in flow.graph().successors(block) {
             let predecessors = flow.graph().predecessors(to);
-            (predecessors.len() <= MAX_OFFERS && flow.dominators().parent(to) == Some(block))
+            (predecessors.len() <= MAX_CANDIDATES && flow.dominators().parent(to) == Some(block))
                 .then_some(())?;
             if predecessors.iter().all(|&from| from == block) {
                 arms.push(to);
@@ -189,86 +190,93 @@ impl<E: Editor> Planner<'_, E> {
         (!arms.is_empty() && self.function.ends_plainly(block)).then_some((arms, join))
     }
 
-    /// What all successors of `block` offer.
-    fn take(&mut self, block: Block, offers: &mut [Vec<Offer>]) -> Vec<Offer> {
+    /// The candidates that all successors of `block` have.
+    fn common_candidates(
+        &mut self,
+        block: Block,
+        candidates: &mut [Vec<Candidate>],
+    ) -> Vec<Candidate> {
         let Some((arms, join)) = self.arms(block) else { return Vec::new() };
         let (first, others) = (arms[0], &arms[1..]);
         let depth = self.walker.graph().flow().dominators().depth(block);
         let mut taken = Vec::new();
-        for mut offer in core::mem::take(&mut offers[first.index()]) {
-            let earlier = |other: &Block| {
-                offers[other.index()].iter().position(|it| self.are_alike(&offer, it))
+        for mut candidate in core::mem::take(&mut candidates[first.index()]) {
+            let equivalent = |other: &Block| {
+                candidates[other.index()].iter().position(|it| self.are_equivalent(&candidate, it))
             };
             let Some(anticipated) =
-                others.iter().map(earlier).collect::<Option<SmallVec<[usize; 4]>>>()
+                others.iter().map(equivalent).collect::<Option<SmallVec<[usize; 4]>>>()
             else {
-                self.finish(offer);
+                self.finish(candidate);
                 continue;
             };
             if let Some(join) = join {
-                let Some(witness) =
-                    Witness::find(&self.function, &mut self.walker, &offer, block, join)
+                let Some(join_load) =
+                    JoinLoad::find(&self.function, &mut self.walker, &candidate, block, join)
                 else {
-                    self.finish(offer);
+                    self.finish(candidate);
                     continue;
                 };
-                offer.limit = offer.limit.max(witness.limit);
-                offer.witnesses.push(witness);
-                offer.merged_in = Some(block);
+                candidate.limit = candidate.limit.max(join_load.limit);
+                candidate.join_loads.push(join_load);
+                candidate.merged_in = Some(block);
             }
-            for (other, earlier) in others.iter().zip(anticipated) {
-                offer.absorb(offers[other.index()].swap_remove(earlier), block, depth);
+            for (other, position) in others.iter().zip(anticipated) {
+                candidate.merge(candidates[other.index()].swap_remove(position), block, depth);
             }
-            taken.push(offer);
+            taken.push(candidate);
         }
         for other in others {
-            core::mem::take(&mut offers[other.index()]).into_iter().for_each(|it| self.finish(it));
+            core::mem::take(&mut candidates[other.index()])
+                .into_iter()
+                .for_each(|it| self.finish(it));
         }
         taken
     }
 
     /// The accesses that can go above `block`: its own, and those `taken` from its successors.
-    fn offer(&mut self, block: Block, taken: Vec<Offer>) -> Vec<Offer> {
+    fn candidates_of(&mut self, block: Block, taken: Vec<Candidate>) -> Vec<Candidate> {
         let (function, graph) = (self.function, self.walker.graph());
         let depth = graph.flow().dominators().depth(block);
-        let (mut offers, mut passed) = (Vec::new(), SmallVec::<[Inst; 8]>::new());
-        let (mut continues, mut way) = (true, Way::Clear);
+        let (mut candidates, mut passed) = (Vec::new(), SmallVec::<[Inst; 8]>::new());
+        let (mut continues, mut barrier) = (true, Barrier::None);
         for inst in function.instructions(block) {
-            let (access, is_sure) = (graph.access(inst), function.continues(inst));
-            let trap = if is_sure { None } else { function.trap(inst) };
-            continues =
-                (is_sure || trap.is_some() && way.admits(trap)) && passed.len() < MAX_OFFERS;
+            let (access, always_continues) = (graph.access(inst), function.continues(inst));
+            let trap = if always_continues { None } else { function.trap(inst) };
+            continues = (always_continues || trap.is_some() && barrier.admits(trap))
+                && passed.len() < MAX_CANDIDATES;
             if !continues {
                 break;
             }
             let Some(access) = access else { continue };
-            let own = way.admits(trap).then(|| self.own(inst, access, depth)).flatten();
-            offers.extend(own.filter(|offer| self.can_pass(offer, &passed)));
+            let own =
+                barrier.admits(trap).then(|| self.candidate_for(inst, access, depth)).flatten();
+            candidates.extend(own.filter(|candidate| self.can_pass(candidate, &passed)));
             passed.push(inst);
-            way = match (way, trap, graph.kind(access)) {
-                (_, Some(trap), _) => Way::Traps(trap),
-                (Way::Clear, _, Kind::Def(_)) => Way::Writes,
-                (Way::Traps(_), _, Kind::Def(_)) => Way::Closed,
-                _ => way,
+            barrier = match (barrier, trap, graph.kind(access)) {
+                (_, Some(trap), _) => Barrier::Traps(trap),
+                (Barrier::None, _, Kind::Def(_)) => Barrier::Writes,
+                (Barrier::Traps(_), _, Kind::Def(_)) => Barrier::All,
+                _ => barrier,
             };
         }
-        for offer in taken {
+        for candidate in taken {
             if continues
-                && way.admits(offer.trap)
-                && offer.limit < depth
-                && offers.len() < MAX_OFFERS
-                && self.can_pass(&offer, &passed)
+                && barrier.admits(candidate.trap)
+                && candidate.limit < depth
+                && candidates.len() < MAX_CANDIDATES
+                && self.can_pass(&candidate, &passed)
             {
-                offers.push(offer);
+                candidates.push(candidate);
             } else {
-                self.finish(offer);
+                self.finish(candidate);
             }
         }
-        offers
+        candidates
     }
 
     /// A load or store whose operands and clobber lie above `depth`.
-    fn own(&mut self, inst: Inst, access: Access, depth: u32) -> Option<Offer> {
+    fn candidate_for(&mut self, inst: Inst, access: Access, depth: u32) -> Option<Candidate> {
         let graph = self.walker.graph();
         let (Action::Load(transfer) | Action::Store(transfer)) = self.function.action(inst) else {
             return None;
@@ -281,9 +289,9 @@ impl<E: Editor> Planner<'_, E> {
         }
         let location =
             (limit < depth).then(|| self.walker.aliases().decompose(transfer.location))?;
-        location.is_exact().then(|| Offer {
+        location.is_exact().then(|| Candidate {
             members: smallvec![inst],
-            witnesses: Vec::new(),
+            join_loads: Vec::new(),
             transfer,
             is_store,
             trap: self.function.trap(inst),
@@ -293,10 +301,10 @@ impl<E: Editor> Planner<'_, E> {
         })
     }
 
-    /// Whether two offers move the same value at the same address.
-    fn are_alike(&self, first: &Offer, second: &Offer) -> bool {
+    /// Whether two candidates move the same value at the same address.
+    fn are_equivalent(&self, first: &Candidate, second: &Candidate) -> bool {
         let equal = |first, second| prove_equal(&self.function, first, second).is_some();
-        let kind = |it: &Offer| {
+        let kind = |it: &Candidate| {
             (
                 it.is_store,
                 it.trap,
@@ -312,10 +320,10 @@ impl<E: Editor> Planner<'_, E> {
             && (!first.is_store || equal(first.transfer.value, second.transfer.value))
     }
 
-    /// Whether `offer` can go above these accesses. For a load, its clobber has told that.
-    fn can_pass(&mut self, offer: &Offer, accesses: &[Inst]) -> bool {
-        let (walker, location) = (&mut self.walker, &offer.location);
-        !offer.is_store
+    /// Whether `candidate` can go above these accesses. For a load, its clobber has told that.
+    fn can_pass(&mut self, candidate: &Candidate, accesses: &[Inst]) -> bool {
+        let (walker, location) = (&mut self.walker, &candidate.location);
+        !candidate.is_store
             || !accesses.iter().any(|&it| {
                 walker.aliases().may_write(it, location, None)
                     || walker.aliases().may_read(it, location, None)
@@ -323,19 +331,20 @@ impl<E: Editor> Planner<'_, E> {
     }
 }
 
-impl Offer {
-    /// Merges a like offer into this one in `block`, which lies at `depth`.
-    fn absorb(&mut self, mut other: Self, block: Block, depth: u32) {
-        // One address may promise more than the other, and so cannot say what both stores may pass.
+impl Candidate {
+    /// Merges an equivalent candidate into this one in `block`, which lies at `depth`.
+    fn merge(&mut self, mut other: Self, block: Block, depth: u32) {
+        // Only one address may be known to stay in bounds, so alias answers for it do not hold for both.
         if self.is_store && self.location != other.location {
             self.limit = depth;
         }
+        debug_assert!(self.limit.max(other.limit) <= depth, "both can move to `block`");
         // Appending the shorter list keeps a long chain of branches linear.
         if other.members.len() > self.members.len() {
             core::mem::swap(self, &mut other);
         }
         self.members.extend(other.members);
-        self.witnesses.extend(other.witnesses);
+        self.join_loads.extend(other.join_loads);
         (self.limit, self.merged_in) = (self.limit.max(other.limit), Some(block));
     }
 }

@@ -1,4 +1,4 @@
-//! What one natural loop holds.
+//! The accesses and exits of one natural loop, and the groups of accesses that must alias.
 
 use alloc::vec::Vec;
 
@@ -19,10 +19,10 @@ pub(super) struct Member {
     pub location: DecomposedLocation,
     pub is_store: bool,
     /// It runs whenever the loop is entered.
-    pub is_certain: bool,
+    pub is_guaranteed: bool,
 }
 
-/// A block that the loop can be left for.
+/// An exit block.
 pub(super) struct Exit {
     pub block: Block,
     /// The blocks of the loop that lead to it.
@@ -34,10 +34,10 @@ pub(super) struct Body {
     pub header: Block,
     /// All defs and uses, each before those that it dominates.
     pub accesses: Vec<(Inst, Option<Member>)>,
-    /// The places from which the whole function may be left.
-    pub ways_out: Vec<(Block, Inst)>,
+    /// The instructions that may leave the function, as by unwinding.
+    pub implicit_exits: Vec<(Block, Inst)>,
     pub exits: Vec<Exit>,
-    /// The work that it took to find all this.
+    /// The number of instructions and edges, as a measure of work.
     pub size: usize,
 }
 
@@ -50,14 +50,15 @@ impl Body {
     ) -> Self {
         let graph = walker.graph();
         let (flow, cycles) = (graph.flow(), graph.flow().cycles());
+        debug_assert_eq!(cycles.entries(cycle).len(), 1, "the cycle is a natural loop");
         let header = cycles.entries(cycle)[0];
-        let (accesses, ways_out, exits) = Default::default();
-        let mut body = Self { cycle, header, accesses, ways_out, exits, size: 0 };
+        let (accesses, implicit_exits, exits) = Default::default();
+        let mut body = Self { cycle, header, accesses, implicit_exits, exits, size: 0 };
         let mut blocks = cycles.blocks(cycle).to_vec();
         blocks.sort_unstable_by_key(|&block| order.position(block));
         let mut exit_numbers = HashMap::new();
         for block in blocks {
-            let mut is_certain = must_execute.since(block) <= flow.dominators().depth(header);
+            let mut is_guaranteed = must_execute.since(block) <= flow.dominators().depth(header);
             for inst in function.instructions(block) {
                 let control = function.control(inst);
                 if graph.access(inst).is_some() {
@@ -69,13 +70,13 @@ impl Body {
                     let member = transfer.filter(|_| control == Control::Continues).map(
                         |(transfer, is_store)| {
                             let location = walker.aliases().location_of(inst, transfer.location);
-                            Member { inst, block, transfer, location, is_store, is_certain }
+                            Member { inst, block, transfer, location, is_store, is_guaranteed }
                         },
                     );
                     body.accesses.push((inst, member));
                 }
-                body.ways_out.extend(control.may_leave().then_some((block, inst)));
-                is_certain &= control == Control::Continues;
+                body.implicit_exits.extend(control.may_leave().then_some((block, inst)));
+                is_guaranteed &= control == Control::Continues;
                 body.size += 1;
             }
             for &to in flow.graph().successors(block) {
@@ -99,13 +100,13 @@ impl Body {
         walker: &mut CachingWalker<E>,
         store: &Member,
     ) -> Option<Vec<Member>> {
-        let is_alike = |other: &Member| {
+        let must_alias = |other: &Member| {
             other.transfer.format == store.transfer.format
                 && store.location.offset_of(&other.location) == Some(0)
         };
         let (mut members, mut others) = (Vec::new(), Vec::new());
         for &(access, member) in &self.accesses {
-            match member.filter(is_alike) {
+            match member.filter(must_alias) {
                 Some(member) => members.push(member),
                 None => others.push(access),
             }
@@ -116,19 +117,19 @@ impl Body {
         let bare = |location: DecomposedLocation| location.without_metadata();
         let mut locations: SmallVec<[DecomposedLocation; 2]> =
             smallvec![if is_uniform { store.location } else { bare(store.location) }];
-        // Only some addresses may promise to stay in bounds.
+        // One member's address may be known to stay in bounds while another's is not, so each is tested.
         for member in &members {
             if locations.iter().all(|&location| bare(location) != bare(member.location)) {
                 locations.push(bare(member.location));
             }
         }
         let across = Some(self.header);
-        let meets = |&it: &Inst| {
+        let may_alias = |&it: &Inst| {
             locations.iter().any(|location| {
                 walker.aliases().may_write(it, location, across)
                     || walker.aliases().may_read(it, location, across)
             })
         };
-        (!others.iter().any(meets)).then_some(members)
+        (!others.iter().any(may_alias)).then_some(members)
     }
 }

@@ -1,7 +1,15 @@
-//! Takes invariant accesses out of loops.
+//! Loop-invariant code motion for loads, read-only calls and stores.
+//!
+//! A read is invariant if its operands and its clobber lie above the loop. It is hoisted if it must
+//! execute once the loop is entered, or if it is safe to speculate:
+//!
+//! ```text
+//! loop:  br %p != null, body, exit
+//! body:  load %p       ; invariant, but it would trap in the preheader
+//! ```
 //!
 //! A read goes straight to the outermost loop that it can leave, so deep nests cost no more than
-//! flat ones. Only natural loops are left, since other cycles have no one place before them.
+//! flat ones. Only natural loops count, since other cycles have no preheader.
 
 mod body;
 mod promote;
@@ -15,10 +23,10 @@ use memssa::{Action, Block, CachingWalker, Control, Inst, Kind};
 
 use crate::editor::{Editor, Execution};
 use crate::function::Function;
-use crate::motion::{EarliestPlacement, hoist_with_operands, is_still_there};
+use crate::motion::{EarliestPlacement, hoist_with_operands, is_not_freed};
 use crate::rewriter::Rewriter;
 
-/// A store that leaves a loop can free reads, and those can free more stores.
+/// Moving a store can make reads invariant, and moving those can do the same for more stores.
 const MAX_ROUNDS: usize = 4;
 
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
@@ -33,24 +41,24 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     }
 }
 
-/// The way into a loop.
+/// How a loop is entered.
 #[derive(Clone)]
-enum Entrance {
+enum LoopEntry {
     /// A block that only jumps to the header, and is the only one outside that leads there.
     Preheader(Block),
     /// The blocks outside that lead to the header.
     Edges(Vec<Block>),
 }
 
-fn entrance(function: &Function<impl Editor>, cycle: Cycle) -> Entrance {
+fn loop_entry(function: &Function<impl Editor>, cycle: Cycle) -> LoopEntry {
     let (edges, cycles) = (function.flow().graph(), function.flow().cycles());
     let predecessors = edges.predecessors(cycles.entries(cycle)[0]).iter().copied();
     let outside: Vec<_> = predecessors.filter(|&from| !cycles.contains(cycle, from)).collect();
     match outside[..] {
         [only] if edges.successors(only).len() == 1 && function.ends_plainly(only) => {
-            Entrance::Preheader(only)
+            LoopEntry::Preheader(only)
         }
-        _ => Entrance::Edges(outside),
+        _ => LoopEntry::Edges(outside),
     }
 }
 
@@ -59,7 +67,7 @@ fn depth(flow: &Flow, cycle: Cycle) -> u32 {
     flow.dominators().depth(flow.cycles().entries(cycle)[0])
 }
 
-/// The largest natural loop round `block` whose header lies at depth `least` or deeper.
+/// The largest natural loop around `block` whose header lies at depth `least` or deeper.
 fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
     /// Bounds the work in a nest of cycles with several entries.
     const MAX_TRIES: usize = 8;
@@ -83,10 +91,10 @@ impl Limits {
     fn new(function: &Function<impl Editor>, flow: &Flow) -> Self {
         let (cycles, mut limits) = (flow.cycles(), HashMap::new());
         for cycle in cycles.all().rev() {
-            let available = flow.graph().predecessors(cycles.entries(cycle)[0]);
+            let predecessors = flow.graph().predecessors(cycles.entries(cycle)[0]);
             let disables =
                 |&from: &Block| cycles.contains(cycle, from) && function.disables_licm(from);
-            let own = available.iter().any(disables).then(|| depth(flow, cycle) + 1);
+            let own = predecessors.iter().any(disables).then(|| depth(flow, cycle) + 1);
             let limit = own.or_else(|| limits.get(&cycles.parent(cycle)?).copied());
             limits.extend(limit.map(|limit| (cycle, limit)));
         }
@@ -105,19 +113,19 @@ fn hoist_reads<E: Editor>(rewriter: &mut Rewriter<E>) {
         return;
     }
     // Cycles do not survive a new block, so all are looked at before the first edit.
-    let mut entrances = HashMap::new();
+    let mut loop_entries = HashMap::new();
     for &(_, cycle, _) in &moves {
-        entrances.entry(cycle).or_insert_with(|| {
-            (function.flow().cycles().entries(cycle)[0], Some(entrance(&function, cycle)))
+        loop_entries.entry(cycle).or_insert_with(|| {
+            (function.flow().cycles().entries(cycle)[0], Some(loop_entry(&function, cycle)))
         });
     }
     rewriter.forget();
     for (inst, cycle, execution) in moves {
-        let Some((header, entrance)) = entrances.get_mut(&cycle) else { continue };
-        if let Some(Entrance::Edges(outside)) = entrance {
-            *entrance = rewriter.split_edges(outside, *header).map(Entrance::Preheader);
+        let Some((header, loop_entry)) = loop_entries.get_mut(&cycle) else { continue };
+        if let Some(LoopEntry::Edges(outside)) = loop_entry {
+            *loop_entry = rewriter.split_edges(outside, *header).map(LoopEntry::Preheader);
         }
-        if let Some(Entrance::Preheader(preheader)) = *entrance {
+        if let Some(LoopEntry::Preheader(preheader)) = *loop_entry {
             hoist_with_operands(rewriter, inst, preheader, execution);
         }
     }
@@ -136,52 +144,54 @@ fn plan_reads<E: Editor>(
     for &block in order.blocks() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };
         let here = flow.dominators().depth(block);
-        // Whether nothing so far in the block may stop, and whether nothing has written either.
-        let (mut continues, mut is_quiet) = (true, true);
+        // Whether all instructions so far in the block continue, and whether none writes either.
+        let (mut continues, mut has_no_effects) = (true, true);
         for inst in function.instructions(block) {
             let (access, control) = (graph.access(inst), function.control(inst));
-            let is_certain = if control == Control::Continues { continues } else { is_quiet };
+            let is_guaranteed =
+                if control == Control::Continues { continues } else { has_no_effects };
             continues &= control == Control::Continues;
-            is_quiet &=
+            has_no_effects &=
                 continues && !access.is_some_and(|it| matches!(graph.kind(it), Kind::Def(_)));
             let (value, location) = match function.action(inst) {
                 Action::Load(load) => (load.value, Some(load.location)),
                 Action::Compute { result, .. } => (result, None),
                 _ => continue,
             };
-            // Harmless arithmetic moves only with what needs it.
+            // Speculatable arithmetic moves only with an access that needs it.
             if access.is_none() && function.can_speculate(inst) {
                 continue;
             }
-            if !is_certain && control != Control::Continues {
+            if !is_guaranteed && control != Control::Continues {
                 continue;
             }
             let mut least = limits.of(innermost).max(earliest.of_operands(function, inst) + 1);
-            let mut is_harmless = false;
+            let mut is_speculatable = false;
             if let Some(access) = access.filter(|_| least <= depth(flow, innermost)) {
                 let clobber = walker.clobber_from(access, graph.defining_access(access));
                 least = least.max(flow.dominators().depth(graph.block(clobber)) + 1);
                 let location = location.map(|location| walker.aliases().decompose(location));
-                is_harmless = location
-                    .is_none_or(|location| is_still_there(walker, &location, clobber))
+                is_speculatable = location
+                    .is_none_or(|location| is_not_freed(walker, &location, clobber))
                     && function.can_speculate(inst);
             }
             if least > depth(flow, innermost) {
                 continue;
             }
-            // What may stop must stay behind all effects, so it leaves only from a header.
-            let since = match (is_certain, control) {
+            // What may trap or hang must not pass a side effect, so it is hoisted only from a header.
+            let since = match (is_guaranteed, control) {
                 (false, _) => u32::MAX,
                 (true, Control::Continues) => must_execute.since(block),
                 (true, _) => here,
             };
-            let least = if is_harmless { least } else { least.max(since) };
+            let least = if is_speculatable { least } else { least.max(since) };
             if let Some(cycle) = outermost_loop(flow, block, least) {
-                let is_certain = since <= depth(flow, cycle);
+                debug_assert!(depth(flow, cycle) >= limits.of(innermost), "the loop disables licm");
+                let is_guaranteed = since <= depth(flow, cycle);
                 moves.push((
                     inst,
                     cycle,
-                    if is_certain { Execution::Guaranteed } else { Execution::Speculative },
+                    if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative },
                 ));
                 earliest.set(value, depth(flow, cycle) - 1);
             }

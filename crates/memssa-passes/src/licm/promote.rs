@@ -1,7 +1,13 @@
-//! Keeping a location in a register through a loop: one load before it, one store at each exit.
+//! Scalar promotion: keeps a location in a register through a loop, with one load before the loop
+//! and one store at each exit.
 //!
-//! An exit that the loop can reach without storing must not gain a write, since another thread or a
-//! read-only page would notice. It may only if the memory is the function's own.
+//! An exit that the loop can reach without storing must not gain a write, unless the object is
+//! private. Another thread or a read-only page would notice:
+//!
+//! ```text
+//! loop:  br %has_lock, then, latch
+//! then:  store %x, @shared    ; a store at the exit would race when %has_lock is false
+//! ```
 
 use alloc::vec::Vec;
 
@@ -12,7 +18,7 @@ use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Transfer, Value}
 use super::body::{Body, Exit, Member};
 use crate::editor::{Editor, Execution, NewAccess, Position, Reason};
 use crate::function::Function;
-use crate::motion::{is_still_there, make_available};
+use crate::motion::{is_not_freed, make_available};
 use crate::phis::{Input, PhiPlacement};
 use crate::rewriter::Rewriter;
 
@@ -20,56 +26,56 @@ use crate::rewriter::Rewriter;
 const MAX_EXITS: usize = 8;
 
 /// What the location holds: the value of a store, or else what it held before the loop.
-type Held = Option<Inst>;
+type Source = Option<Inst>;
 
 pub(super) struct Promotion {
-    /// The loads and stores. The first has an address that can be had before the loop.
+    /// The loads and stores. The first has an address that is available before the loop.
     members: Vec<Inst>,
-    phis: PhiPlacement<Held>,
+    phis: PhiPlacement<Source>,
     /// The result of each load, and what it reads.
-    loads: Vec<(Value, Input<Held>)>,
-    exits: Vec<(Block, Input<Held>)>,
-    /// How the load before the loop comes to run, if there has to be one.
+    loads: Vec<(Value, Input<Source>)>,
+    exits: Vec<(Block, Input<Source>)>,
+    /// Whether the load in the preheader is speculative, if one is needed.
     first_load: Option<Execution>,
     /// The first member runs whenever the loop is entered, so its address holds for all.
-    is_address_certain: bool,
+    is_address_guaranteed: bool,
     preheader: Block,
 }
 
 impl Promotion {
-    /// Plans it for `members`, which nothing else in the loop meets, if it is safe. `is_fixed` tells
-    /// whether a member's address can be had before the loop.
+    /// Plans it for `members`, which alias nothing else in the loop, if it is safe. `is_invariant`
+    /// tells whether a member's address is loop-invariant.
     pub fn new<E: Editor>(
         function: &Function<E>,
         walker: &mut CachingWalker<E>,
         body: &Body,
         members: &[Member],
-        mut is_fixed: impl FnMut(&Member) -> bool,
+        mut is_invariant: impl FnMut(&Member) -> bool,
     ) -> Option<Self> {
         let location = members.first()?.location;
         let is_exposed = body
-            .ways_out
+            .implicit_exits
             .iter()
             .any(|&(block, at)| walker.aliases().outlives(&location, block, Some(at)));
         (!is_exposed && (1..=MAX_EXITS).contains(&body.exits.len())).then_some(())?;
-        let mut plan = Self::trace(walker, body, members);
+        let mut plan = Self::place_phis(walker, body, members);
         plan.phis.settle(function).then_some(())?;
         plan.exits.retain(|exit| plan.phis.resolve(exit.1) != Input::Leaf(None));
 
-        let is_certain = members.iter().any(|member| member.is_certain);
-        let needs_load = plan.phis.leaves().any(|held| held.is_none());
+        let is_guaranteed = members.iter().any(|member| member.is_guaranteed);
+        let needs_load = plan.phis.leaves().any(|source| source.is_none());
         let graph = walker.graph();
         let above = graph.reaching_def(Point::End(graph.flow().dominators().parent(body.header)?));
         let location = location.without_metadata();
         let clobber = walker.clobber_at(&location, above);
-        let is_there = is_still_there(walker, &location, clobber);
-        let can_load = |inst| is_there && function.can_speculate(inst);
+        let is_allocated = is_not_freed(walker, &location, clobber);
+        let can_load = |inst| is_allocated && function.can_speculate(inst);
         let model = members.iter().position(|member| {
-            is_fixed(member) && (is_certain || !needs_load || can_load(member.inst))
+            is_invariant(member) && (is_guaranteed || !needs_load || can_load(member.inst))
         })?;
         plan.members.swap(0, model);
-        plan.is_address_certain = members[model].is_certain;
-        plan.first_load = needs_load.then_some(if is_certain {
+        plan.is_address_guaranteed = members[model].is_guaranteed;
+        plan.first_load = needs_load.then_some(if is_guaranteed {
             Execution::Guaranteed
         } else {
             Execution::Speculative
@@ -84,22 +90,23 @@ impl Promotion {
         };
         (adds_no_write
             || walker.aliases().is_private(&location)
-                && is_in_use(function, walker, &bare, clobber)
+                && is_live_before(function, walker, &bare, clobber)
                 && body.group(walker, &bare).is_some())
         .then_some(plan)
     }
 
-    /// Works out what each load reads and what each exit finds.
-    fn trace<E: Editor>(walker: &CachingWalker<E>, body: &Body, members: &[Member]) -> Self {
+    /// Plans the phis that carry the value to each load and each exit.
+    fn place_phis<E: Editor>(walker: &CachingWalker<E>, body: &Body, members: &[Member]) -> Self {
         let flow = walker.graph().flow();
         let (mut phis, mut loads) = (PhiPlacement::default(), Vec::new());
         let mut last_stores = HashMap::new();
-        let latest = |phis: &mut PhiPlacement<Held>, last_stores: &HashMap<Block, Inst>, block| {
-            match last_stores.get(&block) {
-                Some(&store) => Input::Leaf(Some(store)),
-                None => Input::Phi(phis.phi_at(block)),
-            }
-        };
+        let latest =
+            |phis: &mut PhiPlacement<Source>, last_stores: &HashMap<Block, Inst>, block| {
+                match last_stores.get(&block) {
+                    Some(&store) => Input::Leaf(Some(store)),
+                    None => Input::Phi(phis.phi_at(block)),
+                }
+            };
         for member in members {
             if member.is_store {
                 last_stores.insert(member.block, member.inst);
@@ -123,7 +130,7 @@ impl Promotion {
         }
         let members = members.iter().map(|member| member.inst).collect();
         let (first_load, preheader) = (None, body.header);
-        Self { members, phis, loads, exits, first_load, is_address_certain: false, preheader }
+        Self { members, phis, loads, exits, first_load, is_address_guaranteed: false, preheader }
     }
 
     /// The plan for a loop with this preheader, whose exits have no other predecessors.
@@ -137,7 +144,7 @@ impl Promotion {
             _ => unreachable!("only loads and stores are promoted"),
         };
         let (model, others) = (self.members[0], &self.members[1..]);
-        let is_shared = self.is_address_certain
+        let is_shared = self.is_address_guaranteed
             || others.iter().all(|&other| rewriter.weaken(model, Reason::SharesAddress(other)));
         let address: Vec<_> =
             address_operands(&rewriter.function(), model, &transfer(rewriter, model)).collect();
@@ -145,6 +152,7 @@ impl Promotion {
         {
             return;
         }
+        debug_assert!(self.first_load.is_some() || self.phis.leaves().all(|it| it.is_some()));
         let mut first = model;
         if let Some(execution) = self.first_load {
             let new = NewAccess { stored: None, pointer: None, execution };
@@ -155,17 +163,18 @@ impl Promotion {
             };
             first = load;
         }
-        let value_of =
-            |rewriter: &Rewriter<E>, held: Held| transfer(rewriter, held.unwrap_or(first)).value;
-        if !self.phis.build(rewriter, model, |rewriter, held, _| value_of(rewriter, held)) {
+        let value_of = |rewriter: &Rewriter<E>, source: Source| {
+            transfer(rewriter, source.unwrap_or(first)).value
+        };
+        if !self.phis.build(rewriter, model, |rewriter, source, _| value_of(rewriter, source)) {
             return self.first_load.into_iter().for_each(|_| rewriter.mark_dead(first));
         }
         for &(result, input) in &self.loads {
-            let value = self.phis.value(input, |held| value_of(rewriter, held));
+            let value = self.phis.value(input, |source| value_of(rewriter, source));
             rewriter.replace(result, value);
         }
         for &(exit, input) in &self.exits {
-            let stored = Some(self.phis.value(input, |held| value_of(rewriter, held)));
+            let stored = Some(self.phis.value(input, |source| value_of(rewriter, source)));
             let new = NewAccess { stored, pointer: None, execution: Execution::Guaranteed };
             if rewriter.insert_access(&self.members, new, Position::Start(exit)).is_none() {
                 return;
@@ -193,7 +202,7 @@ pub(super) fn address_operands<E: Editor>(
     operands.chain([transfer.location.pointer])
 }
 
-/// Whether every way from the start of the loop to `exits` passes a store among `members`.
+/// Whether every path from the start of the loop to `exits` passes a store among `members`.
 fn always_stores<'b>(
     flow: &Flow,
     body: &Body,
@@ -214,8 +223,8 @@ fn always_stores<'b>(
     true
 }
 
-/// Whether the bytes of `member` are alive before the loop, where `clobber` is their clobber.
-fn is_in_use<E: Editor>(
+/// Whether the bytes of `member` are within their lifetime before the loop, where `clobber` is their clobber.
+fn is_live_before<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,
     member: &Member,

@@ -1,5 +1,7 @@
-//! Finding the stores that can leave a loop: upward if their value is invariant too, and
-//! otherwise by keeping their location in a register.
+//! Finds the stores that can leave a loop. One is hoisted if its value is invariant too, and
+//! otherwise its location is promoted to a register.
+//!
+//! Either is sound only if no other access in the loop may alias it, so each is tested against all.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -10,7 +12,7 @@ use memssa::{Action, Block, CachingWalker, Inst};
 
 use super::body::{Body, Member};
 use super::promote::{Promotion, address_operands};
-use super::{Entrance, Limits, depth, entrance, outermost_loop};
+use super::{Limits, LoopEntry, depth, loop_entry, outermost_loop};
 use crate::editor::{Editor, Execution};
 use crate::function::Function;
 use crate::motion::{EarliestPlacement, hoist_with_operands};
@@ -20,7 +22,7 @@ use crate::rewriter::Rewriter;
 /// and `STEPS_PER_ACCESS` more, so that time stays linear.
 const STEPS: usize = 1 << 18;
 const STEPS_PER_ACCESS: usize = 32;
-/// Adding blocks can call for more blocks.
+/// Splitting edges outdates a plan, and the next plan may ask for more splits.
 const MAX_PLANS: usize = 3;
 
 #[derive(Default)]
@@ -28,7 +30,7 @@ struct Edits {
     /// Stores, each with the preheader that it goes to.
     hoists: Vec<(Inst, Block)>,
     promotions: Vec<Promotion>,
-    /// Blocks that more edits wait for: on the edges from some blocks to another.
+    /// The preheaders and exit blocks that are missing, as predecessors and their successor.
     splits: Vec<(Vec<Block>, Block)>,
 }
 
@@ -112,53 +114,54 @@ struct Planner<'a, 'w, E> {
     walker: &'a mut CachingWalker<'w, E>,
     earliest: EarliestPlacement,
     edits: Edits,
-    /// The accesses that some edit is about.
+    /// The accesses that a planned edit moves or removes.
     taken: HashSet<Inst>,
     /// The loops and blocks for which a split has been asked.
     asked: HashSet<(Cycle, Block)>,
 }
 
 impl<E: Editor> Planner<'_, '_, E> {
-    /// Plans the way of `store` and its like out of the loop, and tells how much work that makes.
+    /// Plans to hoist or promote `store`, and tells how much work that makes.
     fn consider(&mut self, body: &Body, store: &Member) -> Option<usize> {
         let (function, flow) = (&{ self.function }, self.walker.graph().flow());
         let members = body.group(self.walker, store)?;
         members.iter().all(|member| !self.taken.contains(&member.inst)).then_some(())?;
         let above = depth(flow, body.cycle) - 1;
-        let can_rise = members.len() == 1
-            && store.is_certain
+        let can_hoist = members.len() == 1
+            && store.is_guaranteed
             && self.earliest.of_operands(function, store.inst) <= above
-            && self.is_unseen(body, store);
+            && self.is_unread(body, store);
 
-        let is_fixed = |member: &Member| {
+        let is_invariant = |member: &Member| {
             address_operands(function, member.inst, &member.transfer)
                 .all(|operand| self.earliest.of_value(function, operand) <= above)
         };
-        let promotion = match can_rise {
+        let promotion = match can_hoist {
             true => None,
-            false => Some(Promotion::new(function, self.walker, body, &members, is_fixed)?),
+            false => Some(Promotion::new(function, self.walker, body, &members, is_invariant)?),
         };
         self.taken.extend(members.iter().map(|member| member.inst));
 
         let mut is_ready = true;
-        for exit in body.exits.iter().filter(|_| !can_rise) {
+        for exit in body.exits.iter().filter(|_| !can_hoist) {
             if flow.graph().predecessors(exit.block).len() > exit.from.len() {
                 self.ask_for_split(body, &exit.from, exit.block);
                 is_ready = false;
             }
         }
-        match (entrance(function, body.cycle), promotion) {
-            (Entrance::Edges(outside), _) => self.ask_for_split(body, &outside, body.header),
-            (Entrance::Preheader(block), None) => self.edits.hoists.push((store.inst, block)),
-            (Entrance::Preheader(block), Some(promotion)) => {
+        match (loop_entry(function, body.cycle), promotion) {
+            (LoopEntry::Edges(outside), _) => self.ask_for_split(body, &outside, body.header),
+            (LoopEntry::Preheader(block), None) => self.edits.hoists.push((store.inst, block)),
+            (LoopEntry::Preheader(block), Some(promotion)) => {
                 self.edits.promotions.extend(is_ready.then(|| promotion.before(block)));
             }
         }
         Some(body.size)
     }
 
-    /// Whether no read in the loop meets `store`, even one that comes first and so needs no tag.
-    fn is_unseen(&mut self, body: &Body, store: &Member) -> bool {
+    /// Whether nothing in the loop may read the bytes of `store`. Type tags do not count, since a read
+    /// of another type may come before the store, and would come after it once it is hoisted.
+    fn is_unread(&mut self, body: &Body, store: &Member) -> bool {
         let location = store.location.without_tag();
         !body
             .accesses

@@ -56,6 +56,7 @@ impl<'a, 't> Area<'a, 't> {
         self.evolution.body.loops.outward(scope).take_while(|&of| self.holds_loop(of))
     }
 
+    /// Polly's test, by dominance alone. It ignores calls and loops that may not end.
     pub fn always_runs(&self, block: Block) -> bool {
         self.evolution.body.dominates(block, self.last_certain)
     }

@@ -39,7 +39,7 @@ enum Visit {
 }
 
 impl<'a, 't> Detection<'a, 't> {
-    /// The valid regions, and the regions that were tried in vain.
+    /// The valid regions, and the regions that were rejected.
     pub fn run(
         evolution: &'a Evolution<'a, 't>,
         tree: &'a RegionTree,

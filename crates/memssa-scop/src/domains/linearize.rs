@@ -22,7 +22,7 @@ pub(super) type Pieces = Vec<(Polyhedron, Linear)>;
 pub(super) struct Linearizer<'a, 't> {
     pub space: Space,
     pub invalid: Set,
-    /// The loops with a recurrence that is promised not to wrap, and which therefore end.
+    /// The loops with a recurrence that has a no-wrap flag, and which therefore end.
     pub finite: Vec<Loop>,
     area: Area<'a, 't>,
     parameters: HashMap<Expr, Var>,

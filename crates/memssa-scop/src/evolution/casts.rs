@@ -31,7 +31,7 @@ impl Evolution<'_, '_> {
             kind => {
                 let address = self.map_operands(expr, |operand| self.address(operand));
                 if self[address].kind == kind {
-                    self.promise(address, node.no_wrap.get());
+                    self.add_flags(address, node.no_wrap.get());
                 }
                 address
             }
@@ -120,10 +120,10 @@ impl Evolution<'_, '_> {
                 self.udiv(parts[0], parts[1])
             }
             (ExprKind::Add, _) if self.proves_no_wrap(expr, sign) => {
-                self.add_promising(&extended(), no_wrap)
+                self.add_with_flags(&extended(), no_wrap)
             }
             (ExprKind::Mul, Sign::Unsigned) if self.proves_no_wrap(expr, sign) => {
-                self.mul_promising(&extended(), no_wrap)
+                self.mul_with_flags(&extended(), no_wrap)
             }
             (ExprKind::Recurrence(of), _) => {
                 let (start, step) = self.as_linear(expr, of)?;

@@ -13,11 +13,11 @@ const MAX_MULTIPLIED_SIZE: u32 = 24;
 
 impl Evolution<'_, '_> {
     pub fn add(&self, operands: &[Expr]) -> Expr {
-        self.add_promising(operands, NoWrap::empty())
+        self.add_with_flags(operands, NoWrap::empty())
     }
 
     pub fn mul(&self, operands: &[Expr]) -> Expr {
-        self.mul_promising(operands, NoWrap::empty())
+        self.mul_with_flags(operands, NoWrap::empty())
     }
 
     pub fn offset(&self, expr: Expr, by: i128) -> Expr {
@@ -58,14 +58,14 @@ impl Evolution<'_, '_> {
     }
 
     /// What still holds once operands of the same kind are flattened.
-    fn flattened_promise(&self, kind: ExprKind, operands: &[Expr], no_wrap: NoWrap) -> NoWrap {
+    fn flattened_flags(&self, kind: ExprKind, operands: &[Expr], no_wrap: NoWrap) -> NoWrap {
         let nested = operands.iter().filter(|&&operand| self[operand].kind == kind);
         nested.fold(no_wrap, |no_wrap, &operand| no_wrap & self[operand].no_wrap.get())
     }
 
-    pub(super) fn add_promising(&self, operands: &[Expr], no_wrap: NoWrap) -> Expr {
+    pub(super) fn add_with_flags(&self, operands: &[Expr], no_wrap: NoWrap) -> Expr {
         let bits = self[operands[0]].bits;
-        let mut no_wrap = self.flattened_promise(ExprKind::Add, operands, no_wrap);
+        let mut no_wrap = self.flattened_flags(ExprKind::Add, operands, no_wrap);
         let mut constant = 0i128;
         let mut terms = SmallVec::<[(Expr, i128); 8]>::new();
         for &term in operands.iter().flat_map(|operand| self.parts_of(ExprKind::Add, operand)) {
@@ -121,7 +121,7 @@ impl Evolution<'_, '_> {
             self.body.idom(self.body.loops[of].header) == Some(self.body.loops[outer].header)
                 && self.body.function.successors(self.body.loops[outer].header).len() == 1
         });
-        let start = self.add_promising(
+        let start = self.add_with_flags(
             &starts,
             if holds_at_start { no_wrap - NoWrap::AROUND } else { NoWrap::empty() },
         );
@@ -129,9 +129,9 @@ impl Evolution<'_, '_> {
         Some(self.add(&rest))
     }
 
-    pub(super) fn mul_promising(&self, operands: &[Expr], no_wrap: NoWrap) -> Expr {
+    pub(super) fn mul_with_flags(&self, operands: &[Expr], no_wrap: NoWrap) -> Expr {
         let bits = self[operands[0]].bits;
-        let no_wrap = self.flattened_promise(ExprKind::Mul, operands, no_wrap);
+        let no_wrap = self.flattened_flags(ExprKind::Mul, operands, no_wrap);
         let mut constant = 1i128;
         let mut factors = Operands::new();
         for &factor in operands.iter().flat_map(|operand| self.parts_of(ExprKind::Mul, operand)) {

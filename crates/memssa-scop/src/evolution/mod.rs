@@ -150,7 +150,7 @@ impl<'a, 't> Evolution<'a, 't> {
         let create = || (hash, Expr(self.nodes.push(self.node(kind, bits, operands)) as u32));
         let (_, expr) =
             *interned.entry(hash, is_same, |&(hash, _)| hash).or_insert_with(create).get();
-        self.promise(expr, no_wrap);
+        self.add_flags(expr, no_wrap);
         expr
     }
 
@@ -181,7 +181,7 @@ impl<'a, 't> Evolution<'a, 't> {
         }
     }
 
-    fn promise(&self, expr: Expr, no_wrap: NoWrap) {
+    fn add_flags(&self, expr: Expr, no_wrap: NoWrap) {
         let known = &self[expr].no_wrap;
         known.set(known.get() | no_wrap);
     }

@@ -79,7 +79,7 @@ impl Evolution<'_, '_> {
         }
         let increment =
             next.as_inst().filter(|&inst| self.body.function.operands(inst).contains(&phi.into()));
-        let no_wrap = increment.map_or(NoWrap::empty(), |inst| self.increment_promises(inst, step));
+        let no_wrap = increment.map_or(NoWrap::empty(), |inst| self.increment_flags(inst, step));
         if increment.is_some_and(|inst| self.decides_exit(inst, of) || self.is_never_poison(inst))
             && self.is_invariant(step, of)
         {
@@ -88,7 +88,7 @@ impl Evolution<'_, '_> {
         Ok(Some(self.recurrence(of, start, step, no_wrap)))
     }
 
-    fn increment_promises(&self, increment: Inst, step: Expr) -> NoWrap {
+    fn increment_flags(&self, increment: Inst, step: Expr) -> NoWrap {
         let data = &self.body.function[increment];
         match data.opcode() {
             Opcode::Add => data.flags().into(),

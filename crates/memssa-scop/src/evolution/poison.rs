@@ -1,6 +1,6 @@
 //! When the `nsw` and `nuw` of an instruction hold for its expression.
 //!
-//! An expression is shared by all instructions that compute it, so it may take the promise of one
+//! An expression is shared by all instructions that compute it, so it may take the flags of one
 //! only if that one runs whenever the operands exist, and its overflow would be undefined behaviour.
 
 use std::iter::successors;
@@ -22,7 +22,7 @@ impl From<Flags> for NoWrap {
 }
 
 impl Evolution<'_, '_> {
-    pub(super) fn promises_of(
+    pub(super) fn no_wrap_flags(
         &self,
         inst: Option<Inst>,
         flags: Flags,

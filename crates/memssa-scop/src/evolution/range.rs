@@ -148,7 +148,7 @@ impl Evolution<'_, '_> {
         Range::full(self[expr].bits, sign).contains(swept).then_some(swept)
     }
 
-    /// Whether a sum, product or recurrence is promised not to wrap, or has no room to.
+    /// Whether a sum, product or recurrence has a no-wrap flag, or a range too small to wrap.
     pub fn proves_no_wrap(&self, expr: Expr, sign: Sign) -> bool {
         let node = &self[expr];
         let rises = || sign == Sign::Signed || self.is_non_negative(node.operands[1]);

@@ -197,9 +197,8 @@ impl Evolution<'_, '_> {
         } else {
             Range { low: low - overshoot, high }
         };
-        let is_promised = self.never_wraps(counter, sign) && self.body.loops[of].exits.len() == 1;
-        if strides.low < 1 || !is_promised && !Range::full(self[counter].bits, sign).contains(reach)
-        {
+        let has_flag = self.never_wraps(counter, sign) && self.body.loops[of].exits.len() == 1;
+        if strides.low < 1 || !has_flag && !Range::full(self[counter].bits, sign).contains(reach) {
             return None;
         }
         let bound = self.offset(bound, direction * i128::from(is_inclusive));

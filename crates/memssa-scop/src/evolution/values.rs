@@ -127,28 +127,28 @@ impl Evolution<'_, '_> {
         let shift =
             constant.filter(|&shift| shift < bits.min(127).into()).map(|shift| shift as u32);
         let both = || Ok::<_, Value>([self.known(left)?, self.known(right)?]);
-        let promised = |operands: &[Expr]| self.promises_of(inst, operation.flags, operands);
+        let flags_for = |operands: &[Expr]| self.no_wrap_flags(inst, operation.flags, operands);
         Ok(Some(match (operation.opcode, shift) {
-            (Opcode::Add, _) => self.add_promising(&both()?, promised(&both()?)),
+            (Opcode::Add, _) => self.add_with_flags(&both()?, flags_for(&both()?)),
             (Opcode::Or, _) if operation.flags.contains(Flags::DISJOINT) => {
-                self.add_promising(&both()?, NoWrap::SIGNED | NoWrap::UNSIGNED)
+                self.add_with_flags(&both()?, NoWrap::SIGNED | NoWrap::UNSIGNED)
             }
             (Opcode::Sub, _) => {
                 let [left, right] = both()?;
                 let negates_safely = self.range(right, Sign::Signed).low
                     > super::Range::full(bits, Sign::Signed).low;
                 let no_wrap = if negates_safely {
-                    promised(&[left, right]) & NoWrap::SIGNED
+                    flags_for(&[left, right]) & NoWrap::SIGNED
                 } else {
                     NoWrap::empty()
                 };
-                let negated = self.mul_promising(&[self.constant(bits, -1), right], no_wrap);
-                self.add_promising(&[left, negated], no_wrap)
+                let negated = self.mul_with_flags(&[self.constant(bits, -1), right], no_wrap);
+                self.add_with_flags(&[left, negated], no_wrap)
             }
-            (Opcode::Mul, _) => self.mul_promising(&both()?, promised(&both()?)),
+            (Opcode::Mul, _) => self.mul_with_flags(&both()?, flags_for(&both()?)),
             (Opcode::Shl, Some(shift)) => {
                 let factors = [self.known(left)?, self.constant(bits, 1 << shift)];
-                self.mul_promising(&factors, promised(&factors))
+                self.mul_with_flags(&factors, flags_for(&factors))
             }
             (Opcode::LShr, Some(shift)) => {
                 self.udiv(self.known(left)?, self.constant(bits, 1 << shift))
@@ -193,7 +193,7 @@ impl Evolution<'_, '_> {
         }
         let unit = self.constant(bits, 1 << low);
         let field = self.low_bits(self.udiv(expr, unit), end - low, Sign::Unsigned);
-        Some(self.mul_promising(&[field, unit], NoWrap::UNSIGNED))
+        Some(self.mul_with_flags(&[field, unit], NoWrap::UNSIGNED))
     }
 
     /// `(x << up) + c >> down`, the idiom for extending the sign of low bits.
@@ -222,7 +222,7 @@ impl Evolution<'_, '_> {
     fn sign_extension(&self, narrow: Value, bits: u32) -> Needs<Expr> {
         let wide = |value| Ok::<_, Value>(self.resize(self.known(value)?, bits, Sign::Signed));
         match self.body.function.operation(self.body.module, narrow) {
-            // A difference is a sum with a negation, which would lose the promise.
+            // A difference is a sum with a negation, which would lose the no-wrap flags.
             Some(Operation { opcode: Opcode::Sub, flags, operands, .. })
                 if flags.contains(Flags::NSW) =>
             {
@@ -255,7 +255,7 @@ impl Evolution<'_, '_> {
             .collect::<Needs<Operands>>()?;
         let mut flags = operation.flags & Flags::NUW;
         flags.set(Flags::NSW, operation.flags.intersects(Flags::INBOUNDS | Flags::NUSW));
-        let no_wrap = self.promises_of(inst, flags, &parts);
+        let no_wrap = self.no_wrap_flags(inst, flags, &parts);
         let mut ty = None;
         let offsets = parts[1..].iter().map(|&index| {
             if let Some(record) = ty.filter(|&ty| matches!(types.kind(ty), TypeKind::Struct { .. }))
@@ -271,12 +271,12 @@ impl Evolution<'_, '_> {
             }
             ty = ty.map_or(Some(operation.source_type), |array| types.element(array, 0));
             let size = self.constant(bits, types.alloc_size(ty?)?.into());
-            Some(self.mul_promising(&[self.resize(index, bits, Sign::Signed), size], no_wrap))
+            Some(self.mul_with_flags(&[self.resize(index, bits, Sign::Signed), size], no_wrap))
         });
         Ok(offsets.collect::<Option<Operands>>().map(|offsets| match offsets[..] {
             [] => parts[0],
-            _ => self.add_promising(
-                &[parts[0], self.add_promising(&offsets, no_wrap)],
+            _ => self.add_with_flags(
+                &[parts[0], self.add_with_flags(&offsets, no_wrap)],
                 no_wrap & NoWrap::UNSIGNED,
             ),
         }))

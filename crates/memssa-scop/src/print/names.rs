@@ -42,7 +42,7 @@ impl Body<'_, '_> {
             let mut before = 0;
             for inst in self.function.insts(block) {
                 positions[inst.index()] = before;
-                before += u32::from(!self.is_vanishing(inst));
+                before += u32::from(!self.is_debug_intrinsic(inst));
             }
         }
         positions

@@ -58,7 +58,7 @@ impl Polyhedron {
         self.constraints.iter().flat_map(Linear::vars)
     }
 
-    /// The shadow on the other variables. It holds every projected point, and may hold more.
+    /// The projection onto the other variables. It holds every projected point, and may hold more.
     pub(super) fn eliminate(mut self, is_doomed: impl Fn(Var) -> bool) -> Option<Self> {
         while let Some(var) = self.cheapest(&is_doomed) {
             let bounds: Vec<_> = self

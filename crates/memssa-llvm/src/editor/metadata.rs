@@ -8,37 +8,42 @@ use memssa_passes::Execution;
 use crate::host::{FunctionHost, ir_inst};
 
 impl FunctionHost<'_, '_> {
-    /// Drops the promises whose breach gives poison or a rougher result, which other users of the
-    /// result would inherit. Beside `noundef`, a breach would have been undefined behaviour.
-    /// Tells whether a range is lost.
-    pub(super) fn drop_poisoning_promises(&mut self, inst: ir::Inst) -> bool {
+    /// Drops the metadata and attributes that can make the result poison or less precise. With
+    /// `noundef` they can stay, since poison would already be undefined behaviour. Tells whether a
+    /// range is lost.
+    ///
+    /// ```text
+    /// %a = load i32, ptr %p, !range !{i32 0, i32 4}    ; poison if %p holds 7
+    /// %b = load i32, ptr %p                            ; must still give 7 once %a replaces it
+    /// ```
+    pub(super) fn drop_poison_metadata(&mut self, inst: ir::Inst) -> bool {
         let function = self.function();
         let is_defined = function.attachment(inst, MetadataKind::NoUndef).is_some();
-        let spoils = |attachment: &Attachment| match attachment.kind {
+        let makes_poison = |attachment: &Attachment| match attachment.kind {
             Some(MetadataKind::Range | MetadataKind::NonNull | MetadataKind::Align) | None => {
                 !is_defined
             }
             kind => kind == Some(MetadataKind::FpMath),
         };
         let poisons = |attrs: &ParamAttrs| {
-            let promises = ParamFlags::NONNULL | ParamFlags::RANGE | ParamFlags::NOFPCLASS;
-            (attrs.flags.intersects(promises) || attrs.align() > 1)
+            let flags = ParamFlags::NONNULL | ParamFlags::RANGE | ParamFlags::NOFPCLASS;
+            (attrs.flags.intersects(flags) || attrs.align() > 1)
                 && !attrs.flags.contains(ParamFlags::NOUNDEF)
         };
         let has_attributes = function.call(inst).is_some_and(|call| {
             poisons(call.result_attrs()) || call.arg_attrs().iter().any(poisons)
         });
         let had_range = self.has_range(inst);
-        if function.attachments(inst).iter().any(spoils) {
-            self.function_mut().retain_attachments(inst, |attachment| !spoils(attachment));
+        if function.attachments(inst).iter().any(makes_poison) {
+            self.function_mut().retain_attachments(inst, |attachment| !makes_poison(attachment));
         }
         if has_attributes {
-            self.drop_call_promises(inst);
+            self.drop_call_attributes(inst);
         }
         had_range && !self.has_range(inst)
     }
 
-    fn drop_call_promises(&mut self, inst: ir::Inst) {
+    fn drop_call_attributes(&mut self, inst: ir::Inst) {
         let Some(count) = self.function().call(inst).map(|call| call.args().len()) else { return };
         let function = self.function_mut();
         function.drop_result_promises(inst);
@@ -46,7 +51,11 @@ impl FunctionHost<'_, '_> {
     }
 
     /// Drops what holds of `inst` only in its present place. Tells whether a range is lost.
-    pub(super) fn drop_local_promises(&mut self, inst: ir::Inst, execution: Execution) -> bool {
+    pub(super) fn drop_positional_metadata(
+        &mut self,
+        inst: ir::Inst,
+        execution: Execution,
+    ) -> bool {
         let had_range = self.has_range(inst);
         // A call needs a location in case it is inlined. Elsewhere an old one misleads debuggers.
         let is_call = self.function()[inst].opcode() == Opcode::Call;
@@ -58,14 +67,14 @@ impl FunctionHost<'_, '_> {
             _ => execution == Execution::Guaranteed,
         });
         if execution == Execution::Speculative {
-            self.drop_call_promises(inst);
+            self.drop_call_attributes(inst);
         }
         had_range && !self.has_range(inst)
     }
 
-    /// Leaves the load or store `kept` with only what `gone` promises too. Tells whether a range
+    /// Leaves the load or store `kept` with only the metadata that `gone` has too. Tells whether a range
     /// is lost.
-    pub(super) fn keep_common_promises(&mut self, kept: ir::Inst, gone: ir::Inst) -> bool {
+    pub(super) fn intersect_metadata(&mut self, kept: ir::Inst, gone: ir::Inst) -> bool {
         let had_range = self.has_range(kept);
         let function = self.function_mut();
         let theirs: Vec<_> =
