@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use crate::call::{BundleData, CallData};
 use crate::debug::{DebugUse, RecordData};
-use crate::edit::Edits;
+use crate::edits::Edits;
 use crate::error::{Error, Result};
 use crate::module::part;
 use crate::names::Names;

@@ -123,17 +123,3 @@ pub(super) fn linkage(code: u64) -> Result<Linkage> {
 pub(super) fn convention(field: u64) -> u16 {
     field as u16 & 1023
 }
-
-/// Writes a calling convention and a space, unless it is that of C.
-#[inline]
-pub(crate) fn write_convention(out: &mut Vec<u8>, convention: u16) {
-    match convention {
-        0 => {}
-        8 => out.extend(b"fastcc "),
-        112..=123 => put!(out, "riscv_vls_cc({}) ", 32 << (convention - 112)),
-        _ => match crate::read::CONVENTIONS.iter().find(|it| it.0 == convention) {
-            Some((_, name)) => put!(out, "{name} "),
-            None => put!(out, "cc{convention} "),
-        },
-    }
-}

@@ -28,7 +28,6 @@ use std::fmt::Display;
 use std::sync::OnceLock;
 
 pub(crate) use body::Body;
-pub(crate) use codes::write_convention;
 pub use file::MAX_BITCODE_LEN;
 pub(crate) use file::{Encoded, has_magic};
 

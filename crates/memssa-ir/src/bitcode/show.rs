@@ -7,7 +7,7 @@ use super::metadata::{Item, Scope, VALUE_BIT};
 use super::{Bitcode, codes};
 use crate::debug::RecordData;
 use crate::text::{write_number, write_string};
-use crate::write::{Speller, commas};
+use crate::write::{Speller, commas, write_convention};
 use crate::{GlobalFlags, Linkage, Metadata, Name};
 
 impl<'a> Bitcode<'a> {
@@ -33,7 +33,7 @@ impl<'a> Bitcode<'a> {
         }
         out.extend(word(&["", "hidden ", "protected "], VISIBILITY).as_bytes());
         out.extend(word(&["", "dllimport ", "dllexport "], DLL).as_bytes());
-        codes::write_convention(out, codes::convention(at(CONVENTION)));
+        write_convention(out, codes::convention(at(CONVENTION)));
         speller.attrs(out, signature.result_attrs.span);
         module.write_type(out, signature.result);
         out.push(b' ');

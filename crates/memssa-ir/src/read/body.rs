@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::function::ArgData;
 use crate::{Arg, Block, DebugKind, Error, Function, Global, Inst, Name, Span, Type};
 
-pub(super) struct Body<'m, 'a> {
+pub(crate) struct Body<'m, 'a> {
     pub parser: Parser<'m, 'a>,
     pub function: Function,
     pub result_type: Type,

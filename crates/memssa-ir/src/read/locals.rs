@@ -24,7 +24,7 @@ struct Pending {
 }
 
 #[derive(Default)]
-pub(super) struct Locals<'a> {
+pub(crate) struct Locals<'a> {
     numbered: Numbered<Local>,
     named: Named<'a, Local>,
     next_number: u64,
@@ -33,7 +33,7 @@ pub(super) struct Locals<'a> {
 
 /// A value that has been read but has no place among the operands yet.
 #[derive(Clone, Copy)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     pub value: Value,
     pub ty: Type,
     at: u32,

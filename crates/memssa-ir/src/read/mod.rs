@@ -16,13 +16,14 @@ mod scan;
 
 pub(crate) use attr_words::{CONVENTIONS, FLOAT_CLASSES};
 pub(crate) use attrs::AttrGroup;
+pub(crate) use body::Body;
 pub(crate) use check::Checker;
 pub(crate) use cursor::Cursor;
 pub(crate) use metadata::UniqueNodes;
 pub(crate) use parser::Parser;
 pub(crate) use scan::is_word_byte;
 
-use crate::{Error, Function, Global, Module, Span, Value, bitcode};
+use crate::{Error, Global, Module, Span, Value};
 
 /// The longest text that can be read, in bytes.
 pub const MAX_TEXT_LEN: usize = u32::MAX as usize - 255;
@@ -34,36 +35,6 @@ const MAX_BODY_LEN: usize = 2 * crate::value::MAX_HANDLES;
 /// How deeply types and constants may nest in the text.
 pub const MAX_NESTING: usize = 256;
 
-/// Reads function bodies, reusing its buffers. Make one for each thread.
-pub struct FunctionReader<'m, 'a>(Reader<'m, 'a>);
-
-enum Reader<'m, 'a> {
-    Text(body::Body<'m, 'a>),
-    Bitcode(bitcode::Body<'m, 'a>),
-}
-
-impl FunctionReader<'_, '_> {
-    /// Reads the body of `global`.
-    pub fn read(&mut self, global: Global) -> Result<Function, Error> {
-        // A copy has no spare capacity, but of a huge function there should not be two.
-        const HUGE: usize = 1 << 15;
-        let function = self.fill(global)?;
-        Ok(if function.inst_count() < HUGE { function.clone() } else { std::mem::take(function) })
-    }
-
-    /// Reads the body of `global` into the reader's own buffers, which the next call overwrites.
-    pub fn read_in_place(&mut self, global: Global) -> Result<&Function, Error> {
-        self.fill(global).map(|function| &*function)
-    }
-
-    fn fill(&mut self, global: Global) -> Result<&mut Function, Error> {
-        match &mut self.0 {
-            Reader::Text(body) => body.read(global).map(|()| &mut body.function),
-            Reader::Bitcode(body) => body.read(global).map(|()| &mut body.function),
-        }
-    }
-}
-
 impl<'a> Module<'a> {
     /// Reads the outline of `text`. A fault inside a body shows only when that body is read.
     pub fn read(text: &'a [u8]) -> Result<Self, Error> {
@@ -73,14 +44,6 @@ impl<'a> Module<'a> {
         let mut module = Self::empty(text);
         outline::read(&mut module)?;
         Ok(module)
-    }
-
-    /// A reader of this module's function bodies.
-    pub fn reader(&self) -> FunctionReader<'_, 'a> {
-        FunctionReader(match &self.bitcode {
-            Some(bitcode) => Reader::Bitcode(bitcode::Body::new(self, bitcode)),
-            None => Reader::Text(body::Body::new(Parser::with_cache(self, self.text.len() as u32))),
-        })
     }
 
     /// The initialiser of a variable, or what an alias or ifunc refers to. It is decoded once, and

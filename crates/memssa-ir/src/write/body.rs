@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::inst::Speller;
-use crate::edit::Edits;
+use crate::edits::Edits;
 use crate::inst::Spelling;
 use crate::module::part;
 use crate::names::Names;

@@ -2,7 +2,6 @@
 
 use super::inst::{SPACE, Speller};
 use super::types::commas;
-use crate::bitcode::write_convention;
 use crate::{Call, Flags, FnAttrs, InstData, Opcode, Span, TypeKind, Value};
 
 /// LLVM continues a long instruction on an indented line.
@@ -164,5 +163,19 @@ impl Speller<'_, '_> {
             });
             self.typed(out, clause);
         }
+    }
+}
+
+/// Writes a calling convention and a space, unless it is that of C.
+#[inline]
+pub(crate) fn write_convention(out: &mut Vec<u8>, convention: u16) {
+    match convention {
+        0 => {}
+        8 => out.extend(b"fastcc "),
+        112..=123 => put!(out, "riscv_vls_cc({}) ", 32 << (convention - 112)),
+        _ => match crate::read::CONVENTIONS.iter().find(|it| it.0 == convention) {
+            Some((_, name)) => put!(out, "{name} "),
+            None => put!(out, "cc{convention} "),
+        },
     }
 }

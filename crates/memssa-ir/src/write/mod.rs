@@ -3,11 +3,10 @@
 mod body;
 mod control;
 mod inst;
-mod printer;
 mod types;
 
+pub(crate) use control::write_convention;
 pub(crate) use inst::Speller;
-pub use printer::Printer;
 pub(crate) use types::commas;
 
 use std::io;

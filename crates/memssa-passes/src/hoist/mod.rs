@@ -91,10 +91,11 @@ fn apply<E: Editor>(rewriter: &mut Rewriter<E>, candidate: &Candidate) {
     let others = candidate.members[1..].iter().chain(join_loads);
     let mut weaken =
         |reason: fn(Inst) -> Reason| others.clone().all(|&it| rewriter.weaken(kept, reason(it)));
-    if !(weaken(Reason::SharesAddress) && weaken(Reason::Merges))
-        || !candidate.members[1..].iter().all(|&other| share_stored_value(rewriter, kept, other))
-        || !hoist_with_operands(rewriter, kept, block, Execution::Guaranteed)
-    {
+    let is_hoisted = weaken(Reason::SharesAddress)
+        && weaken(Reason::Merges)
+        && candidate.members[1..].iter().all(|&other| share_stored_value(rewriter, kept, other))
+        && hoist_with_operands(rewriter, kept, block, Execution::Guaranteed);
+    if !is_hoisted {
         return;
     }
     for join_load in &candidate.join_loads {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::Speller;
 use crate::bitcode::Bitcode;
+use crate::write::Speller;
 use crate::{Block, Function, Inst, Module};
 
 /// Prints a function that is as it was read. Each call goes on where the last one stopped.

@@ -1,0 +1,46 @@
+//! Keeps track of debug records while a function is edited.
+
+use hashbrown::HashMap;
+
+use crate::function::link;
+use crate::value::NONE;
+use crate::{Function, Inst, Value};
+
+/// What only an edited function needs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Edits {
+    /// The first and last debug record before an instruction, or at the end of an unfinished block.
+    pub records_before: HashMap<Value, (u32, u32)>,
+    pub next_record: Vec<u32>,
+    /// The entries of `debug_uses` that name each local.
+    pub debug_uses_of: HashMap<Value, Vec<u32>>,
+}
+
+impl Edits {
+    pub fn new(function: &Function) -> Self {
+        let mut edits = Self { next_record: vec![NONE; function.records.len()], ..Self::default() };
+        for (index, record) in function.records.iter().enumerate().rev() {
+            edits.prepend_records(record.before.into(), (index as u32, index as u32));
+        }
+        for (index, debug_use) in function.debug_uses.iter().enumerate() {
+            edits.debug_uses_of.entry(debug_use.value).or_default().push(index as u32);
+        }
+        edits
+    }
+
+    pub fn prepend_records(&mut self, to: Value, (first, last): (u32, u32)) {
+        let list = self.records_before.entry(to).or_insert((NONE, last));
+        self.next_record[last as usize] = std::mem::replace(&mut list.0, first);
+    }
+
+    pub fn pass_records(&mut self, from: Value, to: Value) {
+        if let Some(records) = self.records_before.remove(&from) {
+            self.prepend_records(to, records);
+        }
+    }
+
+    pub fn records_before(&self, inst: Inst) -> impl Iterator<Item = u32> {
+        let first = self.records_before.get(&Value::from(inst)).map(|list| list.0);
+        std::iter::successors(first, |&record| link(self.next_record[record as usize]))
+    }
+}
