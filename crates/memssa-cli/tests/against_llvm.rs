@@ -19,7 +19,7 @@ fn judge(mode: &str, module: &Path) -> String {
 #[ignore = "needs LLVM 22"]
 fn our_own_modules_have_llvms_structure() {
     for folder in ["examples", "tests/traps", "crates/memssa-llvm/tests/answers"] {
-        for module in modules_in(folder) {
+        for module in modules_in(&repository(folder)) {
             assert!(judge("compare", &module).starts_with("loads="));
         }
     }
