@@ -213,3 +213,28 @@ fn unoptimised_ir_is_called_so() {
     assert!(why(&["-"], raw).1.contains("is not optimised"));
     assert!(!why(&["-"], &looping("f", "", COPY, "")).1.contains("is not optimised"));
 }
+
+#[test]
+fn a_baseline_shows_what_is_new_or_gone_and_fails_only_for_the_new() {
+    let module =
+        |names: &[&str]| names.iter().map(|it| looping(it, "", COPY, "")).collect::<String>();
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("old.json");
+    let compare = |names: &[&str]| {
+        why(&["-", "--format", "short", "--baseline", path.to_str().unwrap()], &module(names))
+    };
+    fs::write(&path, report(&["--top", "0"], &module(&["kept", "fixed"])).to_string()).unwrap();
+
+    let (output, _, passes) = compare(&["fixed", "kept"]);
+    assert!(passes && output.is_empty(), "{output}");
+    let (output, _, passes) = compare(&["kept"]);
+    assert!(passes && output.starts_with("gone: ") && output.ends_with("in `fixed`\n"), "{output}");
+    let (output, errors, passes) = compare(&["kept", "added", "fixed"]);
+    assert!(!passes && errors.contains("new findings since the baseline: 1"), "{errors}");
+    assert!(output.starts_with("added: ") && output.lines().count() == 1, "{output}");
+
+    fs::write(&path, report(&["--top", "1"], &module(&["kept", "fixed"])).to_string()).unwrap();
+    assert!(compare(&["kept"]).1.contains("write it with `--top 0`"));
+    fs::write(&path, "[]").unwrap();
+    assert!(compare(&["kept"]).1.contains("is no report of"));
+}

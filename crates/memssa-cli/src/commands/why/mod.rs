@@ -1,5 +1,6 @@
 //! `memssa why`.
 
+mod baseline;
 mod search;
 mod text;
 
@@ -10,6 +11,7 @@ use anyhow::{Result, bail, ensure};
 use memssa_why::{Candidate, Group};
 use serde::Serialize;
 
+use self::baseline::{Baseline, Identity};
 use self::search::{Outcome, Position};
 use crate::diagnostic::{report, warn};
 use crate::document::JSON_VERSION;
@@ -28,9 +30,9 @@ pub struct Args {
     /// Optimised LLVM IR, as text, bitcode or archives of bitcode, or folders to search for `.ll` and `.bc` files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Explain the loads and stores at this place, or inlined there. SOURCE is the end of a path
+    /// Explain the loads and stores at this place, or inlined there. SOURCE is the end of a path. May be repeated
     #[arg(long, value_name = "SOURCE:LINE[:COLUMN]")]
-    at: Option<Position>,
+    at: Vec<Position>,
     /// Explain the load that gives this value, or else the accesses through this pointer
     #[arg(long, value_name = "%NAME", requires = "function", conflicts_with = "at")]
     value: Option<String>,
@@ -40,6 +42,9 @@ pub struct Args {
     /// Show only code from source files whose path holds this text. May be repeated
     #[arg(long, value_name = "TEXT")]
     filter: Vec<String>,
+    /// Show only what is new or gone since this report of `--top 0 --format json`, and fail if something is new
+    #[arg(long, value_name = "OLD.json")]
+    baseline: Option<PathBuf>,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -61,6 +66,8 @@ Examples:
 enum Format {
     /// Diagnostics with source excerpts
     Text,
+    /// One line for each access, as `file:line:column: message`, for editors
+    Short,
     /// One object, as docs/json.md describes
     Json,
 }
@@ -72,20 +79,24 @@ struct Report {
     /// How many accesses there are to explain, whether or not they are among the groups.
     total: usize,
     groups: Vec<Group>,
+    /// With a baseline, its findings that are no longer there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gone: Option<Vec<Identity>>,
 }
 
 impl Args {
     fn is_survey(&self) -> bool {
-        self.at.is_none() && self.options.function.is_none()
+        self.at.is_empty() && self.options.function.is_none()
     }
 
     fn top(&self) -> usize {
-        let top = self.top.or(self.is_survey().then_some(TOP));
+        let top = self.top.or((self.is_survey() && self.baseline.is_none()).then_some(TOP));
         top.filter(|&top| top != 0).unwrap_or(usize::MAX)
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let files = link::files(&args.paths)?;
     if files.len() > 1 {
         args.options.link(files.iter().map(|file| Member::Optional(file)))?;
@@ -110,20 +121,25 @@ pub fn run(args: &Args) -> Result<()> {
     if all.findings.is_empty() {
         explain_nothing(args, &mut all)?;
     }
+    args.at.iter().enumerate().try_for_each(|(index, at)| check_place(at, index, &all))?;
 
     let mut groups = Group::gather(all.findings);
+    let gone = baseline.map(|baseline| baseline.subtract(&mut groups));
     let found = groups.iter().map(|group| group.findings.len()).sum();
     groups.truncate(args.top());
-    let total = Candidate::rank(all.candidates).len().max(found);
-    let report = Report { version: JSON_VERSION, warnings, total, groups };
+    let total =
+        if gone.is_some() { found } else { Candidate::rank(all.candidates).len().max(found) };
+    let report = Report { version: JSON_VERSION, warnings, total, groups, gone };
     let (sources, mut output) = (Sources::new(&args.sources), Output::stdout());
     output.write(&match args.format {
         Format::Text => text::render(&report, &sources).into_bytes(),
+        Format::Short => text::render_short(&report, &sources).into_bytes(),
         Format::Json => (serde_json::to_string_pretty(&report)? + "\n").into_bytes(),
     })?;
     output.finish()?;
     sources.problems().iter().for_each(|problem| warn(problem));
     ensure!(failures.is_empty(), "{} of {} inputs could not be read", failures.len(), files.len());
+    ensure!(report.gone.is_none() || total == 0, "new findings since the baseline: {total}");
     Ok(())
 }
 
@@ -141,7 +157,7 @@ fn warnings(all: &Outcome, files: usize) -> Vec<String> {
     warning(&all.unoptimised, raw).into_iter().chain(warning(&all.without_lines, bare)).collect()
 }
 
-/// Fails if the user named a place that is not there.
+/// Fails if the user named a function or a value that is not there.
 fn explain_nothing(args: &Args, all: &mut Outcome) -> Result<()> {
     if let Some(name) = args.options.function.as_ref().filter(|_| all.functions == 0) {
         let inputs = match &args.paths[..] {
@@ -153,14 +169,22 @@ fn explain_nothing(args: &Args, all: &mut Outcome) -> Result<()> {
     if let Some(value) = &args.value {
         bail!("the function has no load that gives `{value}`, and no load or store through it");
     }
-    let Some(at) = &args.at else { return Ok(()) };
-    let mut near: Vec<_> = all.positions.iter().collect();
+    Ok(())
+}
+
+/// Fails if no access is at the place that the `--at` with this index names.
+fn check_place(at: &Position, index: usize, all: &Outcome) -> Result<()> {
+    let in_file = all.positions.iter().filter(|position| position.0 == index);
+    let mut near: Vec<_> = in_file.map(|&(_, line, column)| (line, column)).collect();
+    if near.iter().any(|&(line, column)| at.is_at(line, column)) {
+        return Ok(());
+    }
     ensure!(
         !near.is_empty(),
         "no load or store comes from a file whose path ends in {}",
         at.file.display()
     );
-    if !near.iter().any(|&&(line, _)| line == at.line) {
+    if !near.iter().any(|&(line, _)| line == at.line) {
         near.dedup_by_key(|it| it.0);
     }
     near.sort_by_key(|(line, _)| line.abs_diff(at.line));

@@ -65,8 +65,8 @@ pub struct Outcome {
     pub modules: usize,
     pub functions: usize,
     pub near_names: Vec<(f64, String)>,
-    /// The lines and columns that have accesses, in the file of `--at`.
-    pub positions: BTreeSet<(u32, u32)>,
+    /// The lines and columns that have accesses, in the file of each `--at`, after its index.
+    pub positions: BTreeSet<(usize, u32, u32)>,
 }
 
 impl Outcome {
@@ -128,8 +128,10 @@ fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
     found.into_iter().for_each(|found| outcome.absorb(found));
 
     outcome.candidates = Candidate::rank(outcome.candidates);
+    // Any finding may be a new one.
+    let top = if args.baseline.is_some() { usize::MAX } else { args.top() };
     let mut by_function: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for candidate in hottest(&outcome.candidates, args.top()) {
+    for candidate in hottest(&outcome.candidates, top) {
         by_function.entry(candidate.place.handle.0).or_default().push(candidate);
     }
     let work: Vec<_> =
@@ -177,10 +179,14 @@ fn search<'s>(
     let is_access = |&inst: &Inst| matches!(function[inst].opcode(), Opcode::Load | Opcode::Store);
     let accesses = function.all_insts().filter(is_access);
     let place = |inst| explainer.place(function, inst);
-    let (mut places, limit): (Vec<_>, _) = match (&args.at, &args.value) {
-        (Some(at), _) => {
+    let (mut places, limit): (Vec<_>, _) = match (&args.at[..], &args.value) {
+        ([_, ..], _) => {
             let led = |inst| {
-                let index = at.find(&explainer.frames(function, inst), &mut outcome.positions)?;
+                let frames = explainer.frames(function, inst);
+                let each = args.at.iter().enumerate();
+                let index = each
+                    .filter_map(|(number, at)| at.find(number, &frames, &mut outcome.positions))
+                    .max()?;
                 Some(Arc::new(place(inst).led_by(index)))
             };
             (accesses.filter_map(led).collect(), usize::MAX)
@@ -195,7 +201,7 @@ fn search<'s>(
         let inquiry = explainer.open(function);
         outcome.findings = places.into_iter().map(|it| inquiry.explain_at(it, limit)).collect();
     }
-    if args.at.is_none() && args.value.is_none() {
+    if args.at.is_empty() && args.value.is_none() {
         outcome.findings.retain(|finding| finding.situation != Situation::Needed);
     }
     outcome
@@ -203,13 +209,20 @@ fn search<'s>(
 
 impl Position {
     /// The outermost of `frames` that is here. Notes all that are in this file.
-    fn find(&self, frames: &[Frame], seen: &mut BTreeSet<(u32, u32)>) -> Option<usize> {
+    fn find(
+        &self,
+        number: usize,
+        frames: &[Frame],
+        seen: &mut BTreeSet<(usize, u32, u32)>,
+    ) -> Option<usize> {
         let in_file =
             frames.iter().enumerate().filter(|(_, it)| it.file.path.ends_with(&self.file));
-        seen.extend(in_file.clone().map(|(_, frame)| (frame.line, frame.column)));
-        let is_here =
-            |it: &Frame| it.line == self.line && self.column.is_none_or(|own| own == it.column);
-        in_file.rev().find(|(_, frame)| is_here(frame)).map(|it| it.0)
+        seen.extend(in_file.clone().map(|(_, frame)| (number, frame.line, frame.column)));
+        in_file.rev().find(|(_, frame)| self.is_at(frame.line, frame.column)).map(|it| it.0)
+    }
+
+    pub fn is_at(&self, line: u32, column: u32) -> bool {
+        line == self.line && self.column.is_none_or(|own| own == column)
     }
 }
 

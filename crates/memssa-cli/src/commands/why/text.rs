@@ -20,13 +20,32 @@ pub fn render(report: &Report, sources: &Sources) -> String {
         .map(|group| renderer.render(&Writer { sources }.group(group)) + "\n\n");
     let shown: usize = report.groups.iter().map(|group| group.findings.len()).sum();
     let summary = match report.total {
+        0 if report.gone.is_some() => "Nothing is new since the baseline.\n".into(),
         0 => "No load or store stays in a loop at a constant address.\n".into(),
         total if total > shown => {
             format!("{shown} of {total} accesses shown; `--top N` shows more groups.\n")
         }
         _ => String::new(),
     };
-    groups.chain([summary]).collect::<String>().trim_end().to_owned() + "\n"
+    groups.chain(gone(report)).chain([summary]).collect::<String>().trim_end().to_owned() + "\n"
+}
+
+/// A line for each finding, with its first obstacle and its first remedy.
+pub fn render_short(report: &Report, sources: &Sources) -> String {
+    let line = |finding: &Finding| {
+        let place = &finding.place;
+        let position = place.frame().map_or(place.function.to_string(), |it| sources.position(it));
+        let obstacle = finding.obstacles.first().map(|it| format!(" [{}]", it.reason.code()));
+        let remedy = finding.remedies.first().map(|it| format!("; help: {}", it.advice));
+        let ending: String = obstacle.into_iter().chain(remedy).collect();
+        one_line(&format!("{position}: {}, in `{}`{ending}", finding.message, owner(place))) + "\n"
+    };
+    report.groups.iter().flat_map(|group| &group.findings).map(line).chain(gone(report)).collect()
+}
+
+fn gone(report: &Report) -> impl Iterator<Item = String> {
+    let each = report.gone.iter().flatten();
+    each.map(|it| one_line(&format!("gone: {}, in `{}`", it.message, it.function)) + "\n")
 }
 
 struct Writer<'s> {
