@@ -122,7 +122,17 @@ macro_rules! programs {
 programs! {
     accumulator.c arguments.c barrier.c char_store.c conditional.c escaped.c flexible.c inside_callee.c
     only_we_prove.c repeated.c same_object.c two_causes.c unknown_callee.c volatile.c
-    atomic.cpp member.cpp virtual_call.cpp
+    atomic.cpp by_value.cpp exit_test.cpp member.cpp virtual_call.cpp vtable.cpp
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_class_that_is_passed_by_value_is_to_become_a_reference() {
+    let found = findings("by_value.cpp", include_str!("why/by_value.cpp"), 5, Debug::Full);
+    assert_eq!(
+        found[0]["remedies"][0]["advice"],
+        "let `each` take `row` as a `__restrict` reference"
+    );
 }
 
 #[test]

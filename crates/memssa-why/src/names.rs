@@ -81,12 +81,21 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
 
     /// The name of a parameter of the function itself.
     pub fn parameter(&self, parameter: Value) -> Option<String> {
+        self.own_variable(parameter).map(|(name, _)| name)
+    }
+
+    /// Whether a parameter is the address of a class that the source passes by value.
+    pub fn is_passed_by_value(&self, parameter: Value) -> bool {
+        self.own_variable(parameter).is_some_and(|(_, is_object)| is_object)
+    }
+
+    fn own_variable(&self, parameter: Value) -> Option<(String, bool)> {
         let own = self.module().attachment(self.function().global(), MetadataKind::Dbg)?;
-        self.variables.get(&parameter)?.iter().find_map(|&(variable, _)| {
+        self.variables.get(&parameter)?.iter().find_map(|&(variable, is_object)| {
             let data = self.positions.node(Some(variable))?;
             let is_own =
                 data.field("scope") == Metadata::Node(own) && data.field("arg") != Metadata::Null;
-            text(&data, "name").filter(|_| is_own)
+            Some((text(&data, "name").filter(|_| is_own)?, is_object))
         })
     }
 

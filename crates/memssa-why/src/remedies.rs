@@ -4,8 +4,9 @@
 //! left in the way by LLVM's rules, and the motion is safe. A local copy does the compiler's work
 //! by hand, so it is offered if the motion is safe and nothing is known to touch the bytes.
 
+use hashbrown::HashSet;
 use memssa::Cause;
-use memssa_ir::{Arg, Global, Inst, Name, Value};
+use memssa_ir::{Arg, Global, Inst, Name, Opcode, Value};
 
 use crate::address::{Address, object};
 use crate::analysis::Blocker;
@@ -42,7 +43,7 @@ impl Inquiry<'_, '_, '_> {
                 || self.barrier(case.inst, blocker).is_some()
                 || self.trail(case.inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
         };
-        if case.blockers.iter().any(is_settled) {
+        if case.blockers.iter().any(is_settled) || self.is_only_exit_test(case) {
             return Vec::new();
         }
         let mut confirmed: Vec<Promises> = Vec::new();
@@ -54,6 +55,54 @@ impl Inquiry<'_, '_, '_> {
         }
         let promised = confirmed.iter().map(|promises| self.promise(promises));
         promised.chain(self.local_copy(case, at, subject)).collect()
+    }
+
+    /// Whether the loop ends only once the loaded value changes, so that something in it must.
+    ///
+    /// ```c
+    /// while (list->size) drop(list->items[0]);
+    /// ```
+    fn is_only_exit_test(&self, case: &Case) -> bool {
+        let Some(cycle) = case.cycle else { return false };
+        let function = self.function;
+        let ends = self.loops.blocks(cycle).filter_map(|block| function.terminator(block));
+        let leaves = |&end: &Inst| {
+            let mut firsts =
+                function.successors(function[end].block()).filter_map(|it| function.first_inst(it));
+            function.call(end).is_none() && firsts.any(|first| !self.loops.contains(cycle, first))
+        };
+        let conditions = ends.filter(leaves).filter_map(|end| function.operands(end).first());
+        let (mut pending, mut seen): (Vec<_>, _) = (conditions.copied().collect(), HashSet::new());
+        let mut is_tested = false;
+        while let Some(value) = pending.pop() {
+            let inside =
+                value.as_inst().filter(|&it| self.loops.contains(cycle, it) && seen.insert(it));
+            let Some(inst) = inside else { continue };
+            match function[inst].opcode() {
+                Opcode::Load if self.is_same_access(case.inst, inst) => is_tested = true,
+                Opcode::Load | Opcode::Call => return false,
+                _ if self.host.is_speculatable(inst) => pending.extend(function.operands(inst)),
+                _ => return false,
+            }
+        }
+        is_tested
+    }
+
+    /// Whether `load` gets the table in which a call looks up a method of the same object.
+    fn loads_vtable(&self, load: Inst) -> bool {
+        let function = self.function;
+        let users = |value: Inst| function.uses(value.into()).map(|it| it.user);
+        let slots = users(load).filter(|&it| function[it].opcode() == Opcode::GetElementPtr);
+        let methods =
+            slots.chain([load]).flat_map(users).filter(|&it| function[it].opcode() == Opcode::Load);
+        let is_virtual = |method: Inst| {
+            users(method).filter_map(|it| function.call(it)).any(|call| {
+                call.callee() == method.into()
+                    && call.args().iter().any(|&it| Some(it) == function.address(load))
+            })
+        };
+        let is_cpp = self.host.module()[function.global()].name.bytes().starts_with(b"_Z");
+        is_cpp && !self.is_rust() && methods.into_iter().any(is_virtual)
     }
 
     /// The sets of promises that are worth trying, smallest first.
@@ -112,7 +161,10 @@ impl Inquiry<'_, '_, '_> {
                 let advice = format!("let `{owner}` take {name} as `&mut T`");
                 (Change::ExclusiveReference { parameter }, advice)
             } else if name == "`this`" {
-                let advice = format!("pass the object to `{owner}` as a `__restrict` parameter, not as `this`");
+                let advice = format!("add `__restrict` after the parameters of `{owner}`, where `const` would stand");
+                (Change::Restrict { parameter }, advice)
+            } else if self.names().is_passed_by_value(Arg::new(parameter as usize).into()) {
+                let advice = format!("let `{owner}` take {name} as a `__restrict` reference");
                 (Change::Restrict { parameter }, advice)
             } else {
                 let advice = format!("add `__restrict` to {name} in the definition of `{owner}`");
@@ -139,7 +191,7 @@ impl Inquiry<'_, '_, '_> {
                 "reborrow the vector as a slice before the loop, as in `let items = &mut vector[..]`".into(),
                 "the loop does not resize or replace the vector, which the borrow checker will verify".into(),
             ),
-            _ if !is_safe => return None,
+                        _ if !is_safe || self.loads_vtable(case.inst) => return None,
             (Some(_), Action::Load) => (
                 Change::LocalCopy,
                 format!("copy {name} into a local variable before the loop"),

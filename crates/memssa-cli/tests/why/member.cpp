@@ -9,8 +9,6 @@ void Image::fill(int colour) {
     pixels[x] = colour;           // obstacle may-overlap
 }
 
-// restrict 0: void fill(int colour); => static void fill(Image *, int colour);
-// restrict 0: Image::fill(int => Image::fill(Image *__restrict self, int
-// restrict 0: < width => < self->width
-// restrict 0: pixels[x] => self->pixels[x]
+// restrict 0: void fill(int colour); => void fill(int colour) __restrict;
+// restrict 0: (int colour) { => (int colour) __restrict {
 // local-copy: x = 0; x < width => x = 0, w = width; x < w
