@@ -122,7 +122,7 @@ macro_rules! programs {
 programs! {
     accumulator.c arguments.c barrier.c char_store.c conditional.c escaped.c flexible.c inside_callee.c
     only_we_prove.c repeated.c same_object.c two_causes.c unknown_callee.c volatile.c
-    atomic.cpp by_value.cpp exit_test.cpp member.cpp virtual_call.cpp vtable.cpp
+    atomic.cpp by_value.cpp exit_test.cpp exit_test_beside.cpp member.cpp virtual_call.cpp vtable.cpp
 }
 
 #[test]

@@ -6,6 +6,7 @@
 
 use hashbrown::HashSet;
 use memssa::Cause;
+use memssa::flow::Cycle;
 use memssa_ir::{Arg, Global, Inst, Name, Opcode, Value};
 
 use crate::address::{Address, object};
@@ -43,12 +44,18 @@ impl Inquiry<'_, '_, '_> {
                 || self.barrier(case.inst, blocker).is_some()
                 || self.trail(case.inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
         };
-        if case.blockers.iter().any(is_settled) || self.is_only_exit_test(case) {
+        let exit_test = case.cycle.and_then(|cycle| Some((cycle, self.only_exit_test(cycle)?)));
+        let is_exit_test = exit_test.is_some_and(|(_, load)| self.is_same_access(case.inst, load));
+        if case.blockers.iter().any(is_settled) || is_exit_test {
             return Vec::new();
         }
         let mut confirmed: Vec<Promises> = Vec::new();
         for promises in self.proposals(case) {
-            if !confirmed.iter().any(|less| promises.include(less)) && self.confirm(case, &promises)
+            let can_end =
+                |(cycle, load)| !self.assuming(&promises).writes_in(cycle, load).is_empty();
+            if !confirmed.iter().any(|less| promises.include(less))
+                && self.confirm(case, &promises)
+                && exit_test.is_none_or(can_end)
             {
                 confirmed.push(promises);
             }
@@ -57,13 +64,12 @@ impl Inquiry<'_, '_, '_> {
         promised.chain(self.local_copy(case, at, subject)).collect()
     }
 
-    /// Whether the loop ends only once the loaded value changes, so that something in it must.
+    /// The load whose value must change for `cycle` to end. No true promise rules that change out.
     ///
     /// ```c
     /// while (list->size) drop(list->items[0]);
     /// ```
-    fn is_only_exit_test(&self, case: &Case) -> bool {
-        let Some(cycle) = case.cycle else { return false };
+    fn only_exit_test(&self, cycle: Cycle) -> Option<Inst> {
         let function = self.function;
         let ends = self.loops.blocks(cycle).filter_map(|block| function.terminator(block));
         let leaves = |&end: &Inst| {
@@ -73,19 +79,21 @@ impl Inquiry<'_, '_, '_> {
         };
         let conditions = ends.filter(leaves).filter_map(|end| function.operands(end).first());
         let (mut pending, mut seen): (Vec<_>, _) = (conditions.copied().collect(), HashSet::new());
-        let mut is_tested = false;
+        let mut tested = None;
         while let Some(value) = pending.pop() {
             let inside =
                 value.as_inst().filter(|&it| self.loops.contains(cycle, it) && seen.insert(it));
             let Some(inst) = inside else { continue };
             match function[inst].opcode() {
-                Opcode::Load if self.is_same_access(case.inst, inst) => is_tested = true,
-                Opcode::Load | Opcode::Call => return false,
+                Opcode::Load if self.is_same_access(*tested.get_or_insert(inst), inst) => {
+                    pending.extend(function.address(inst));
+                }
+                Opcode::Load | Opcode::Call => return None,
                 _ if self.host.is_speculatable(inst) => pending.extend(function.operands(inst)),
-                _ => return false,
+                _ => return None,
             }
         }
-        is_tested
+        tested
     }
 
     /// Whether `load` gets the table in which a call looks up a method of the same object.
