@@ -110,16 +110,19 @@ impl MemorySsa {
         self.cache.counters
     }
 
-    /// Checks that the graph is the one that `host` calls for, that the description does not
-    /// contradict itself, and that no edit has gone unreported.
+    /// Checks that the graph is the one that `host` calls for. At [`Level::Thorough`] it also checks
+    /// that the description does not contradict itself, and that no edit has gone unreported.
     ///
     /// # Errors
     /// The first fault found.
     pub fn verify(&self, host: &impl Host, level: Level) -> Result<(), VerifyError> {
         self.graph.verify(host, level)?;
+        if level == Level::Cheap {
+            return Ok(());
+        }
         verify_description(host, &self.graph.model)?;
         // Answers from before a replacement may be weaker than new ones.
-        if level == Level::Cheap || self.graph.model.has_replacements() {
+        if self.graph.model.has_replacements() {
             return Ok(());
         }
         let cache = &mut Cache::with_effort(Effort::Plain);

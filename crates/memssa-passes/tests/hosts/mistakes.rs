@@ -216,7 +216,7 @@ fn verify_finds_an_edit_that_was_not_reported() {
     let mut subject = function(&[(&[store(0, 2)], &[])]);
     let ssa = MemorySsa::new(&subject);
     subject.function.ops[4].0 = store(1, 2);
-    let error = ssa.verify(&subject, Level::Cheap).unwrap_err();
+    let error = ssa.verify(&subject, Level::Thorough).unwrap_err();
     assert_eq!(error, VerifyError::Outdated(Inst::new(4)));
     assert_eq!(error.to_string(), "inst4 has changed, and the updater was not told");
 }
@@ -227,7 +227,7 @@ fn verify_finds_a_width_of_no_bits() {
     let mut subject = function(&[(&[Op::Choose, step, load(5)], &[])]);
     subject.flaw = Some(Flaw::Width);
     assert_eq!(
-        MemorySsa::new(&subject).verify(&subject, Level::Cheap),
+        MemorySsa::new(&subject).verify(&subject, Level::Thorough),
         Err(VerifyError::Width(v(4)))
     );
 }
@@ -235,7 +235,7 @@ fn verify_finds_a_width_of_no_bits() {
 #[test]
 fn verify_finds_a_use_before_its_definition() {
     let mut subject = function(&[(&[Op::Print(Value::new(5)), Op::Choose], &[])]);
-    let verdict = |subject: &Subject| MemorySsa::new(subject).verify(subject, Level::Cheap);
+    let verdict = |subject: &Subject| MemorySsa::new(subject).verify(subject, Level::Thorough);
     assert_eq!(verdict(&subject), Err(VerifyError::Operand(Inst::new(4), Value::new(5))));
     subject.function.blocks[0].reverse();
     assert_eq!(verdict(&subject), Ok(()));

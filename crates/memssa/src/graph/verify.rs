@@ -15,10 +15,10 @@ mod tests;
 /// How much to verify.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// The structure and the description, in nearly linear time.
+    /// The structure, in nearly linear time.
     Cheap,
-    /// Also the dominators and phis against fresh ones, and each cached clobber against the plain
-    /// walker. That can take quadratic time.
+    /// Also the description, the dominators and phis against fresh ones, and each cached clobber
+    /// against the plain walker. That can take quadratic time.
     Thorough,
 }
 
