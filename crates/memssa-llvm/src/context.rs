@@ -87,7 +87,6 @@ impl<'m, 'a> Context<'m, 'a> {
     }
 
     /// The module.
-
     pub fn module(&self) -> &'m Module<'a> {
         self.module
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use memssa::{Summaries, Symbol, SymbolInfo};
+use memssa::{Spaces, Summaries, Symbol, SymbolInfo};
 use memssa_ir::{Global, GlobalKind, Linkage, Module, ParamFlags};
 
 use crate::context::Context;
@@ -174,7 +174,8 @@ impl Link {
 
     /// Solves the [symbols](Context::symbols) of the modules. Nothing is known of one that is left out.
     pub fn solve(&mut self, symbols: impl IntoIterator<Item = (Symbol, SymbolInfo)>) {
-        let mut all = vec![SymbolInfo::default(); self.symbol_count];
+        let unknown = SymbolInfo { spaces: Spaces::MAIN, ..SymbolInfo::default() };
+        let mut all = vec![unknown; self.symbol_count];
         for (symbol, info) in symbols {
             all[symbol.index()] = info;
         }

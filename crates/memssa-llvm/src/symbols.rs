@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use memssa::{Facts, Summaries, Summariser, Symbol, SymbolInfo};
+use memssa::{Facts, Spaces, Summaries, Summariser, Symbol, SymbolInfo};
 use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, GlobalKind, Module};
 
 use crate::context::Context;
@@ -66,7 +66,7 @@ impl Context<'_, '_> {
                     && self.bindings.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),
                 initial_pointers: (!exposed).then(|| initial_pointers(self, global)).flatten(),
-                ..SymbolInfo::default()
+                spaces: Spaces::MAIN,
             };
             (self.symbol(global), info)
         })

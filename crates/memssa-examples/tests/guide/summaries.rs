@@ -63,3 +63,56 @@ fn a_function_without_a_body_may_do_anything() {
     assert_eq!((declared.parameter(70), declared.captures(70)), (Mode::BOTH, true));
     assert!(summaries.function(Symbol::new(5)).is_none());
 }
+
+/// One block, whose instructions touch the private global in a space of its own, or call function 0.
+struct Elsewhere<'s>(&'s [Option<Mode>], Option<&'s Summaries>);
+
+impl Host for Elsewhere<'_> {
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        [Block::new(0)].into_iter()
+    }
+
+    fn successors(&self, _: Block) -> impl Iterator<Item = Block> {
+        [].into_iter()
+    }
+
+    fn instructions(&self, _: Block) -> impl Iterator<Item = Inst> {
+        (0..self.0.len()).map(Inst::new)
+    }
+
+    fn effects(&self, inst: Inst, effects: &mut Effects) {
+        let global =
+            Location { spaces: Spaces(1 << 1), ..Location::new(Value::new(0), Size::Exactly(8)) };
+        match self.0[inst.index()] {
+            Some(mode) => effects.add(mode, global),
+            None => {
+                effects.call(memssa::Call::new(memssa::Callee::Direct(Symbol::new(0)), None), [])
+            }
+        }
+        effects.operands([]);
+    }
+
+    fn site(&self, _: Value) -> Site {
+        Site::Outside
+    }
+
+    fn pointer(&self, _: Value) -> Pointer {
+        Pointer::Object(Object::new(Origin::Global(Symbol::new(1))))
+    }
+
+    fn summaries(&self) -> Option<&Summaries> {
+        self.1
+    }
+}
+
+#[test]
+fn a_global_whose_spaces_are_not_given_may_lie_in_any() {
+    let facts = Some(Summariser::default().facts(&Elsewhere(&[Some(Mode::WRITE)], None), []));
+    let callee = SymbolInfo { facts, replaceable: false, ..SymbolInfo::default() };
+    let summaries =
+        Summaries::solve([callee, SymbolInfo { exposed: false, ..SymbolInfo::default() }]);
+    let caller = Elsewhere(&[None, Some(Mode::READ)], Some(&summaries));
+    let mut ssa = MemorySsa::new(&caller);
+    let [call, load] = [0, 1].map(|inst| ssa.graph().access(Inst::new(inst)).unwrap());
+    assert_eq!(ssa.walker(&caller).clobber(load), call);
+}

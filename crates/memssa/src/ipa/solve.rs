@@ -38,7 +38,7 @@ impl Default for SymbolInfo {
             exposed: true,
             self_contained: false,
             initial_pointers: None,
-            spaces: Spaces::MAIN,
+            spaces: Spaces::ALL,
         }
     }
 }

@@ -175,7 +175,8 @@ impl Effects {
     }
 
     /// It leaves nothing worth reading in the object that starts at the pointer of `object`, as
-    /// `free` and lifetime markers do. That counts as a write.
+    /// `free` and lifetime markers do. That counts as a write. It must hold even if the instruction
+    /// traps or unwinds, so describe one that can fail first with [`write`](Self::write).
     pub fn discard(&mut self, object: Location) {
         self.write(object);
         self.is(Shape::Discard, Some(object.pointer));

@@ -10,7 +10,6 @@ use crate::handles::{Class, Symbol};
 
 entity! {
     /// A set of globals or of alias classes.
-
     pub(crate) MemberSet, "globals"
 }
 
