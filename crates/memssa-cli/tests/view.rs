@@ -104,15 +104,37 @@ fn a_page_never_replaces_its_input() {
 }
 
 #[test]
-#[ignore = "needs chromium, and `npm ci`"]
+fn a_page_grows_in_step_with_a_switch_that_each_case_quotes() {
+    let size = |count: usize| {
+        let labels: String = (0..count).map(|n| format!("i32 {n}, label %case{n}\n")).collect();
+        let case = |n| format!("case{n}: store i32 {n}, ptr %p\n br label %next\n");
+        let module = format!(
+            "define void @f(ptr noalias %p) {{
+            entry: br label %next
+            next: %op = call i32 @read() memory(none)
+              switch i32 %op, label %done [{labels}]
+            {} done: ret void }}
+            declare i32 @read()",
+            (0..count).map(case).collect::<String>(),
+        );
+        let folder = TempDir::new().unwrap();
+        let page = folder.path().join("page.html");
+        succeed(memssa(&["view", "-", "-o"]).arg(&page), module.as_bytes());
+        let data = unpacked(&page);
+        assert!(data.matches("switch i32 %op").count() > count);
+        data.len()
+    };
+    assert!(size(200) < 12 * size(20));
+}
+
+#[test]
+#[ignore = "needs chromium, firefox-esr, LLVM, and `npm ci`"]
 fn a_page_works_in_a_browser() {
-    let folder = TempDir::new().unwrap();
-    let page = folder.path().join("page.html");
-    view(&page, &[]);
-    succeed(
-        Command::new("node").arg(repository("crates/memssa-cli/tests/view/browser.mjs")).arg(page),
-        b"",
-    );
+    let mut node = Command::new("node");
+    node.arg(repository("crates/memssa-cli/tests/view/browser.mjs"));
+    let output = feed(node.env("MEMSSA", env!("CARGO_BIN_EXE_memssa")), b"");
+    let said = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&said));
 }
 
 #[test]

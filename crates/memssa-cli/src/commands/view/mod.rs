@@ -27,10 +27,13 @@ use crate::sources::{self, Sources};
 
 const TEMPLATE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 10] = [
     concat!("/* dagre\n", include_str!("page/vendor/dagre.LICENSE"), "*/"),
     include_str!("page/vendor/dagre.min.js"),
     include_str!("page/widgets.js"),
+    include_str!("page/names.js"),
+    include_str!("page/model.js"),
+    include_str!("page/functions.js"),
     include_str!("page/graph.js"),
     include_str!("page/details.js"),
     include_str!("page/panes.js"),

@@ -11,8 +11,10 @@ use super::excerpts::{Excerpt, located};
 use crate::document::{Block, Document, NodeKind};
 use crate::sources::Sources;
 
-/// How many obstacles and readers an access lists.
+/// How many obstacles an access lists.
 const MAX_LISTED: usize = 12;
+/// How many characters of an instruction are quoted. Each case of a `switch` may quote it.
+const MAX_QUOTED: usize = 100;
 /// Each explanation may look at every access, so a function gets no more than this over its size.
 const BUDGET: usize = 200_000_000;
 
@@ -35,9 +37,9 @@ pub struct Sheet {
     pub source: Vec<Excerpt>,
 }
 
-/// Its text, the index of its access, and its file and line. A label has no indentation.
+/// Its text, the index of its access, and its file, line and column. A label has no indentation.
 #[derive(Serialize)]
-struct Row(String, Option<usize>, Option<(usize, u32)>);
+struct Row(String, Option<usize>, Option<(usize, u32, u32)>);
 
 #[derive(Serialize)]
 struct Access {
@@ -45,9 +47,10 @@ struct Access {
     annotation: String,
     block: usize,
     clobber: Option<usize>,
+    /// The defining access, or the incoming accesses of a phi.
     operands: Vec<usize>,
-    /// The first few, and how many there are.
-    readers: Option<(Vec<usize>, usize)>,
+    /// A [`bit_set`], since each of thousands of calls can have thousands.
+    readers: Option<String>,
     chain: Vec<String>,
     why: Option<Why>,
 }
@@ -55,6 +58,7 @@ struct Access {
 #[derive(Serialize)]
 struct Why {
     message: String,
+    subject: Option<String>,
     situation: Situation,
     earlier: Option<Mention>,
     obstacles: Vec<(Reason, Vec<Mention>)>,
@@ -91,13 +95,9 @@ impl Sheet {
         let accesses: Vec<_> = nodes()
             .map(|(node, id)| {
                 let (handle, inst) = node.handle;
-                let readers = (node.kind == NodeKind::Def && is_explained_whole).then(|| {
-                    let mut all: Vec<_> =
-                        walker.readers(handle).iter().map(|it| by_handle[it]).collect();
-                    // Those that follow the def come first.
-                    all.sort_unstable_by_key(|&reader| (reader < id, reader));
-                    (all.iter().copied().take(MAX_LISTED).collect(), all.len())
-                });
+                let readers = (node.kind == NodeKind::Def && is_explained_whole)
+                    .then(|| bit_set(walker.readers(handle).iter().map(|it| by_handle[it])));
+                let incoming = node.incoming.iter().map(|edge| edge.access);
                 let explained = inst.filter(|&it| function.address(it).is_some() && id < detailed);
                 let link = |it| format!("{} in {}", sources.position(it), it.function);
                 Access {
@@ -105,7 +105,7 @@ impl Sheet {
                     annotation: document.annotation(node),
                     block: node.block,
                     clobber: node.clobber,
-                    operands: node.incoming.iter().map(|edge| edge.access).collect(),
+                    operands: incoming.chain(node.defining).collect(),
                     readers,
                     chain: node.frames.iter().map(link).collect(),
                     why: explained.map(|inst| links.why(inquiry.explain(inst, MAX_LISTED))),
@@ -147,12 +147,13 @@ impl Links<'_> {
             rows.extend(phi.map(|(id, _)| Row("  ".into(), Some(id), None)));
             for inst in function.insts(block) {
                 let place = located(function, inst, explainer);
-                let position = place.as_deref().and_then(Place::frame).map(|frame| {
+                let frame = place.as_deref().and_then(Place::frame);
+                let position = frame.filter(|frame| frame.line != 0).map(|frame| {
                     let id = *ids.entry(frame.file.clone()).or_insert_with(|| {
                         files.push(self.sources.name(&frame.file));
                         files.len() - 1
                     });
-                    (id, frame.line)
+                    (id, frame.line, frame.column)
                 });
                 rows.push(Row(
                     ["  ", &explainer.text(function, inst)].concat(),
@@ -173,6 +174,7 @@ impl Links<'_> {
         });
         Why {
             message: finding.message,
+            subject: finding.subject,
             situation: finding.situation,
             earlier: finding
                 .earlier
@@ -190,9 +192,26 @@ impl Links<'_> {
                 let name = frame.file.path.file_name().unwrap_or_default();
                 format!("{}:{}:{}", name.display(), frame.line, frame.column)
             }
-            None => place.instruction.clone(),
+            None => shortened(&place.instruction),
         };
         let access = own.and_then(|place| self.by_inst.get(&place.handle.1).copied());
         Mention { message, position: place.map(position), access }
     }
+}
+
+fn shortened(instruction: &str) -> String {
+    match instruction.char_indices().nth(MAX_QUOTED) {
+        Some((end, _)) => format!("{}…", &instruction[..end]),
+        None => instruction.into(),
+    }
+}
+
+/// Hexadecimal digits of four members each, lowest first.
+fn bit_set(members: impl Iterator<Item = usize>) -> String {
+    let mut digits = Vec::new();
+    for member in members {
+        digits.resize(digits.len().max(member / 4 + 1), 0);
+        digits[member / 4] |= 1 << (member % 4);
+    }
+    digits.into_iter().filter_map(|digit| char::from_digit(digit, 16)).collect()
 }

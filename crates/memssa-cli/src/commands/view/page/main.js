@@ -1,4 +1,4 @@
-// The address says what is on show. Clicks and keys only change the address.
+// Keeps the panes and the address in step with what is selected.
 "use strict";
 
 const packets = document.querySelectorAll("script[type='application/octet-stream']");
@@ -11,13 +11,15 @@ async function unpack(position) {
 }
 
 class Page {
+  /** Browsers refuse to change the address as often as a key repeats. */
+  static ADDRESS_DELAY = 100;
   /** @type {View | undefined} */
   view;
-  /** @type {Entry[]} */
-  listed = [];
-  search = /** @type {HTMLInputElement} */ (byId("search"));
+  /** @type {Promise<unknown>} */
+  pending = Promise.resolve();
+  frame = 0;
+  timer = 0;
   about = /** @type {HTMLDialogElement} */ (byId("about"));
-  functions = new RowList(byId("functions"));
   source = new RowList(byId("source"));
   ir = new RowList(byId("ir"));
   graph = new FlowGraph(byId("graph"));
@@ -25,117 +27,165 @@ class Page {
   /** @param {Index} index */
   constructor(index) {
     this.index = index;
+    // The members of an archive may each have a function of the same name.
+    Map.groupBy(index.functions, (entry) => entry.name).forEach((same) => same.forEach((entry, copy) => (entry.copy = copy)));
+    this.functions = new FunctionList(index.functions);
     byId("module").textContent = index.title;
     byId("read").append(...(index.read.length ? index.read : ["None."]).map((file) => element("li", "code", file)));
     byId("problems").append(...index.problems.map((problem) => element("li", "", problem)));
     byId("about-button").classList.toggle("warn", index.problems.length > 0);
     byId("about-button").onclick = () => this.about.showModal();
     byId("theme").onclick = switchTheme;
-    byId("zoom-in").onclick = () => this.zoom(1.25);
-    byId("zoom-out").onclick = () => this.zoom(0.8);
-    this.search.oninput = () => this.list();
-    addEventListener("hashchange", () => this.follow());
+    addEventListener("hashchange", ({ newURL }) => this.enqueue(() => this.follow(new URL(newURL).hash)));
     addEventListener("keydown", (event) => this.press(event));
-    this.list();
+    this.enqueue(() => this.follow(location.hash));
   }
 
-  list() {
-    const words = this.search.value.toLowerCase().split(" ");
-    const { functions } = this.index;
-    const fits = (/** @type {string} */ name) => words.every((word) => name.toLowerCase().includes(word));
-    this.listed = functions.filter((entry) => fits(entry.demangled) || fits(entry.name));
-    if (this.search.value) this.listed.sort((a, b) => a.demangled.length - b.demangled.length);
-    this.functions.show(this.listed.length, (at) => {
-      const entry = this.listed[at];
-      const classes = entry === this.view?.entry ? "row is-selected" : "row";
-      const row = element("a", classes, element("span", "", entry.demangled), element("span", "badge", `${entry.findings || ""}`));
-      row.title = `${entry.demangled}\n${entry.findings} accesses stay in a loop or are repeated`;
-      return linkTo(row, entry);
-    });
-    byId("count").textContent = `${this.listed.length} of ${functions.length} functions`;
+  /**
+   * Each move starts where the last one ends, even if that has a function to unpack first.
+   * @param {() => unknown} move
+   */
+  enqueue(move) {
+    this.pending = this.pending.then(move).catch(reportError);
   }
 
-  /** Shows what the address names. */
-  async follow() {
-    const { hash } = location;
-    const wanted = new URLSearchParams(hash.slice(1));
+  /**
+   * Shows what an address names, and says so if the page does not have it.
+   * @param {string} hash
+   */
+  async follow(hash) {
+    clearTimeout(this.timer);
+    const { function: name, copy = "0", access, block } = Object.fromEntries(new URLSearchParams(hash.slice(1)));
     const { functions } = this.index;
-    const entry = functions.find((it) => it.name === wanted.get("function")) ?? functions.find((it) => it.findings) ?? functions[0];
+    const named = functions.find((it) => it.name === name && `${it.copy}` === copy);
+    const entry = named ?? functions.find((it) => it.findings) ?? functions[0];
+    if (!entry) return notify("This module defines no functions.");
+    const sheet = await this.load(entry);
+    /** @type {(text: string | undefined, all: unknown[]) => number | undefined} */
+    const find = (text, all) => (named && /^\d+$/.test(text ?? "") && Number(text) < all.length ? Number(text) : undefined);
+    const [id, blockId] = [find(access, sheet.accesses), find(block, sheet.blocks)];
+    history.replaceState(null, "", this.show(entry, sheet, id, blockId));
+    if (name !== undefined && !named) notify(`This page has no function ${name}, so it shows another.`);
+    else if (access !== undefined && id === undefined) notify(`This function has no access ${access}, so another is selected.`);
+    else if (block !== undefined && blockId === undefined) notify(`This function has no block ${block}.`);
+  }
+
+  /**
+   * @param {Entry | undefined} entry
+   * @param {number} [access]
+   */
+  async go(entry, access) {
     if (!entry) return;
-    /** @type {Sheet} */
-    const sheet = entry === this.view?.entry ? this.view.sheet : await unpack(1 + functions.indexOf(entry));
-    if (hash !== location.hash) return;
+    const address = this.show(entry, await this.load(entry), access);
+    clearTimeout(this.timer);
+    this.timer = window.setTimeout(() => new URL(address, location.href).href === location.href || history.pushState(null, "", address), Page.ADDRESS_DELAY);
+  }
 
-    const named = Number(wanted.get("access") ?? NaN);
-    const selected = named in sheet.accesses ? named : Math.max(0, sheet.accesses.findIndex(isFinding));
-    /** @type {number[]} */
-    const rowOf = [];
-    sheet.rows.forEach(([, id], row) => id !== null && (rowOf[id] = row));
-    const view = (this.view = { entry, sheet, rowOf, selected, roles: rolesOf(sheet, selected) });
-    document.title = `${entry.demangled} · memssa`;
-    document.body.classList.toggle("no-source", sheet.source.length === 0);
-    byId("title").textContent = entry.demangled;
+  /** @param {Entry} entry */
+  async load(entry) {
+    return entry === this.view?.entry ? this.view.sheet : outline(await unpack(1 + this.index.functions.indexOf(entry)));
+  }
+
+  /**
+   * Selects at once and draws with the next frame, so that quick keys cost one drawing.
+   * @param {Entry} entry
+   * @param {Sheet} sheet
+   * @param {number} [access]
+   * @param {number} [block]
+   * @returns {string} The address.
+   */
+  show(entry, sheet, access, block) {
+    const view = (this.view = makeView(entry, sheet, access ?? Math.max(0, sheet.accesses.findIndex(isFinding)), block));
+    this.functions.highlight((this.functions.current = entry));
+    notify("");
+    cancelAnimationFrame(this.frame);
+    this.frame = requestAnimationFrame(() => this.draw(view));
+    return addressOf(entry, view.selected, block);
+  }
+
+  /** @param {View} view */
+  draw(view) {
+    const { demangled } = view.entry;
+    const title = demangled.length > 80 ? Object.values(briefName(demangled)).join("") : demangled;
+    document.title = `${title} · memssa`;
+    Object.assign(byId("title"), { textContent: title, title: demangled });
+    byId("no-source").replaceChildren(...explainNoSource(view.sheet, this.index.problems).map((it) => element("p", "", ...prose(it))));
     byId("details").replaceChildren(...describe(view));
     byId("details").scrollTop = 0;
-    this.functions.draw();
-    this.functions.reveal(Math.max(0, this.listed.indexOf(entry)));
     showIr(this.ir, view);
     showSource(this.source, view);
     this.graph.show(view);
   }
 
-  /** @param {number} factor */
-  zoom(factor) {
-    this.graph.zoom *= factor;
-    if (this.view) this.graph.show(this.view);
-  }
-
   /** @param {KeyboardEvent} event */
   press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || this.about.open || !this.view) return;
-    const { entry, sheet, selected } = this.view;
-    /** @type {(to: Entry | undefined, access?: number | null) => void} */
-    const go = (to, access) => to && access !== null && linkTo(element("a", ""), to, access).click();
-    /** @type {(id: number | null | undefined) => void} */
-    const select = (id) => go(entry, typeof id === "number" && id in sheet.accesses ? id : null);
-    const turn = (/** @type {number} */ by) => go(this.listed[Math.max(0, this.listed.indexOf(entry) + by)]);
+    if (event.ctrlKey || event.metaKey || event.altKey || this.about.open) return;
+    const { search } = this.functions;
+    /** @type {(pick: (view: View) => number | null | undefined) => () => void} */
+    const select = (pick) => () => this.enqueue(() => {
+      const id = this.view && pick(this.view);
+      return typeof id === "number" && id >= 0 && this.go(this.view?.entry, id);
+    });
+    /** @type {(fits: (access: Access) => boolean) => () => void} */
+    const next = (fits) => select(({ sheet, row }) => sheet.accesses.findIndex((it, id) => sheet.rowOf[id] > row && fits(it)));
+    /** @type {(fits: (access: Access) => boolean) => () => void} */
+    const previous = (fits) => select(({ sheet, row }) => sheet.accesses.findLastIndex((it, id) => sheet.rowOf[id] < row && fits(it)));
+    const turn = (/** @type {number} */ by) => () => this.enqueue(() => this.go(this.functions.neighbour(by)));
     /** @type {Record<string, () => void>} */
     const whileSearching = {
-      ArrowDown: () => turn(1),
-      ArrowUp: () => turn(-1),
+      ArrowDown: turn(1),
+      ArrowUp: turn(-1),
       Enter: () => {
-        go(this.listed[0]);
-        this.search.blur();
+        turn(0)();
+        search.blur();
       },
-      Escape: () => this.search.blur(),
+      Escape: () => search.blur(),
     };
     /** @type {Record<string, () => void>} */
     const otherwise = {
-      j: () => select(selected + 1),
-      k: () => select(selected - 1),
-      ArrowDown: () => select(selected + 1),
-      ArrowUp: () => select(selected - 1),
-      n: () => select(sheet.accesses.findIndex((it, id) => id > selected && isFinding(it))),
-      p: () => select(sheet.accesses.findLastIndex((it, id) => id < selected && isFinding(it))),
-      c: () => select(sheet.accesses[selected].clobber),
-      r: () => select(readersOf(sheet, selected)[0][0]),
-      "]": () => turn(1),
-      "[": () => turn(-1),
-      "/": () => this.search.select(),
+      j: next(Boolean),
+      k: previous(Boolean),
+      ArrowDown: next(Boolean),
+      ArrowUp: previous(Boolean),
+      n: next(isFinding),
+      p: previous(isFinding),
+      c: select(({ sheet, selected }) => sheet.accesses[selected].clobber),
+      r: select(({ sheet, selected }) => readersOf(sheet, selected)[0]),
+      "]": turn(1),
+      "[": turn(-1),
+      "/": () => search.select(),
       "?": () => this.about.showModal(),
+      f: () => this.graph.fit(),
       t: switchTheme,
     };
-    const action = (event.target === this.search ? whileSearching : otherwise)[event.key];
-    if (!action) return;
+    const action = (event.target === search ? whileSearching : otherwise)[event.key];
+    if (!action || event.defaultPrevented) return;
     event.preventDefault();
     action();
   }
+}
+
+/** @param {string} text */
+function notify(text) {
+  byId("notice").textContent = text;
 }
 
 function switchTheme() {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
+  withStorage((storage) => storage.setItem("memssa-theme", style.colorScheme));
 }
 
-unpack(0).then((index) => new Page(index).follow());
+/** @param {(storage: Storage) => void} use */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // A browser may deny storage to a local file. The theme then lasts until a reload.
+  }
+}
+
+withStorage((storage) => (document.documentElement.style.colorScheme = storage.getItem("memssa-theme") ?? ""));
+for (const splitter of document.querySelectorAll("hr")) makeSplitter(splitter);
+unpack(0).then((index) => new Page(index));

@@ -11,9 +11,11 @@ interface Entry {
   name: string;
   demangled: string;
   findings: number;
+  /** How many earlier functions have the same name. The page counts them. */
+  copy: number;
 }
 
-interface Sheet {
+interface PackedSheet {
   blocks: { label: string; successors: number[]; loop_depth: number }[];
   rows: Row[];
   accesses: Access[];
@@ -21,7 +23,7 @@ interface Sheet {
   source: { file: string; function: string; lines: [number, string][] }[];
 }
 
-type Row = [text: string, access: number | null, position: [file: number, line: number] | null];
+type Row = [text: string, access: number | null, position: [file: number, line: number, column: number] | null];
 
 interface Access {
   kind: "live-on-entry" | "def" | "use" | "phi";
@@ -29,13 +31,14 @@ interface Access {
   block: number;
   clobber: number | null;
   operands: number[];
-  readers: [first: number[], count: number] | null;
+  readers: string | null;
   chain: string[];
   why: Why | null;
 }
 
 interface Why {
   message: string;
+  subject: string | null;
   situation: "invariant" | "repeated" | "needed";
   earlier: Mention | null;
   obstacles: [reason: string, mentions: Mention[]][];
@@ -49,13 +52,30 @@ interface Mention {
   access: number | null;
 }
 
+/** A sheet with the tables that the page adds. */
+interface Sheet extends PackedSheet {
+  blocks: Block[];
+  /** The row of each access. */
+  rowOf: number[];
+}
+
+type Block = PackedSheet["blocks"][number] & {
+  predecessors: number[];
+  accesses: number[];
+  /** The rows of its label and of its terminator. */
+  first: number;
+  last: number;
+};
+
 /** The function on show, and what is selected in it. */
 interface View {
   entry: Entry;
   sheet: Sheet;
-  /** The row of each access. */
-  rowOf: number[];
   selected: number;
+  /** A block that is on show in place of the selected access. */
+  block?: number;
+  /** The row of that block, or else of the access. */
+  row: number;
   /** The class of each access that has to do with the selected one. */
   roles: Map<number, string>;
 }

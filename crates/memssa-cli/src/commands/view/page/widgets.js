@@ -1,5 +1,5 @@
-// Elements, links and long lists. Text from the input only ever becomes text nodes.
-/* exported byId, element, prose, linkTo, isFinding, instructionOf, RowList */
+// Elements, links, splitters and long lists. Text from the input only ever becomes text nodes.
+/* exported byId, element, prose, cut, addressOf, linkTo, onDrag, makeSplitter, RowList */
 "use strict";
 
 /** @param {string} id */
@@ -28,32 +28,77 @@ function prose(text) {
 }
 
 /**
- * Makes `anchor` lead to a function, or to an access in it.
- * @template {Element} T
- * @param {T} anchor
+ * @param {string} text
+ * @param {number} length
+ */
+function cut(text, length) {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/**
  * @param {Entry} entry
  * @param {number} [access]
+ * @param {number} [block]
  */
-function linkTo(anchor, entry, access) {
-  const suffix = access === undefined ? "" : `&access=${access}`;
-  anchor.setAttribute("href", `#function=${encodeURIComponent(entry.name)}${suffix}`);
+function addressOf({ name, copy }, access, block) {
+  const fields = Object.entries({ function: name, copy: copy || undefined, access, block });
+  return `#${fields.flatMap(([key, value]) => (value === undefined ? [] : `${key}=${encodeURIComponent(value)}`)).join("&")}`;
+}
+
+/**
+ * Makes `anchor` lead to a function, or to an access or a block in it.
+ * @template {Element} T
+ * @param {T} anchor
+ * @param {Parameters<typeof addressOf>} target
+ */
+function linkTo(anchor, ...target) {
+  anchor.setAttribute("href", addressOf(...target));
   return anchor;
 }
 
 /**
- * Whether an access stays in a loop or is repeated.
- * @param {Access} access
+ * Reports each step of a drag with the mouse. A click that wobbles stays a click.
+ * @param {HTMLElement} handle
+ * @param {(x: number, y: number) => void} move
  */
-function isFinding(access) {
-  return access.why !== null && access.why.situation !== "needed";
+function onDrag(handle, move) {
+  handle.onpointerdown = (start) => {
+    // A finger scrolls by itself, and so does a scroll bar.
+    const isOnBar = start.target === handle && (start.offsetX > handle.clientWidth || start.offsetY > handle.clientHeight);
+    if (start.button !== 0 || start.pointerType === "touch" || isOnBar) return;
+    start.preventDefault();
+    let last = start;
+    const drag = new AbortController();
+    addEventListener("pointerup", () => drag.abort(), { signal: drag.signal });
+    addEventListener("pointermove", (event) => {
+      const [x, y] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      if (last === start && Math.hypot(x, y) < 4) return;
+      handle.setPointerCapture(event.pointerId);
+      last = event;
+      move(x, y);
+    }, { signal: drag.signal });
+  };
 }
 
 /**
- * @param {View} view
- * @param {number} id
+ * Lets the mouse and the arrow keys resize the pane before `splitter`.
+ * @param {HTMLElement} splitter
  */
-function instructionOf(view, id) {
-  return view.sheet.rows[view.rowOf[id]][0].trim();
+function makeSplitter(splitter) {
+  const [pane, whole] = /** @type {HTMLElement[]} */ ([splitter.previousElementSibling, splitter.parentElement]);
+  const isUpright = splitter.getAttribute("aria-orientation") === "vertical";
+  const side = isUpright ? "width" : "height";
+  const grow = (/** @type {number} */ by) => {
+    const share = (pane.getBoundingClientRect()[side] + by) / whole.getBoundingClientRect()[side];
+    pane.style.setProperty("--share", `${100 * Math.min(0.95, Math.max(0.05, share))}%`);
+  };
+  onDrag(splitter, (x, y) => grow(isUpright ? x : y));
+  splitter.onkeydown = (event) => {
+    const by = { ArrowLeft: -40, ArrowUp: -40, ArrowRight: 40, ArrowDown: 40 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    grow(by);
+  };
 }
 
 /** A list of any length, of which only the rows in sight exist. */
@@ -95,12 +140,24 @@ class RowList {
     }
   }
 
+  /** Scrolls sideways to the marked text, unless it is in sight. */
+  revealMark() {
+    const { scrollLeft, clientWidth } = this.frame;
+    const left = this.body.querySelector("mark")?.offsetLeft ?? 0;
+    if (left < scrollLeft + clientWidth / 5 || left > scrollLeft + clientWidth * 0.8) {
+      this.frame.scrollLeft = left < clientWidth * 0.8 ? 0 : left - clientWidth / 2;
+    }
+  }
+
   draw() {
     const { HEIGHT, MARGIN } = RowList;
     const top = Math.min(Math.floor(this.frame.scrollTop / HEIGHT), this.count);
     const first = Math.max(0, top - MARGIN);
     const end = Math.min(this.count, top + Math.ceil(this.frame.clientHeight / HEIGHT) + MARGIN);
     this.body.style.paddingTop = `${first * HEIGHT}px`;
-    this.body.replaceChildren(...Array.from({ length: end - first }, (_, at) => this.make(first + at)));
+    const rows = Array.from({ length: end - first }, (_, at) => this.make(first + at));
+    // The list is one stop for Tab, which would never get past rows that come and go.
+    rows.forEach((row) => row.matches("a") && (row.tabIndex = -1));
+    this.body.replaceChildren(...rows);
   }
 }
