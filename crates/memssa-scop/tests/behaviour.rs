@@ -225,3 +225,10 @@ fn long_chains_need_no_deep_stack() {
     }
     assert_eq!(rejection(&(body + "store i64 %v49999, ptr %at"), "%n", ANY_REGION), None);
 }
+
+#[test]
+fn a_phi_that_starts_as_itself_has_no_evolution() {
+    let text = in_loop("store double %x, ptr %at", "%n").replace("[ 0, %entry ]", "[ %i, %entry ]");
+    let count = analyse(&text, |_, analysis| analysis.rejections(&analysis.find(ANY_REGION)).len());
+    assert_eq!(count, 1);
+}

@@ -12,6 +12,14 @@ impl Evolution<'_, '_> {
         let body = &self.body;
         let block = body.block_of(phi);
         let incoming = || body.function.incoming(phi);
+        // The reader does not check this, and such a phi may wait for itself without end.
+        let is_undefined_there = |(value, from): (Value, Block)| {
+            let home = value.as_inst().map(|inst| body.block_of(inst));
+            body.is_reachable(from) && home.is_some_and(|home| !body.dominates(home, from))
+        };
+        if incoming().any(is_undefined_there) {
+            return Ok(None);
+        }
         if let Some(of) = body.loops.headed_by(block) {
             let from = |inside| {
                 only(
