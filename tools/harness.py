@@ -94,9 +94,14 @@ def write_shape(generator: Path, name: str, size: int, folder: Path) -> Path:
     return path
 
 
+def corpus_folder() -> Path:
+    """$MEMSSA_CORPUS, or else target/corpus."""
+    return Path(os.environ.get("MEMSSA_CORPUS", ROOT / "target/corpus"))
+
+
 def corpus(only: str = "") -> list[Path]:
-    """The modules whose names match `only`, built in $MEMSSA_CORPUS or target/corpus if they are missing."""
-    folder = Path(os.environ.get("MEMSSA_CORPUS", ROOT / "target/corpus"))
+    """The modules whose names match `only`, built in the corpus's folder if they are missing."""
+    folder = corpus_folder()
     if len(list(folder.glob("*.ll"))) < CORPUS_MODULES:
         print(f"building the corpus in {folder}", file=sys.stderr)
         execute(ROOT / "tools/corpus/build.sh", folder)

@@ -45,3 +45,15 @@ rust_module() {
   (cd "$dir" && CARGO_TARGET_DIR=target cargo rustc -q --release -- --emit=llvm-ir)
   opt -S -strip-debug "$dir"/target/release/deps/program-*.ll -o "$out/$name.ll"
 }
+
+# debian_source NAME: print the folder of that package's unpacked upstream sources. The package
+# lists are private, so that the system needs no `deb-src` line.
+debian_source() {
+  local dir=$work/fetch-$1
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$dir/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir/cache")
+  mkdir -p "$dir"/{lists/partial,cache,src}
+  echo 'deb-src http://deb.debian.org/debian bookworm main' >"$dir/sources.list"
+  (cd "$dir" && "${apt[@]}" update && "${apt[@]}" source --download-only "$1") >&2 || return
+  tar -xf "$dir/$1"_*.orig.tar.* -C "$dir/src" --strip-components=1 && echo "$dir/src"
+}

@@ -1,0 +1,84 @@
+"""The instructions and data accesses that fully optimised programs execute, before and after `memssa opt`."""
+
+import argparse
+import hashlib
+import re
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import ROOT, corpus, corpus_folder, execute, memssa, print_table
+
+FROM_CORPUS = ("json.O2", "regex.O3", "sqlite.O2", "zstd.O2")
+OTHERS = ("brotli.O2", "bzip2.O2", "lua.O2", "miniz_oxide.O3", "pulldown-cmark.O3", "tinyxml2.O2")
+COMPILE = ("clang++-22", "-w", "-O2", "-Xclang", "-disable-llvm-passes", "-fPIC")
+FIXED_SEED = ROOT / "tools/corpus/drivers/fixed_seed.c"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a program did under cachegrind."""
+
+    instructions: int
+    accesses: int
+    output: str
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--passes", metavar="LIST", help="run these passes instead of the default ones")
+
+
+def measure(module: Path, cache: Path) -> Run:
+    """Compile and run a module, unless `cache` has the profile of one with the same text."""
+    kept = cache / hashlib.sha256(module.read_bytes()).hexdigest()[:16]
+    profile, output = kept / "cachegrind.out", kept / "output"
+    if not output.exists() or "\nsummary: " not in profile.read_text():
+        kept.mkdir(parents=True, exist_ok=True)
+        execute(*COMPILE, module, "-x", "c", FIXED_SEED, "-lm", "-o", kept / "program")
+        # The environment and the path lie on the stack, and so would shift the counts.
+        valgrind = (shutil.which("valgrind") or "valgrind", "--tool=cachegrind", "--cache-sim=yes")
+        done = execute("env", "-i", "-C", kept, *valgrind, f"--cachegrind-out-file={profile.name}", "./program")
+        output.write_text(done.stdout)
+    fields = dict(re.findall(r"^(events|summary): (.*)", profile.read_text(), re.MULTILINE))
+    counts = dict(zip(fields["events"].split(), map(int, fields["summary"].split()), strict=True))
+    return Run(counts["Ir"], counts["Dr"] + counts["Dw"], output.read_text())
+
+
+def compare(name: str, options: list[str]) -> tuple[Run, Run]:
+    folder = corpus_folder() / "programs"
+    if name in FROM_CORPUS:
+        [module] = corpus(f"^{name}$")
+    else:
+        execute(ROOT / "tools/corpus/programs.sh", folder, name)
+        module = folder / f"{name}.ll"
+    with tempfile.TemporaryDirectory() as scratch:
+        result = Path(scratch) / module.name
+        execute(memssa(), "opt", module, *options, "-o", result)
+        before, after = (measure(it, folder / "runs" / name) for it in (module, result))
+    if before.output != after.output:
+        sys.exit(f"{name} prints something else after memssa opt")
+    return before, after
+
+
+def rows(names: list[str], options: list[str]) -> Iterator[list[str]]:
+    instructions, accesses = [], []
+    for name in names:
+        before, after = compare(name, options)
+        instructions.append(after.instructions / before.instructions)
+        accesses.append(after.accesses / before.accesses)
+        changes = (f"{ratios[-1] - 1:+.2%}" for ratios in (instructions, accesses))
+        yield [name, f"{before.instructions:,}", next(changes), f"{before.accesses:,}", next(changes)]
+    changes = (f"{statistics.geometric_mean(ratios) - 1:+.2%}" for ratios in (instructions, accesses))
+    yield ["**geometric mean**", "", next(changes), "", next(changes)]
+
+
+def run(args: argparse.Namespace) -> None:
+    names = [name for name in sorted(FROM_CORPUS + OTHERS) if re.search(args.only, name)]
+    if not names:
+        sys.exit(f"no program matches {args.only!r}")
+    options = ["--passes", args.passes] if args.passes else []
+    print_table(["program", "instructions", "after `opt`", "data accesses", "after `opt`"], rows(names, options))
