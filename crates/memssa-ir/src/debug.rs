@@ -77,6 +77,12 @@ impl Function {
         parser.list(b')', operand).ok().map(|()| operands)
     }
 
+    /// The locals that metadata may mention. The list keeps its order under edits, and
+    /// [`replace_all_uses`](Self::replace_all_uses) changes its entries.
+    pub fn debug_values(&self) -> impl Iterator<Item = Value> {
+        self.debug_uses.iter().map(|mention| mention.value)
+    }
+
     /// Decodes the debug records, then the calls of debug intrinsics.
     pub fn debug_records(&self, module: &Module<'_>) -> Vec<DebugRecord> {
         let records = self.records.iter().filter_map(|record| {
