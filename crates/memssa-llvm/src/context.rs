@@ -16,6 +16,9 @@ use crate::scopes::Scopes;
 use crate::slots::Slots;
 use crate::tags::Tags;
 
+/// A shorter function is quicker to describe again than to keep.
+const MIN_KEPT_INSTRUCTIONS: usize = 24;
+
 /// A module with the rules to apply to it, and what has been decoded of its callees, type tags
 /// and scopes. Threads can share one.
 pub struct Context<'m, 'a> {
@@ -83,7 +86,8 @@ impl<'m, 'a> Context<'m, 'a> {
 
     fn description(&self, function: &Function) -> Option<MutexGuard<'_, Option<Box<Description>>>> {
         let kept = self.descriptions.get(function.global().index())?;
-        kept.lock().ok().filter(|_| !function.is_edited())
+        (function.inst_count() >= MIN_KEPT_INSTRUCTIONS && !function.is_edited())
+            .then(|| kept.lock().ok())?
     }
 
     /// The module.

@@ -139,8 +139,13 @@ fn mentioned(module: &Module<'_>) -> Vec<bool> {
     let names: HashSet<_> = (assembly.iter().flat_map(|text| words(text)))
         .flat_map(|word| prefixes.iter().filter_map(|&prefix| word.strip_prefix(prefix)))
         .collect();
-    let longest = assembly.iter().map(|text| text.len()).max().unwrap_or(0);
-    for global in module.globals().filter(|&global| module[global].name.bytes().len() <= longest) {
+    // Mangled names are long, and their first bytes tell that they are not among the words.
+    let longest = names.iter().map(|name| name.len()).max().unwrap_or(0);
+    let may_match = |&global: &Global| {
+        let name = module[global].name.bytes();
+        words(&name[..name.len().min(longest + 1)]).all(|word| word.len() <= longest)
+    };
+    for global in module.globals().filter(|_| longest > 0).filter(may_match) {
         let mut parts = words(module[global].name.bytes()).peekable();
         is_mentioned[global.index()] |=
             parts.peek().is_some() && parts.all(|part| names.contains(part));
