@@ -78,7 +78,7 @@ impl Editor for FunctionHost<&mut Function> {
 
     /// Cranelift's own optimiser follows, and a second round would double our time for little.
     const EFFORT: Effort =
-        Effort { rounds: 1, edges: MAX_NEW_ARGUMENTS, numbers_all_values: false };
+        Effort { rounds: 1, edges: MAX_NEW_ARGUMENTS, numbers_all_values: false, ..Effort::FULL };
 
     fn replace_uses(&mut self, old: Value, new: Value) {
         self.editing.replaced[real(old)] = real(new).into();

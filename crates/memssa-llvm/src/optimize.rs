@@ -1,8 +1,10 @@
 //! Running the passes on a module.
 
+use std::convert::Infallible;
+
 use memssa::{Detail, MemorySsa};
-use memssa_ir::{BodyText, Error, Function, Module};
-use memssa_passes::Report;
+use memssa_ir::{BodyText, Error, Flags, Function, GlobalFlags, Module};
+use memssa_passes::{Effort, Report, optimize_with_effort};
 
 use crate::context::Context;
 use crate::dominance::check_dominance;
@@ -37,13 +39,31 @@ pub fn optimize(module: &Module<'_>) -> Result<(Vec<BodyText>, Report), Error> {
     let functions = functions.collect::<Result<Vec<_>, _>>()?;
     let mut context = Context::new(module, Rules::all().for_passes());
     context.summarise(&functions);
+    let effort = effort(module, &functions);
     let (mut ssa, mut bodies, mut total) = (MemorySsa::default(), Vec::new(), Report::default());
     for function in functions {
-        let run =
-            |host: &mut FunctionHost, ssa: &mut _| total += memssa_passes::optimize(host, ssa);
+        let run = |host: &mut FunctionHost, ssa: &mut _| {
+            let Ok(()) = optimize_with_effort(host, ssa, effort, |_, report, _, _| {
+                total += report;
+                Ok::<(), Infallible>(())
+            });
+        };
         bodies.extend(context.rewrite(function, &mut ssa, run)?);
     }
     Ok((bodies, total))
+}
+
+/// The effort that suits `module`, whose definitions are `functions`: live ranges are weighed if
+/// LLVM's optimiser has been over it. That marks calls `tail` and functions `local_unnamed_addr`,
+/// as front ends hardly do. A few such functions may have been linked in from a library.
+#[must_use]
+pub fn effort(module: &Module<'_>, functions: &[Function]) -> Effort {
+    let is_marked = |function: &&Function| {
+        module[function.global()].flags.contains(GlobalFlags::LOCAL_UNNAMED_ADDR)
+            || function.all_insts().any(|inst| function[inst].flags().contains(Flags::TAIL))
+    };
+    let weighs_live_ranges = 4 * functions.iter().filter(is_marked).count() > functions.len();
+    Effort { weighs_live_ranges, ..Effort::FULL }
 }
 
 impl Rules {

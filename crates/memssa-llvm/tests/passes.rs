@@ -13,7 +13,7 @@ use std::path::Path;
 use memssa::{Level, MemorySsa};
 use memssa_ir::Module;
 use memssa_llvm::{Context, Rules};
-use memssa_passes::Pass;
+use memssa_passes::{Pass, Rewriter};
 
 fn optimize(source: &str, passes: &[Pass]) -> String {
     let module = Module::read(source.as_bytes()).unwrap();
@@ -21,11 +21,12 @@ fn optimize(source: &str, passes: &[Pass]) -> String {
     let functions: Vec<_> =
         module.definitions().map(|global| module.reader().read(global).unwrap()).collect();
     context.summarise(&functions);
+    let effort = memssa_llvm::effort(&module, &functions);
     let optimize = |function| {
         let mut host = context.owning_host(function);
         let mut ssa = MemorySsa::new(&host);
         for pass in passes {
-            pass.run(&mut host, &mut ssa);
+            pass.run_in(&mut Rewriter::new(&mut host, &mut ssa).with_effort(effort));
             ssa.verify(&host, Level::Thorough).unwrap();
         }
         host.function().body_text(&module)

@@ -79,7 +79,7 @@ pub enum Position {
     End(Block),
 }
 
-/// Limits that trade results for compile time.
+/// Limits that trade results for compile time or for registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effort {
     /// The most times that a pass goes over the function. The first time finds nearly all.
@@ -89,11 +89,19 @@ pub struct Effort {
     /// Whether `loads` merges all equal computations and phis, or only the computations that
     /// addresses are made of. The latter suits a compiler that numbers values itself later.
     pub numbers_all_values: bool,
+    /// Whether to leave an access in place if its value would have to stay in a register for long.
+    /// That suits code which has been optimised already, and goes to a code generator next.
+    pub weighs_live_ranges: bool,
 }
 
 impl Effort {
     /// No limit that real code reaches.
-    pub const FULL: Self = Self { rounds: usize::MAX, edges: 256, numbers_all_values: true };
+    pub const FULL: Self = Self {
+        rounds: usize::MAX,
+        edges: 256,
+        numbers_all_values: true,
+        weighs_live_ranges: false,
+    };
 }
 
 /// New phis or block parameters, which carry a value along several paths.

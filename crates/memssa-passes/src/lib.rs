@@ -23,6 +23,7 @@ mod loads;
 mod motion;
 mod pass;
 mod phis;
+mod profit;
 mod report;
 mod rewriter;
 
@@ -31,7 +32,7 @@ pub use editor::{
     Content, Conversion, Converted, Editor, Effort, Execution, FlowEdits, Folding, Motion,
     NewAccess, Phis, Position, Reason, Weakened,
 };
-pub use pass::{Pass, UnknownPass, optimize, optimize_with};
+pub use pass::{Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
 pub use report::Report;
 pub use rewriter::{Buffers, Rewriter};
 

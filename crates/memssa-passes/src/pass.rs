@@ -6,7 +6,7 @@ use core::str::FromStr;
 
 use memssa::MemorySsa;
 
-use crate::editor::Editor;
+use crate::editor::{Editor, Effort};
 use crate::report::Report;
 use crate::rewriter::{Buffers, Rewriter};
 use crate::{dse, hoist, licm, loads};
@@ -42,7 +42,10 @@ impl Pass {
         ssa: &mut MemorySsa,
         buffers: &mut Buffers,
     ) -> Report {
-        let mut rewriter = Rewriter::new(host, ssa);
+        self.run_borrowing(Rewriter::new(host, ssa), buffers)
+    }
+
+    fn run_borrowing<E: Editor>(self, mut rewriter: Rewriter<E>, buffers: &mut Buffers) -> Report {
         core::mem::swap(&mut rewriter.buffers, buffers);
         self.run_in(&mut rewriter);
         core::mem::swap(&mut rewriter.buffers, buffers);
@@ -57,6 +60,8 @@ impl Pass {
             Self::Loads => loads::run(rewriter),
             Self::Dse => dse::run(rewriter),
             Self::Licm if has_motion => licm::run(rewriter),
+            // Merging the accesses of all successors makes code smaller, and no path shorter.
+            Self::Hoist if rewriter.effort.weighs_live_ranges => {}
             Self::Hoist if has_motion => hoist::run(rewriter),
             Self::Licm | Self::Hoist => {}
         }
@@ -92,11 +97,24 @@ pub fn optimize<E: Editor>(host: &mut E, ssa: &mut MemorySsa) -> Report {
 pub fn optimize_with<E: Editor, Error>(
     host: &mut E,
     ssa: &mut MemorySsa,
+    after: impl FnMut(Pass, Report, &E, &MemorySsa) -> Result<(), Error>,
+) -> Result<(), Error> {
+    optimize_with_effort(host, ssa, E::EFFORT, after)
+}
+
+/// The same as [`optimize_with`], with `effort` in place of the host's own choice.
+///
+/// # Errors
+/// The first that `after` gives, which ends the run.
+pub fn optimize_with_effort<E: Editor, Error>(
+    host: &mut E,
+    ssa: &mut MemorySsa,
+    effort: Effort,
     mut after: impl FnMut(Pass, Report, &E, &MemorySsa) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut buffers = Buffers::default();
     let mut run = |pass: Pass| {
-        let report = pass.run_with(host, ssa, &mut buffers);
+        let report = pass.run_borrowing(Rewriter::new(host, ssa).with_effort(effort), &mut buffers);
         after(pass, report, host, ssa).map(|()| report != Report::default())
     };
     run(Pass::Loads)?;

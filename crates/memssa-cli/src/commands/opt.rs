@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use memssa::{Detail, Level, MemorySsa};
-use memssa_passes::{Editor, Pass, Report, optimize_with};
+use memssa_passes::{Editor, Effort, Pass, Report, Rewriter, optimize_with_effort};
 
 use crate::clif::Clif;
 use crate::input::Input;
@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
     let assembler = assembler.transpose().with_context(failure)?;
     let mut program = Program::read(&unit, &module, &options)?;
     program.summarise();
+    let effort = memssa_llvm::effort(&module, &program.functions);
 
     let functions = program.functions.drain(program.selection.clone());
     let functions: Vec<_> = functions.map(|function| Mutex::new(Some(function))).collect();
@@ -63,7 +64,9 @@ pub fn run(args: &Args) -> Result<()> {
             let (name, mut reports) = (&module[function.global()].name, Ok(Reports::default()));
             let body = program
                 .context
-                .rewrite(function, ssa, |host, ssa| reports = optimize(args, host, ssa))
+                .rewrite(function, ssa, |host, ssa| {
+                    reports = optimize(args, host, ssa, Some(effort))
+                })
                 .map_err(|error| unit.error(&error))?;
             let failure = || format!("{}: cannot optimise @{name}", input.name());
             Ok((body, reports.with_context(failure)?))
@@ -101,7 +104,7 @@ fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
     let (text, all) = clif.rewritten(|host, ssa| {
         ssa.set_detail(Detail::Full);
         ssa.rebuild(host);
-        optimize(args, host, ssa)
+        optimize(args, host, ssa, None)
     })?;
     destination::write(&args.output, |out| out.write_all(text.as_bytes()))?;
     let mut totals = Reports::default();
@@ -122,7 +125,13 @@ fn tell(args: &Args, totals: Reports) {
     }
 }
 
-fn optimize<E: Editor>(args: &Args, host: &mut E, ssa: &mut MemorySsa) -> Result<Reports> {
+fn optimize<E: Editor>(
+    args: &Args,
+    host: &mut E,
+    ssa: &mut MemorySsa,
+    effort: Option<Effort>,
+) -> Result<Reports> {
+    let effort = effort.unwrap_or(E::EFFORT);
     let mut reports = Reports::default();
     let mut after = |pass: Pass, report, host: &E, ssa: &MemorySsa| {
         reports[pass as usize] += report;
@@ -130,10 +139,12 @@ fn optimize<E: Editor>(args: &Args, host: &mut E, ssa: &mut MemorySsa) -> Result
         verdict.with_context(|| format!("Memory SSA fails verification after `{pass}`"))
     };
     if args.passes.is_empty() {
-        optimize_with(host, ssa, &mut after)?;
+        optimize_with_effort(host, ssa, effort, &mut after)?;
     }
     for &pass in &args.passes {
-        let report = pass.run(host, ssa);
+        let mut rewriter = Rewriter::new(host, ssa).with_effort(effort);
+        pass.run_in(&mut rewriter);
+        let report = rewriter.finish();
         after(pass, report, host, ssa)?;
     }
     Ok(reports)

@@ -83,18 +83,20 @@ fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
     None
 }
 
-/// For each loop that is or lies in one with `licm` disabled, the least depth of a header that
+/// For each loop that is or lies in one that nothing may leave, the least depth of a header that
 /// code may move past.
 struct Limits(HashMap<Cycle, u32>);
 
 impl Limits {
     fn new(function: &Function<impl Editor>, flow: &Flow) -> Self {
         let (cycles, mut limits) = (flow.cycles(), HashMap::new());
+        let crowded = function.crowded_cycles();
         for cycle in cycles.all().rev() {
             let predecessors = flow.graph().predecessors(cycles.entries(cycle)[0]);
             let disables =
                 |&from: &Block| cycles.contains(cycle, from) && function.disables_licm(from);
-            let own = predecessors.iter().any(disables).then(|| depth(flow, cycle) + 1);
+            let is_closed = predecessors.iter().any(disables) || crowded.contains(&cycle);
+            let own = is_closed.then(|| depth(flow, cycle) + 1);
             let limit = own.or_else(|| limits.get(&cycles.parent(cycle)?).copied());
             limits.extend(limit.map(|limit| (cycle, limit)));
         }
@@ -185,7 +187,9 @@ fn plan_reads<E: Editor>(
                 (true, _) => here,
             };
             let least = if is_speculatable { least } else { least.max(since) };
-            if let Some(cycle) = outermost_loop(flow, block, least) {
+            if let Some(cycle) = outermost_loop(flow, block, least)
+                && function.gains_by_leaving(block, cycle)
+            {
                 debug_assert!(depth(flow, cycle) >= limits.of(innermost), "the loop disables licm");
                 let is_guaranteed = since <= depth(flow, cycle);
                 moves.push((

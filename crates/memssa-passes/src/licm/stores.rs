@@ -70,6 +70,7 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edi
                 && let Action::Store(store) = function.action(inst)
                 && let least = earliest.of_value(function, store.location.pointer) + 1
                 && let Some(cycle) = outermost_loop(flow, block, least.max(limits.of(innermost)))
+                && function.gains_by_leaving(block, cycle)
             {
                 pending.entry(cycle).or_default().push(inst);
             }

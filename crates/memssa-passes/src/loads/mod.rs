@@ -11,7 +11,7 @@ mod search;
 use alloc::vec::Vec;
 
 use memssa::flow::BlockOrder;
-use memssa::{Access, Action, Block, Inst, Kind, Location, Site, Size, Transfer, Value};
+use memssa::{Access, Action, Block, Inst, Kind, Location, Origin, Site, Size, Transfer, Value};
 
 use self::numbering::Numbering;
 use self::search::{Load, Plan, Search};
@@ -19,9 +19,10 @@ use self::search::{Load, Plan, Search};
 use self::anticipated::{Anticipated, MAX_CANDIDATES};
 use self::available::{AvailableValues, Clobber};
 
-use crate::editor::{Editor, Execution, Position, Reason};
+use crate::editor::{Content, Editor, Execution, Position, Reason};
 use crate::function::Function;
 use crate::motion::hoist_with_operands;
+use crate::phis::Input;
 use crate::rewriter::Rewriter;
 
 /// Only what depends on a later block needs another round, so real code stays far below this.
@@ -240,6 +241,9 @@ impl<E: Editor> Round<'_, '_, E> {
         let Some(root) = found.filter(|_| plan.phis.settle(&rewriter.function())) else {
             return false;
         };
+        if rewriter.effort.weighs_live_ranges && !is_profitable(rewriter, plan, root, load) {
+            return false;
+        }
         if !hoist_anticipated(rewriter, &plan.anticipated, inst) {
             return false;
         }
@@ -261,6 +265,31 @@ impl<E: Editor> Round<'_, '_, E> {
         rewriter.replace(transfer.value, value);
         true
     }
+}
+
+/// Whether the value that `plan` finds at `root` is likely to be cheaper than `load`.
+fn is_profitable<E: Editor>(
+    rewriter: &mut Rewriter<E>,
+    plan: &Plan,
+    root: Input<Content>,
+    load: &Load,
+) -> bool {
+    let (function, mut walker) = rewriter.analyse();
+    let is_cheap = match plan.phis.resolve(root) {
+        // A phi takes a register along all its paths, and often a move on each.
+        Input::Phi(_) => false,
+        Input::Leaf(Content::Part { value, .. }) if function.site(value) != Site::Outside => {
+            plan.source.is_some_and(|source| function.is_short_range(source, load.access))
+        }
+        // A constant needs no register.
+        Input::Leaf(_) => true,
+    };
+    // The slot of a scalar variable is no better than a spill, and its stores go with its loads.
+    let (aliases, bytes) = (walker.aliases(), load.location.bytes());
+    let is_whole_slot = aliases.object(&load.location).is_some_and(|(_, object)| {
+        object.origin == Origin::Stack && object.size == Some(bytes.end.abs_diff(bytes.start))
+    });
+    is_cheap || is_whole_slot && aliases.is_private(&load.location)
 }
 
 /// Puts the earlier loads that `load` is to share where its plan needs them, if the host agrees.

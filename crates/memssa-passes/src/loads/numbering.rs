@@ -82,6 +82,7 @@ impl Numbering {
             } else if sees_same_memory(rewriter, earlier.inst, inst)
                 && !(self.in_addresses.is_none()
                     && leaves_loop(&rewriter.function(), earlier.result, block))
+                && !is_cheaper_to_repeat(&rewriter.function(), earlier, block)
                 && rewriter.share_result(earlier.result)
             {
                 return rewriter.replace(result, earlier.result);
@@ -137,6 +138,18 @@ fn leaves_loop<E: Editor>(function: &Function<E>, value: Value, block: Block) ->
         let cycles = function.flow().cycles();
         cycles.innermost(home).is_some_and(|cycle| !cycles.contains(cycle, block))
     })
+}
+
+/// Whether `earlier` is arithmetic in another block. An optimiser leaves such copies near their
+/// users on purpose, and the code generator merges them where it has registers to spare.
+fn is_cheaper_to_repeat<E: Editor>(
+    function: &Function<E>,
+    earlier: Computed,
+    block: Block,
+) -> bool {
+    function.effort.weighs_live_ranges
+        && earlier.block != block
+        && function.graph.access(earlier.inst).is_none()
 }
 
 /// The instructions that the addresses of loads and stores are computed by.

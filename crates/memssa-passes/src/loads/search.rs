@@ -47,6 +47,8 @@ pub(super) struct Plan {
     pub phis: PhiPlacement<Content>,
     /// The results of other loads that it takes.
     pub reused: Vec<Value>,
+    /// The last access that it has taken a value from.
+    pub source: Option<Access>,
     /// Those that the host must split before a part of them is taken.
     pub to_split: Vec<Value>,
     /// The search has failed at the end of a block that the round may not have passed yet.
@@ -84,7 +86,7 @@ impl<E: Editor> Search<'_, E> {
         self.plan.to_split.clear();
         self.plan.anticipated.clear();
         (self.plan.is_past_store, self.plan.clobber, self.plan.home) = (false, None, None);
-        self.plan.failed_on_back_edge = false;
+        (self.plan.failed_on_back_edge, self.plan.source) = (false, None);
         let (graph, Load { access, location, .. }) = (self.walker.graph(), *self.load);
         let (state, place) =
             (graph.defining_access(access), (Point::Before(access), graph.block(access)));
@@ -123,6 +125,7 @@ impl<E: Editor> Search<'_, E> {
         };
         (is_above && graph.dominates(state, access)).then_some(())?;
         let value = self.function.current(value);
+        self.plan.source = Some(access);
         self.plan.reused.extend(matches!(graph.kind(access), Kind::Use(_)).then_some(value));
         Some(self.whole(value))
     }
@@ -205,6 +208,7 @@ impl<E: Editor> Search<'_, E> {
                     written(&self.function, &mut self.walker, &location, place.0, clobber)
                 && let Some(found) = self.leaf(content)
             {
+                self.plan.source = Some(clobber);
                 return Some(found);
             }
             if filed.is_some()
@@ -274,6 +278,7 @@ impl<E: Editor> Search<'_, E> {
             }
         }
         let (access, found) = best?;
+        self.plan.source = Some(access);
         if let (Kind::Use(_), Input::Leaf(content @ Content::Part { value, is_loaded, .. })) =
             (graph.kind(access), found)
         {
