@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -34,6 +35,15 @@ class Finished:
     stderr: str
 
 
+@dataclass(frozen=True)
+class Run:
+    """What a program did under cachegrind."""
+
+    instructions: int
+    accesses: int
+    output: str
+
+
 def execute(*command: Word, keep_output: bool = True, stdin: str | None = None) -> Finished:
     """Run and time a whole process. Its failure ends the benchmark."""
     stdout = subprocess.PIPE if keep_output else subprocess.DEVNULL
@@ -50,6 +60,26 @@ def execute(*command: Word, keep_output: bool = True, stdin: str | None = None) 
 def peak_megabytes(*command: Word) -> float:
     """The peak resident memory of a process. GNU time keeps Python's own out of the figure."""
     return int(execute("/usr/bin/time", "-f", "%M", *command, keep_output=False).stderr.split()[-1]) / 1024
+
+
+def cachegrind(folder: Path, *command: Word) -> Run:
+    """Run a process in `folder`, and keep its profile and its output there."""
+    valgrind = (shutil.which("valgrind") or "valgrind", "--tool=cachegrind", "--cache-sim=yes")
+    # The environment and the path lie on the stack, and so would shift the counts.
+    done = execute("env", "-i", "-C", folder, *valgrind, "--cachegrind-out-file=cachegrind.out", *command)
+    (folder / "output").write_text(done.stdout)
+    return kept_run(folder) or sys.exit(f"cachegrind has left no summary in {folder}")
+
+
+def kept_run(folder: Path) -> Run | None:
+    """The last run that `cachegrind` has finished in `folder`."""
+    if not (folder / "output").exists():
+        return None
+    fields = dict(re.findall(r"^(events|summary): (.*)", (folder / "cachegrind.out").read_text(), re.MULTILINE))
+    if "summary" not in fields:
+        return None
+    counts = dict(zip(fields["events"].split(), map(int, fields["summary"].split()), strict=True))
+    return Run(counts["Ir"], counts["Dr"] + counts["Dw"], (folder / "output").read_text())
 
 
 def figures(text: str) -> Figures:
@@ -109,6 +139,19 @@ def corpus(only: str = "") -> list[Path]:
     if not modules:
         sys.exit(f"no module in {folder} matches {only!r}")
     return modules
+
+
+@functools.cache
+def wasm_bench() -> Path:
+    """Wasmtime with memssa in its pipeline, freshly built."""
+    return Path(execute(ROOT / "tools/wasm/build.sh").stdout.strip())
+
+
+def wasm_modules(only: str) -> list[Path]:
+    """The WebAssembly modules whose names match `only`, built in $MEMSSA_WASM or else in target/wasm."""
+    folder = Path(os.environ.get("MEMSSA_WASM", ROOT / "target/wasm"))
+    execute(ROOT / "tools/corpus/wasm.sh", folder)
+    return [module for module in sorted(folder.glob("*.wasm")) if re.search(only, module.stem)]
 
 
 def best_of(runs: int, measure: Callable[[], Figures]) -> Figures:

@@ -1,11 +1,8 @@
 """Heap loads, machine code and time of Cranelift on WebAssembly, with and without memssa before it."""
 
 import argparse
-import os
-import re
-from pathlib import Path
 
-from harness import ROOT, Figures, execute, figures, print_table
+from harness import Figures, execute, figures, print_table, wasm_bench, wasm_modules
 
 HEADER = ["module", "heap loads alone", "with memssa", "change", "code size", "worst function", "our time", "both"]
 HEADER += ["loads if memory lasts", "its code size"]
@@ -27,13 +24,9 @@ def row(name: str, found: Figures) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    folder = Path(os.environ.get("MEMSSA_WASM", ROOT / "target/wasm"))
-    execute(ROOT / "tools/corpus/wasm.sh", folder)
-    tool = ["cargo", "run", "--release", "--manifest-path", str(ROOT / "tools/wasm/Cargo.toml"), "--"]
-    rows = [
-        row(module.stem, figures(execute(*tool, module, module.with_suffix(""), str(args.runs)).stdout))
-        for module in sorted(folder.glob("*.wasm"))
-        if re.search(args.only, module.stem)
-    ]
+    rows = (
+        row(module.stem, figures(execute(wasm_bench(), "measure", module, str(args.runs)).stdout))
+        for module in wasm_modules(args.only)
+    )
     print_table(HEADER, rows)
     print(LEGEND)

@@ -3,29 +3,18 @@
 import argparse
 import hashlib
 import re
-import shutil
 import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, corpus, corpus_folder, execute, memssa, print_table
+from harness import ROOT, Run, cachegrind, corpus, corpus_folder, execute, kept_run, memssa, print_table
 
 FROM_CORPUS = ("json.O2", "regex.O3", "sqlite.O2", "zstd.O2")
 OTHERS = ("brotli.O2", "bzip2.O2", "lua.O2", "miniz_oxide.O3", "pulldown-cmark.O3", "tinyxml2.O2")
 COMPILE = ("clang++-22", "-w", "-O2", "-Xclang", "-disable-llvm-passes", "-fPIC")
 FIXED_SEED = ROOT / "tools/corpus/drivers/fixed_seed.c"
-
-
-@dataclass(frozen=True)
-class Run:
-    """What a program did under cachegrind."""
-
-    instructions: int
-    accesses: int
-    output: str
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,17 +24,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def measure(module: Path, cache: Path) -> Run:
     """Compile and run a module, unless `cache` has the profile of one with the same text."""
     kept = cache / hashlib.sha256(module.read_bytes()).hexdigest()[:16]
-    profile, output = kept / "cachegrind.out", kept / "output"
-    if not output.exists() or "\nsummary: " not in profile.read_text():
-        kept.mkdir(parents=True, exist_ok=True)
-        execute(*COMPILE, module, "-x", "c", FIXED_SEED, "-lm", "-o", kept / "program")
-        # The environment and the path lie on the stack, and so would shift the counts.
-        valgrind = (shutil.which("valgrind") or "valgrind", "--tool=cachegrind", "--cache-sim=yes")
-        done = execute("env", "-i", "-C", kept, *valgrind, f"--cachegrind-out-file={profile.name}", "./program")
-        output.write_text(done.stdout)
-    fields = dict(re.findall(r"^(events|summary): (.*)", profile.read_text(), re.MULTILINE))
-    counts = dict(zip(fields["events"].split(), map(int, fields["summary"].split()), strict=True))
-    return Run(counts["Ir"], counts["Dr"] + counts["Dw"], output.read_text())
+    if earlier := kept_run(kept):
+        return earlier
+    kept.mkdir(parents=True, exist_ok=True)
+    execute(*COMPILE, module, "-x", "c", FIXED_SEED, "-lm", "-o", kept / "program")
+    return cachegrind(kept, "./program")
 
 
 def compare(name: str, options: list[str]) -> tuple[Run, Run]:

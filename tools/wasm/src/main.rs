@@ -1,129 +1,57 @@
-//! `wasm-bench MODULE.wasm FOLDER RUNS` prints `name=number` pairs for `bench.py cranelift`.
-//!
-//! FOLDER keeps the module's Cranelift IR, as wasmtime makes it before any optimisation.
+//! Wasmtime with memssa in its pipeline, for `bench.py cranelift` and `bench.py wasmtime`.
+
+mod measure;
+mod run;
 
 use std::error::Error;
-use std::path::Path;
-use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use cranelift_codegen::Context;
-use cranelift_codegen::ir::{Function, InstructionData};
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_codegen::settings::{self, Configurable};
 use memssa_cranelift::Optimizer;
+use wasmtime::{Config, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const USAGE: &str = "usage: wasm-bench measure MODULE.wasm RUNS
+       wasm-bench compile MODULE.wasm alone|helped|lasting COMPILED
+       wasm-bench run COMPILED";
+
 fn main() -> Result<()> {
-    let arguments: Vec<_> = env::args().skip(1).collect();
-    let [module, folder, runs] = &arguments[..] else {
-        return Err("usage: wasm-bench MODULE.wasm FOLDER RUNS".into());
-    };
-    let (functions, runs) = (functions(module.as_ref(), folder.as_ref())?, runs.parse::<u32>()?);
-    let mut flags = settings::builder();
-    flags.set("opt_level", "speed")?;
-    flags.set("enable_verifier", "false")?;
-    flags.set("preserve_frame_pointers", "true")?;
-    let isa = &*cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
-
-    let (mut context, mut optimizer) = (Context::new(), Optimizer::new(isa.endianness()));
-    let [mut ours, mut alone, mut helped, mut lasting] =
-        [(); 4].map(|()| vec![Measure::NONE; functions.len()]);
-    let mut promised = Optimizer::new(isa.endianness()).with_lasting_memory();
-    for (function, measure) in functions.iter().zip(&mut lasting) {
-        let mut copy = function.clone();
-        promised.optimize(&mut copy);
-        cranelift_codegen::verify_function(&copy, isa)?;
-        measure.compile(&mut context, isa, copy)?;
-    }
-    // A function is not repeated at once, which would teach the processor its branches.
-    for run in 0..runs {
-        for (index, function) in functions.iter().enumerate() {
-            let (mut copy, start) = (function.clone(), Instant::now());
-            optimizer.optimize(&mut copy);
-            ours[index].note(start);
-            if run == 0 {
-                cranelift_codegen::verify_function(&copy, isa)?;
-            }
-            helped[index].compile(&mut context, isa, copy)?;
+    let arguments = Vec::from_iter(env::args().skip(1));
+    match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["measure", module, runs] => measure::measure(&fs::read(module)?, runs.parse()?),
+        ["compile", module, side, out] => {
+            let hook: fn(&mut Function, &dyn TargetIsa) = match side {
+                "alone" => |_, _| {},
+                "helped" => |function, isa| {
+                    memssa_cranelift::optimize(function, isa.endianness());
+                },
+                "lasting" => |function, isa| {
+                    Optimizer::new(isa.endianness()).with_lasting_memory().optimize(function);
+                },
+                _ => return Err(USAGE.into()),
+            };
+            Ok(fs::write(out, compile(&fs::read(module)?, hook)?)?)
         }
-        for (function, measure) in functions.iter().zip(&mut alone) {
-            measure.compile(&mut context, isa, function.clone())?;
-        }
-    }
-    let growths = helped.iter().zip(&alone).map(|(new, old)| new.bytes as f64 / old.bytes as f64);
-    println!("functions={} growth={:.3}", functions.len(), growths.fold(1.0, f64::max));
-    let sides = [("ours", ours), ("alone", alone), ("helped", helped), ("lasting", lasting)];
-    for (name, measures) in sides {
-        let loads: usize = measures.iter().map(|it| it.loads).sum();
-        let bytes: usize = measures.iter().map(|it| it.bytes).sum();
-        let seconds: f64 = measures.iter().map(|it| it.time.as_secs_f64()).sum();
-        println!("{name}_loads={loads} {name}_bytes={bytes} {name}_seconds={seconds:.4}");
-    }
-    Ok(())
-}
-
-/// The best time for one function, and what Cranelift makes of it.
-#[derive(Clone, Copy)]
-struct Measure {
-    time: Duration,
-    loads: usize,
-    bytes: usize,
-}
-
-impl Measure {
-    const NONE: Self = Self { time: Duration::MAX, loads: 0, bytes: 0 };
-
-    fn note(&mut self, start: Instant) {
-        self.time = self.time.min(start.elapsed());
-    }
-
-    fn compile(
-        &mut self,
-        context: &mut Context,
-        isa: &dyn TargetIsa,
-        function: Function,
-    ) -> Result<()> {
-        context.clear();
-        context.func = function;
-        let start = Instant::now();
-        let compiled =
-            context.compile(isa, &mut Default::default()).map_err(|error| error.inner)?;
-        self.note(start);
-        self.bytes = compiled.code_buffer().len();
-        // `compile` leaves the function as `Context::optimize` made it.
-        self.loads = heap_loads(&context.func);
-        Ok(())
+        ["run", compiled] => run::run(compiled),
+        _ => Err(USAGE.into()),
     }
 }
 
-fn heap_loads(function: &Function) -> usize {
-    let dfg = &function.dfg;
-    let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
-    let loads = insts.filter(|&inst| matches!(dfg.insts[inst], InstructionData::Load { .. }));
-    let regions = loads.filter_map(|load| dfg.insts[load].alias_region(dfg));
-    let is_heap =
-        |name: &str| name.starts_with("PublicMemory") || name.starts_with("DefinedMemory");
-    regions.filter(|&region| is_heap(&dfg.alias_regions[region].description)).count()
+/// Wasmtime's defaults, but a program's errors unwind without a backtrace being taken.
+fn engine() -> Result<Engine> {
+    let mut config = Config::new();
+    config.wasm_backtrace_max_frames(None);
+    Ok(Engine::new(&config)?)
 }
 
-fn functions(module: &Path, folder: &Path) -> Result<Vec<Function>> {
-    if !folder.exists() {
-        let unfinished = folder.with_extension("unfinished");
-        fs::create_dir_all(&unfinished)?;
-        let mut config = wasmtime::Config::new();
-        config.cranelift_opt_level(wasmtime::OptLevel::None).emit_clif(&unfinished);
-        wasmtime::Engine::new(&config)?.precompile_module(&fs::read(module)?)?;
-        fs::rename(unfinished, folder)?;
-    }
-    let mut functions = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with("wasm[0]--function[") {
-            functions
-                .extend(cranelift_reader::parse_functions(&fs::read_to_string(entry.path())?)?);
-        }
-    }
-    Ok(functions)
+/// Compiles `module`, and gives each function to `hook` just before Cranelift gets it.
+fn compile(
+    module: &[u8],
+    hook: impl Fn(&mut Function, &dyn TargetIsa) + Send + Sync + 'static,
+) -> Result<Vec<u8>> {
+    let slot = &wasmtime_internal_cranelift::BEFORE_COMPILE;
+    slot.set(Box::new(hook)).map_err(|_| "a process compiles one module")?;
+    Ok(engine()?.precompile_module(module)?)
 }
