@@ -150,22 +150,9 @@ impl<F: Borrow<Function>> FunctionHost<F> {
             return choices.find(|choice| choice[0] == base);
         }
         let is_literal = |it| matches!(definition(function, it), Some(UnaryImm { .. }));
-        let literal = choices.clone().find(|choice| is_literal(choice[1]));
-        literal.or_else(|| choices.find(|choice| !slots.is_any_exposed && self.is_index(choice[1])))
-    }
-
-    /// Whether `value` looks like an index. A wrong guess costs only precision.
-    fn is_index(&self, value: ir::Value) -> bool {
-        let integer = match self.integer(self.value(value)).0 {
-            Integer::Add(operand, ..) => self.integer(operand).0,
-            integer => integer,
-        };
-        match integer {
-            Integer::Constant(_) | Integer::SignExtend(_) | Integer::ZeroExtend(_) => true,
-            Integer::Multiply(_, scale, _) => scale.unsigned_abs() > 1,
-            Integer::Between(_, mask) => mask <= u16::MAX.into(),
-            Integer::Add(..) => false,
-        }
+        // Without an exposed slot there is no object to leave, and either side will do as the base.
+        let any = (!slots.is_any_exposed).then_some([left, right]);
+        choices.find(|choice| is_literal(choice[1])).or(any)
     }
 
     pub(crate) fn describe_integer(&self, value: ir::Value) -> Option<Integer> {

@@ -9,7 +9,7 @@ use core::iter::successors;
 use cranelift_codegen::entity::EntityRef;
 use cranelift_codegen::ir::InstructionData::{self, *};
 use cranelift_codegen::ir::{self, Function, Opcode, ValueDef};
-use memssa::{Block, Capture, Control, Effects, Host, Inst, Integer, Mode, Operation, PhiInputs};
+use memssa::{Block, Control, Effects, Host, Inst, Integer, Mode, Operation, PhiInputs};
 use memssa::{Pointer, Site, Spaces, Target, Value};
 
 use crate::addresses::{Field, Name, find_heap};
@@ -64,10 +64,6 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         value
     }
 
-    fn arguments(&self, inst: ir::Inst) -> impl Iterator<Item = Value> {
-        self.function().dfg.inst_args(inst).iter().map(|&argument| self.value(argument))
-    }
-
     fn describe_arithmetic(&self, inst: ir::Inst, effects: &mut Effects) {
         let dfg = &self.function().dfg;
         let (data, result) = (&dfg.insts[inst], dfg.first_result(inst));
@@ -84,7 +80,8 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         let kind = (data.opcode() as u128) << 16 | dfg.value_type(result).index() as u128;
         let operation =
             Operation(kind << 96 | u128::from(entity) << 64 | u128::from(number as u64));
-        effects.compute(Name::Real(result).id(), operation, self.arguments(inst));
+        let operands = dfg.inst_args(inst).iter().map(|&operand| self.value(operand));
+        effects.compute(Name::Real(result).id(), operation, operands);
         effects.control = Control::Continues;
         // The bits of a NaN may differ from one run of an instruction to the next.
         effects.deterministic = dfg.value_type(result).is_int();
@@ -92,7 +89,7 @@ impl<F: Borrow<Function>> FunctionHost<F> {
 
     fn describe_other(&self, inst: ir::Inst, effects: &mut Effects) {
         let dfg = &self.function().dfg;
-        let (data, opcode) = (&dfg.insts[inst], dfg.insts[inst].opcode());
+        let opcode = dfg.insts[inst].opcode();
         let may_leave =
             opcode.can_load() || opcode.can_store() || opcode.is_call() || opcode.can_trap();
         match opcode {
@@ -113,22 +110,8 @@ impl<F: Borrow<Function>> FunctionHost<F> {
             effects.control = Control::Continues;
         }
         // The operands matter only for the slots that they let escape.
-        if self.function().sized_stack_slots.is_empty() {
-            return;
-        }
-        effects.operands(self.arguments(inst));
-        for call in data.branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
-            let parameters = dfg.block_params(call.block(&dfg.value_lists));
-            for (argument, &parameter) in call.args(&dfg.value_lists).zip(parameters) {
-                if let Some(input) = argument.as_value() {
-                    effects.passes(self.value(input), self.value(parameter));
-                }
-            }
-        }
-        for item in data.exception_table().iter().flat_map(|&it| dfg.exception_tables[it].items()) {
-            if let ir::ExceptionTableItem::Context(value) = item {
-                effects.operand(self.value(value), Capture::All);
-            }
+        if !self.function().sized_stack_slots.is_empty() {
+            effects.operands(dfg.inst_values(inst).map(|value| self.value(value)));
         }
     }
 }
