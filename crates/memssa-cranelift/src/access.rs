@@ -52,6 +52,11 @@ pub(crate) fn parts(
     })
 }
 
+/// Whether only its bytes can make an access trap. One that is `aligned` may trap if it is not.
+fn traps_by_bytes(flags: MemFlagsData) -> bool {
+    flags.notrap() || !flags.aligned()
+}
+
 impl Access {
     /// Whether it plainly lies inside a stack slot, and so cannot trap.
     pub fn is_in_slot(&self, function: &Function) -> bool {
@@ -60,8 +65,7 @@ impl Access {
         };
         let room =
             i64::from(function.sized_stack_slots[stack_slot].size) - i64::from(self.memory.bytes());
-        // One that is promised to be aligned may trap if it is not.
-        (self.flags.notrap() || !self.flags.aligned())
+        traps_by_bytes(self.flags)
             && (0..=room).contains(&(i64::from(offset) + i64::from(self.offset)))
     }
 }
@@ -107,11 +111,12 @@ impl<F: Borrow<Function>> FunctionHost<F> {
             effects.store(self.value(value), location, format);
         } else {
             effects.load(Name::Real(value).id(), location, format);
-            let freed_by = if self.editing.memory_lasts { Spaces::NONE } else { MAPPINGS };
-            effects.may_be_freed_by = Some(freed_by);
             effects.invariant = flags.readonly() && !is_atomic;
             effects.pinned = self.editing.anchors.contains(value);
         }
+        let lasts = self.editing.memory_lasts && !opcode.can_store();
+        effects.may_be_freed_by =
+            traps_by_bytes(flags).then_some(if lasts { Spaces::NONE } else { MAPPINGS });
         effects.pinned |= is_atomic || size == Size::Onward;
         // Every atomic operation is sequentially consistent.
         if is_atomic {

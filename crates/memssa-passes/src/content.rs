@@ -2,7 +2,7 @@
 
 use memssa::{
     Access, Action, CachingWalker, DecomposedLocation, Graph, Location, Model, Origin, Point, Site,
-    Size, Transfer, Value,
+    Size, Spaces, Transfer, Value,
 };
 
 use crate::editor::{Content, Editor};
@@ -87,5 +87,20 @@ fn precedes(graph: &Graph, access: Access, site: Site) -> bool {
         Some(allocation) => graph.dominates(access, allocation),
         None if graph.block(access) == block => graph.kind(access).inst().is_none(),
         None => graph.dominates_end(access, block),
+    }
+}
+
+/// Whether `location`, which `witness` has accessed, is still there in a later `state` of memory,
+/// given that only a write to `freed_by` can take it away.
+pub(crate) fn stays_accessible<E: Editor>(
+    walker: &mut CachingWalker<E>,
+    location: &DecomposedLocation,
+    freed_by: Spaces,
+    witness: Access,
+    state: Access,
+) -> bool {
+    freed_by == Spaces::NONE || {
+        let revoker = walker.clobber_at(&location.in_spaces(freed_by), state);
+        walker.graph().dominates(revoker, witness)
     }
 }

@@ -407,10 +407,11 @@ impl Generator {
         if self.is_wild() {
             return self.hazard();
         }
-        match self.rng.u8(..24) {
+        match self.rng.u8(..25) {
             0 | 1 => return self.tight_loop(),
             2 => return self.either_region(),
             3 => return self.disguised_store(),
+            4 => return self.overwritten_stores(),
             _ => {}
         }
         let (place, is_store) = (self.place(), self.rng.u8(..5) < 2);

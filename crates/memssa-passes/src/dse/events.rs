@@ -1,5 +1,5 @@
-//! The instructions that decide whether a write is live: reads, writes and those that may leave the
-//! function.
+//! The instructions that decide whether a write is live: reads, writes and those from which control
+//! may not go on.
 //!
 //! Short writes are indexed by address, so that a search can skip those at other addresses. That is
 //! sound because a write that is skipped only fails to kill.
@@ -93,7 +93,7 @@ impl Events {
         block: Block,
     ) {
         let (access, control) = (walker.graph().access(inst), function.control(inst));
-        if access.is_none() && !control.may_leave() {
+        if access.is_none() && control == Control::Continues {
             return;
         }
         let action = access.map(|_| function.action(inst));

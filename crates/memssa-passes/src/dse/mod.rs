@@ -13,6 +13,7 @@
 mod events;
 mod liveness;
 mod remaining;
+mod traps;
 
 use alloc::vec::Vec;
 
@@ -53,7 +54,10 @@ struct Edits {
 fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edits {
     let mut edits = Edits::default();
     let mut events = Events::new(function, walker);
-    let writes: Vec<_> = events.writes().collect();
+    traps::settle(function, walker, &mut events, &mut edits.removals);
+    // A write that may trap must stay, even if it changes no byte.
+    let writes = events.writes().filter(|write| events[write.0].control == Control::Continues);
+    let writes = Vec::from_iter(writes);
 
     for &(index, inst, access, location) in &writes {
         let has_overlapping_store =
@@ -69,7 +73,6 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edi
     for &(index, inst, _, location) in writes.iter().rev() {
         let is_own = walker.aliases().is_own(&location);
         if !matches!(events[index].effect, Effect::Write(_))
-            || events[index].control != Control::Continues
             || !is_own && !events.has_overlapping_store(index, &location)
         {
             continue;
@@ -123,10 +126,6 @@ fn is_noop_store<E: Editor>(
     location: &DecomposedLocation,
     has_overlapping_store: bool,
 ) -> bool {
-    // A write that may trap must stay, even if it changes no byte.
-    if !function.continues(inst) {
-        return false;
-    }
     let graph = walker.graph();
     let (store, value) = match function.action(inst) {
         Action::Store(store) => (Some(store), store.value),

@@ -14,6 +14,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::available::{Clobber, Source};
 use super::search::Search;
+use crate::content::stays_accessible;
 use crate::editor::Editor;
 
 /// A load rises this many dominators at most, since its value then holds a register.
@@ -112,11 +113,13 @@ impl<E: Editor> Search<'_, E> {
         let groups = self.available.covering(location, Some(self.load.filed));
         groups.filter_map(|group| self.available.nearest(group, graph, self.order, (end, top))).any(
             |it| {
-                guard == Spaces::NONE || {
-                    let revoker =
-                        self.walker.clobber_at(&location.in_spaces(guard), graph.reaching_def(end));
-                    graph.dominates(revoker, it.access)
-                }
+                stays_accessible(
+                    &mut self.walker,
+                    location,
+                    guard,
+                    it.access,
+                    graph.reaching_def(end),
+                )
             },
         )
     }

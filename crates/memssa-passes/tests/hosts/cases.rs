@@ -149,3 +149,21 @@ fn an_offset_that_does_not_wrap_keeps_its_trap() {
     assert!(after(-4, 8).contains(&Op::Load(v(5), 4, linear(8))));
     assert!(after(0, 4).contains(&Op::Print(v(3))));
 }
+
+#[test]
+fn a_store_that_may_trap_goes_if_no_trap_can_show_it() {
+    let linear = |offset| Labels { offset, is_linear: true, ..Labels::default() };
+    let set = |offset, value| Op::Store(v(4), v(value), 4, linear(offset));
+    let after = |stores: &[Op], omitted| {
+        let ops = [&[Op::Choose], stores, &[RETURN]].concat();
+        let mut left = listing(&optimized([function(&[(&ops, &[])])], omitted), 0);
+        left.retain(|op| matches!(op, Op::Store(..)));
+        left
+    };
+    let twice = [set(0, 2), set(0, 3)];
+    assert_eq!(after(&twice, &[]), twice[1..]);
+    assert_eq!(after(&twice, &[Optional::MayBeFreedBy]), twice);
+    // Only the first store to each offset may trap, so nothing sees the fifth.
+    let by_turns = [set(0, 2), set(4, 2), set(0, 3), set(8, 2), set(0, 2), set(4, 3), set(0, 4)];
+    assert_eq!(after(&by_turns, &[]), [&by_turns[..4], &by_turns[5..]].concat());
+}

@@ -79,9 +79,10 @@ impl Subject {
     fn add_hints(&self, inst: Inst, effects: &mut Effects) {
         match *self.op(inst.index()) {
             Op::Load(pointer, ..) if effects.invariant => effects.invariant_group = Some(pointer),
-            Op::Load(.., labels) if !labels.is_linear => {
-                effects.may_be_freed_by = Some(Spaces::MAIN)
+            Op::Load(.., labels) | Op::Store(.., labels) if labels.is_linear => {
+                effects.may_be_freed_by = Some(Spaces::NONE)
             }
+            Op::Load(..) => effects.may_be_freed_by = Some(Spaces::MAIN),
             Op::Check(_) => effects.least_role = Some([Role::Use, Role::Def][inst.index() % 2]),
             Op::Branch(_) => effects.disables_licm = inst.index().is_multiple_of(4),
             Op::Discard(_) => effects.affects_others = true,

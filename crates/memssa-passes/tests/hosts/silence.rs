@@ -1,8 +1,10 @@
 //! Whatever a host leaves unsaid may cost precision, and never correctness.
 
-use memssa::testing::Random;
+use memssa::testing::{Labels, Op, Program, Random};
+use memssa::{Host, Value};
 use memssa_passes::Report;
 
+use crate::cases::listing;
 use crate::host::{OPTIONAL, Optional};
 use crate::module::{Module, seeds};
 
@@ -53,4 +55,41 @@ fn random_sets_left_out() {
         let rarity = random.pick(&[2, 4, 8]);
         OPTIONAL.iter().copied().filter(|_| random.one_in(rarity)).collect()
     });
+}
+
+/// A random program whose loads and stores go to a few words of linear memory, some at its end.
+fn in_linear_memory(seed: u64) -> Module {
+    let random = &mut Random::new(seed);
+    let mut program = Program::random(random, 6);
+    for function in &mut program.functions {
+        let index = Value::new(function.blocks[0][0].index());
+        for (op, _) in &mut function.ops {
+            if let Op::Load(pointer, _, labels) | Op::Store(pointer, _, _, labels) = op {
+                let offset = random.pick(&[4, 23, 23, 26]);
+                (*pointer, *labels) =
+                    (index, Labels { offset, is_linear: true, ..Labels::default() });
+            }
+        }
+    }
+    // No block is removed, so a store that goes is a dead one.
+    Module::new(program, &[Optional::FlowEdits], None)
+}
+
+#[test]
+fn stores_that_may_trap_leave_the_same_memory() {
+    let stores = |module: &Module| {
+        let ops =
+            module.0.iter().flat_map(|it| it.blocks().flat_map(|block| listing(it, block.index())));
+        ops.filter(|op| matches!(op, Op::Store(..))).count()
+    };
+    let mut removed = 0;
+    for seed in seeds(500) {
+        let before = in_linear_memory(seed);
+        let mut after = before.clone();
+        after.optimize();
+        before.compare(&after);
+        removed += stores(&before) - stores(&after);
+    }
+    println!("{removed} stores that may trap were removed");
+    assert!(removed > seeds(500).count() / 10, "too few stores are removed: {removed}");
 }

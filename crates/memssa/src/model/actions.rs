@@ -251,8 +251,8 @@ impl Model {
     /// See [`Effects::may_be_freed_by`](crate::Effects::may_be_freed_by).
     #[inline]
     #[must_use]
-    pub fn may_be_freed_by(&self, load: Inst) -> Option<Spaces> {
-        self.facts(self.data(load)?).iter().rev().find_map(|fact| match *fact {
+    pub fn may_be_freed_by(&self, access: Inst) -> Option<Spaces> {
+        self.facts(self.data(access)?).iter().rev().find_map(|fact| match *fact {
             Fact::MayBeFreedBy(spaces) => Some(spaces),
             _ => None,
         })

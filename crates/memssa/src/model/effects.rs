@@ -87,8 +87,9 @@ pub struct Effects {
     pub invariant_group: Option<Value>,
     /// It is a computation that gives the same bits whenever it has the same operands.
     pub deterministic: bool,
-    /// It is a load whose bytes, once accessed, stay readable until something writes to these
-    /// spaces. One load can then serve several branches.
+    /// It is a load or store that traps only if its bytes cannot be read or written, and that changes
+    /// only when something writes to these spaces. One load can then serve several branches, and a
+    /// store that may trap can be dead.
     pub may_be_freed_by: Option<Spaces>,
     /// No pass may move, merge or remove it, whatever method describes it.
     pub pinned: bool,

@@ -58,6 +58,21 @@ impl Generator {
         self.observe("i64", loaded);
     }
 
+    /// Stores that may trap and overwrite one another, wholly or in part, with little between them.
+    pub(super) fn overwritten_stores(&mut self) {
+        let index = define!(self, "ireduce.i32 {}", self.small(60));
+        let base = Base::Heap { index, bump: 4, may_trap: true };
+        let places = [(8, ("i32", 4)), (8, ("i64", 8)), (12, ("i32", 4)), (16, ("i32", 4))];
+        let places = places.map(|(offset, ty)| Place { base: base.clone(), offset, ty });
+        for _ in 0..self.rng.u8(2..8) {
+            let (choice, is_store) = (self.rng.usize(..6) % places.len(), self.rng.u8(..5) > 0);
+            self.access(&places[choice], is_store);
+            if self.rng.u8(..8) == 0 {
+                self.hazard();
+            }
+        }
+    }
+
     /// A store between two other accesses to its bytes, at an address that is computed otherwise.
     pub(super) fn disguised_store(&mut self) {
         let pointer = self.slot_or_pointer();
