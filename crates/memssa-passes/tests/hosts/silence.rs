@@ -60,12 +60,12 @@ fn random_sets_left_out() {
 /// A random program whose loads and stores go to a few words of linear memory, some at its end.
 fn in_linear_memory(seed: u64) -> Module {
     let random = &mut Random::new(seed);
-    let mut program = Program::random(random, 6);
+    let mut program = Program::random(random, 10);
     for function in &mut program.functions {
         let index = Value::new(function.blocks[0][0].index());
         for (op, _) in &mut function.ops {
             if let Op::Load(pointer, _, labels) | Op::Store(pointer, _, _, labels) = op {
-                let offset = random.pick(&[4, 23, 23, 26]);
+                let offset = random.pick(&[4, 4, 23, 26, 28]);
                 (*pointer, *labels) =
                     (index, Labels { offset, is_linear: true, ..Labels::default() });
             }

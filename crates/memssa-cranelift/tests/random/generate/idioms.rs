@@ -60,10 +60,14 @@ impl Generator {
 
     /// Stores that may trap and overwrite one another, wholly or in part, with little between them.
     pub(super) fn overwritten_stores(&mut self) {
-        let index = define!(self, "ireduce.i32 {}", self.small(60));
+        // One time in four, some of the places lie past the end.
+        let index = define!(self, "ireduce.i32 {}", self.small(48));
         let base = Base::Heap { index, bump: 4, may_trap: true };
-        let places = [(8, ("i32", 4)), (8, ("i64", 8)), (12, ("i32", 4)), (16, ("i32", 4))];
-        let places = places.map(|(offset, ty)| Place { base: base.clone(), offset, ty });
+        let places = [(0, ("i32", 4)), (0, ("i64", 8)), (4, ("i32", 4)), (8, ("i32", 4))];
+        let start = self.rng.choice([16, 24]).unwrap();
+        let places =
+            places.map(|(offset, ty)| Place { base: base.clone(), offset: start + offset, ty });
+        self.scope.places.extend(places.clone());
         for _ in 0..self.rng.u8(2..8) {
             let (choice, is_store) = (self.rng.usize(..6) % places.len(), self.rng.u8(..5) > 0);
             self.access(&places[choice], is_store);
