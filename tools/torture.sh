@@ -73,7 +73,7 @@ check() {
   elif cmp -s before.ll after.ll; then
     report "$1" unchanged
   elif ! opt -passes=verify -disable-output after.ll 2>log || [ -s log ]; then
-        # LLVM cannot always read what it has written itself.
+    # LLVM cannot always read what it has written itself.
     if opt -passes=verify -disable-output before.ll 2>/dev/null; then fault "$1" invalid before.ll; else report "$1" skipped; fi
   else
     judge "$1" before.ll after.ll

@@ -6,13 +6,13 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use cranelift_codegen::ir::InstructionData::{BranchTable, TryCall, TryCallIndirect};
 use cranelift_codegen::ir::{self, BlockArg, BlockCall, Function, InstBuilder, ValueDef};
-use memssa::{Block, Inst, Value};
+use memssa::{Block, Value};
 use memssa_passes::{FlowEdits, Phis};
 use smallvec::SmallVec;
 
 use crate::addresses::Name;
 use crate::editor::{MAX_NEW_ARGUMENTS, MAX_PARAMETERS, real};
-use crate::host::{FunctionHost, block_id, ir_block, ir_inst};
+use crate::host::{FunctionHost, block_id, ir_block};
 
 type Arguments = SmallVec<[BlockArg; 8]>;
 
@@ -95,8 +95,8 @@ impl FunctionHost<&mut Function> {
 }
 
 impl Phis for FunctionHost<&mut Function> {
-    fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
-        let ty = self.access(ir_inst(like))?.ty;
+    fn add_phis(&mut self, like: Value, blocks: &[Block]) -> Option<Vec<Value>> {
+        let ty = self.function.dfg.value_type(real(like));
         let (dfg, blocks) = (&mut self.function.dfg, blocks.iter().map(|&block| ir_block(block)));
         let is_cheap = blocks.clone().map(|it| self.edges.0[it].len()).sum::<usize>()
             <= MAX_NEW_ARGUMENTS

@@ -169,6 +169,11 @@ impl DataLayout {
         self.big_endian
     }
 
+    /// The address space of stack slots.
+    pub fn alloca_space(&self) -> u32 {
+        self.alloca_space
+    }
+
     /// The width of a pointer into address space `space`.
     #[inline]
     pub fn pointer_bits(&self, space: u32) -> u32 {

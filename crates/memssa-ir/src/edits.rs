@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use crate::edit::{Declared, NewRecord};
 use crate::function::link;
 use crate::value::NONE;
 use crate::{Function, Inst, Value};
@@ -12,6 +13,10 @@ pub(crate) struct Edits {
     /// The first and last debug record before an instruction, or at the end of an unfinished block.
     pub records_before: HashMap<Value, (u32, u32)>,
     pub next_record: Vec<u32>,
+    /// The records that edits have added. Their numbers follow those of the function's own.
+    pub new_records: Vec<NewRecord>,
+    /// The source variables in each slot, once a slot has been replaced.
+    pub declared: Option<Declared>,
     /// The entries of `debug_uses` that name each local.
     pub debug_uses_of: HashMap<Value, Vec<u32>>,
 }
@@ -31,6 +36,15 @@ impl Edits {
     pub fn prepend_records(&mut self, to: Value, (first, last): (u32, u32)) {
         let list = self.records_before.entry(to).or_insert((NONE, last));
         self.next_record[last as usize] = std::mem::replace(&mut list.0, first);
+    }
+
+    pub fn append_record(&mut self, to: Value, record: NewRecord) {
+        let (number, earlier) = (self.next_record.len() as u32, self.records_before.remove(&to));
+        self.next_record.push(NONE);
+        self.new_records.push(record);
+        for list in [(number, number)].into_iter().chain(earlier) {
+            self.prepend_records(to, list);
+        }
     }
 
     pub fn pass_records(&mut self, from: Value, to: Value) {

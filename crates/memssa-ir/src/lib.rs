@@ -103,7 +103,7 @@ pub use call::{Bundle, Call};
 pub use constant::Constant;
 pub use data_layout::DataLayout;
 pub use debug::{DebugKind, DebugRecord};
-pub use edit::{NewInst, Position};
+pub use edit::{Home, NewInst, Position};
 pub use error::{Error, Location};
 pub use function::{Function, Operation};
 pub use global::{GlobalData, GlobalFlags, GlobalKind, Linkage, Signature};

@@ -5,7 +5,9 @@
 
 use memssa::{Argument, Call, Callee, Capture, Control, Effects, Mode, Role, Size, Spaces, Target};
 use memssa_ir as ir;
-use memssa_ir::{Captures, Flags, FnFlags, MemoryEffects, MemoryKind, MetadataKind, ModRef};
+use memssa_ir::{
+    CaptureParts, Captures, Flags, FnFlags, MemoryEffects, MemoryKind, MetadataKind, ModRef,
+};
 use memssa_ir::{Opcode, ParamFlags, Type};
 
 use crate::builtin::{Parameter, Reach};
@@ -18,7 +20,7 @@ use crate::intrinsic::Intrinsic;
 /// `stackrestore` names the slots that it frees if there are no more than this.
 const MAX_FREED_SLOTS: usize = 16;
 
-fn mode(access: ModRef) -> Mode {
+pub(crate) fn mode(access: ModRef) -> Mode {
     [Mode::NONE, Mode::READ, Mode::WRITE, Mode::BOTH][usize::from(access.bits())]
 }
 
@@ -286,6 +288,10 @@ impl FunctionHost<'_, '_> {
         };
         if captures == Captures::NONE || has_no_outlet() {
             Capture::None
+        } else if self.captures_by_comparing()
+            && (captures.other | captures.returned).contains(CaptureParts::ADDRESS)
+        {
+            Capture::All
         } else if captures.other.contains(captures.returned) || is_result() {
             capture(captures.other)
         } else {

@@ -5,7 +5,7 @@
 
 use memssa::{Capture, Control, Detail, Effects, Format, Location, Mode, Size, Spaces, Target};
 use memssa_ir as ir;
-use memssa_ir::{CaptureParts, InstData, MetadataKind, Opcode, Ordering, Type};
+use memssa_ir::{CaptureParts, InstData, MetadataKind, Opcode, Ordering, Predicate, Type};
 
 use crate::host::FunctionHost;
 use crate::rules::Rules;
@@ -81,10 +81,17 @@ impl FunctionHost<'_, '_> {
                 self.module.types().is_pointer(data.ty())
             }
             Opcode::Phi | Opcode::Select | Opcode::Freeze | Opcode::Br | Opcode::Switch => true,
-            Opcode::ICmp | Opcode::FCmp | Opcode::ExtractValue => true,
+            Opcode::ICmp | Opcode::PtrToAddr => !self.captures_by_comparing(),
+            Opcode::FCmp | Opcode::ExtractValue => true,
             Opcode::PtrToInt => false,
             opcode => opcode.is_binary() || opcode.is_cast(),
         }
+    }
+
+    /// Whether a pointer escapes where something may depend on its address.
+    #[inline(always)]
+    pub(crate) fn captures_by_comparing(&self) -> bool {
+        self.is_for_summary && self.rules.contains(Rules::ADDRESSES_ESCAPE)
     }
 
     #[inline(never)]
@@ -104,6 +111,12 @@ impl FunctionHost<'_, '_> {
             }
             _ if data.is_volatile() => operands,
             (_, Opcode::Load | Opcode::VaArg) => &[],
+            (_, Opcode::ICmp)
+                if operands.contains(&ir::Value::NULL)
+                    && matches!(data.predicate(), Some(Predicate::Eq | Predicate::Ne)) =>
+            {
+                &[]
+            }
             (_, Opcode::Store) => {
                 if self.is_pointer(operands[0]) {
                     effects.operand(self.id(operands[0]), self.stored_capture(inst));
@@ -205,6 +218,7 @@ impl FunctionHost<'_, '_> {
     #[inline]
     fn stored_capture(&self, store: ir::Inst) -> Capture {
         let list = self.function().attachment(store, MetadataKind::Captures);
+        let list = list.filter(|_| !self.captures_by_comparing());
         let Some(list) = list.and_then(|list| self.module.node(list)) else { return Capture::All };
         let words = list.operands.iter().map(|word| word.as_string().map(ir::Escaped::bytes));
         let parts = words.map(|word| match word.as_deref() {

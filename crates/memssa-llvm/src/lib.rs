@@ -62,5 +62,5 @@ pub use intrinsic::Intrinsic;
 pub use link::{Link, Part};
 pub use listing::Listing;
 pub use memssa::Answers;
-pub use optimize::{effort, optimize};
+pub use optimize::{effort, optimize, run_passes};
 pub use rules::{Rules, UnknownRules};

@@ -42,15 +42,20 @@ pub fn optimize(module: &Module<'_>) -> Result<(Vec<BodyText>, Report), Error> {
     let effort = effort(module, &functions);
     let (mut ssa, mut bodies, mut total) = (MemorySsa::default(), Vec::new(), Report::default());
     for function in functions {
-        let run = |host: &mut FunctionHost, ssa: &mut _| {
-            let Ok(()) = optimize_with_effort(host, ssa, effort, |_, report, _, _| {
-                total += report;
-                Ok::<(), Infallible>(())
-            });
-        };
+        let run = |host: &mut FunctionHost, ssa: &mut _| total += run_passes(host, ssa, effort);
         bodies.extend(context.rewrite(function, &mut ssa, run)?);
     }
     Ok((bodies, total))
+}
+
+/// Runs all passes on one function.
+pub fn run_passes(host: &mut FunctionHost<'_, '_>, ssa: &mut MemorySsa, effort: Effort) -> Report {
+    let mut total = Report::default();
+    let Ok(()) = optimize_with_effort(host, ssa, effort, |_, report, _, _| {
+        total += report;
+        Ok::<(), Infallible>(())
+    });
+    total
 }
 
 /// The effort that suits `module`, whose definitions are `functions`: live ranges are weighed if
@@ -68,10 +73,11 @@ pub fn effort(module: &Module<'_>, functions: &[Function]) -> Effort {
 
 impl Rules {
     /// These rules without [`SLOTS`](Self::SLOTS), which scans the function again after each edit.
-    /// The `loads` pass forwards values through stack slots by itself.
+    /// The passes forward values through stack slots by themselves. Summaries then also count a
+    /// comparison as an escape, and so tell `memcpy` which callees never depend on an address.
     #[must_use]
     pub fn for_passes(self) -> Self {
-        self - Self::SLOTS
+        (self - Self::SLOTS) | Self::ADDRESSES_ESCAPE
     }
 }
 
@@ -87,6 +93,19 @@ impl<'a> Context<'_, 'a> {
         ssa: &mut MemorySsa,
         run: impl FnOnce(&mut FunctionHost<'c, 'a>, &mut MemorySsa),
     ) -> Result<Option<BodyText>, Error> {
+        Ok(self.edit(function, ssa, run)?.and_then(|it| it.body_text(self.module())))
+    }
+
+    /// The same as [`rewrite`](Self::rewrite), but gives the edited function itself.
+    ///
+    /// # Errors
+    /// If a definition does not dominate one of its uses.
+    pub fn edit<'c>(
+        &'c self,
+        function: Function,
+        ssa: &mut MemorySsa,
+        run: impl FnOnce(&mut FunctionHost<'c, 'a>, &mut MemorySsa),
+    ) -> Result<Option<Function>, Error> {
         let mut host = self.owning_host(function);
         if host.is_frozen() {
             return Ok(None);
@@ -96,6 +115,6 @@ impl<'a> Context<'_, 'a> {
         ssa.rebuild(&host);
         check_dominance(host.function(), ssa.graph().flow().dominators())?;
         run(&mut host, ssa);
-        Ok(host.function().body_text(self.module()))
+        Ok(Some(host.into_function()).filter(Function::is_edited))
     }
 }

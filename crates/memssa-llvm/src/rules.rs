@@ -42,6 +42,10 @@ impl Rules {
     /// The kinds of rule that LLVM's default pipeline has too.
     pub const LLVM: Self = Self::all().difference(Self::SLOTS).difference(Self::SUMMARIES);
 
+    /// In summaries, a pointer escapes wherever something may depend on its address. This takes
+    /// precision away, so it is no part of [`all`](Self::all).
+    pub(crate) const ADDRESSES_ESCAPE: Self = Self::from_bits_retain(1 << 15);
+
     fn named(name: &str) -> Result<Self, UnknownRules> {
         match name {
             "all" => Ok(Self::all()),

@@ -5,7 +5,7 @@
 
 use memssa::{Inst, Value};
 
-use crate::editor::{Content, Conversion, Converted, FlowEdits, Folding, Motion, Phis};
+use crate::editor::{Content, Conversion, Converted, FlowEdits, Folding, Motion, Phis, Slots};
 
 /// The casts from a host to one of its capabilities.
 macro_rules! casts {
@@ -50,6 +50,7 @@ capabilities! {
     Conversion: conversion, with_conversion;
     FlowEdits: flow_edits, with_flow_edits;
     Folding: folding, with_folding;
+    Slots: slots, with_slots;
 }
 
 impl<E> Clone for Capabilities<E> {
@@ -68,6 +69,10 @@ impl<E> Capabilities<E> {
 
     pub(crate) fn has_folding(&self) -> bool {
         self.folding.is_some()
+    }
+
+    pub(crate) fn slots_of<'h>(&self, host: &'h E) -> Option<&'h dyn Slots> {
+        self.slots.map(|casts| casts.0(host))
     }
 
     pub(crate) fn has_motion(&self) -> bool {

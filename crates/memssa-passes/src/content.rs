@@ -1,8 +1,8 @@
 //! What the last write left in some bytes.
 
 use memssa::{
-    Access, Action, CachingWalker, DecomposedLocation, Graph, Location, Model, Origin, Point, Site,
-    Size, Spaces, Transfer, Value,
+    Access, Action, CachingWalker, DecomposedLocation, Graph, Inst, Location, Model, Origin, Point,
+    Site, Size, Spaces, Transfer, Value,
 };
 
 use crate::editor::{Content, Editor};
@@ -78,6 +78,23 @@ pub(crate) fn written<E: Editor>(
     //     load i32, %slot       ; its clobber lies above the store
     let untagged = walker.clobber_at(&location.without_tag(), graph.reaching_def(point));
     graph.dominates(untagged, clobber).then_some(blank)
+}
+
+/// If `copy` is a copy that covers `location`: the bytes that it takes those from, all that it
+/// reads, and how far into that they lie.
+pub(crate) fn copied_from<E: Editor>(
+    function: &Function<E>,
+    walker: &mut CachingWalker<E>,
+    location: &DecomposedLocation,
+    copy: Inst,
+) -> Option<(DecomposedLocation, Location, i64)> {
+    let Action::Copy { to, from } = function.action(copy) else { return None };
+    let skipped = i64::try_from(walker.aliases().decompose(to).offset_of(location)?).ok()?;
+    let (source, bytes) = (walker.aliases().decompose(from), location.bytes());
+    let start = source.bytes().start + skipped;
+    source
+        .is_exact()
+        .then(|| (source.narrowed(start..start + bytes.end - bytes.start), from, skipped))
 }
 
 /// Whether `access` is the allocation at `site`, or is known to dominate it.

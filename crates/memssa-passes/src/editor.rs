@@ -4,8 +4,9 @@
 //! host offers whole or not at all. The [`Rewriter`](crate::Rewriter) tells the updater of every edit.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
-use memssa::{Block, Format, Host, Inst, Value};
+use memssa::{Block, Format, Host, Inst, Mode, Value};
 
 use crate::capabilities::Capabilities;
 
@@ -30,6 +31,35 @@ pub trait Editor: Host + Sized {
     /// Drops the flags, attributes and metadata of `inst` that will not hold after an edit. An IR
     /// that has none answers [`Weakened::Locally`].
     fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened;
+
+    /// What else is known of a call or branch. This is asked only in and around loops.
+    fn behaviour(&self, _inst: Inst) -> Behaviour {
+        Behaviour::default()
+    }
+}
+
+/// What a call or branch does apart from its effects on memory. The default says nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Behaviour {
+    /// It seldom runs.
+    pub is_cold: bool,
+    /// It seldom leads to this block.
+    pub rare_successor: Option<Block>,
+    /// All that could be read before it can still be read afterwards.
+    pub frees_nothing: bool,
+    /// It is a branch that compares an integer with a constant.
+    pub counted: Option<Counted>,
+}
+
+/// A branch that leads to `successor` whenever `0 <= value < end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counted {
+    /// The integer that it tests.
+    pub value: Value,
+    /// The least that may lead elsewhere.
+    pub end: i64,
+    /// Where the others lead.
+    pub successor: Block,
 }
 
 /// The edit that an instruction is [weakened](Editor::weaken) for.
@@ -46,6 +76,10 @@ pub enum Reason {
     SharesAddress(Inst),
     /// This load or store will do the work of the other too. Keep only what both have.
     Merges(Inst),
+    /// A slot that it accesses will be merged with another. Drop its alias scopes, its type
+    /// tag, and any promise that the bytes are invariant. Only a host with [`Slots`] is asked, and
+    /// must not refuse.
+    SharesObject,
 }
 
 /// What came of [weakening](Editor::weaken) an instruction.
@@ -69,7 +103,7 @@ pub enum Execution {
 }
 
 /// Where an instruction goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Position {
     /// First in a block, but after its phis.
     Start(Block),
@@ -106,9 +140,9 @@ impl Effort {
 
 /// New phis or block parameters, which carry a value along several paths.
 pub trait Phis {
-    /// Adds one to each of `blocks`, for values like the one that the load or store `like` moves.
+    /// Adds one to each of `blocks`, for values of the same type as `like`.
     /// All are needed together, so this is the place to weigh their cost and refuse.
-    fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>>;
+    fn add_phis(&mut self, like: Value, blocks: &[Block]) -> Option<Vec<Value>>;
 
     /// Gives a new phi its value on each edge into its block, sorted by predecessor. One with
     /// several such edges is listed once for each, with the same value. The phis of one block get
@@ -124,7 +158,8 @@ pub trait Phis {
 pub struct NewAccess {
     /// What it stores. `None` makes it a load.
     pub stored: Option<Value>,
-    /// The pointer that takes the place of the model's, if any.
+    /// The pointer that takes the place of the model's, if any. It is as well aligned as that, or
+    /// else aligned to the size of the access.
     pub pointer: Option<Value>,
     /// Whether it may run where none of the others would have.
     pub execution: Execution,
@@ -145,7 +180,7 @@ pub trait Motion {
 }
 
 /// What is known to lie in the bytes of an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Content {
     /// All or part of a value that was loaded or stored.
     Part {
@@ -222,4 +257,108 @@ pub trait Folding {
 
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool;
+}
+
+/// Memory in which the function may keep whatever it likes. No access to it, here or in a callee,
+/// may have a [class](memssa::Effects::class).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Storage {
+    /// Its size in bytes.
+    pub size: u64,
+    /// The power of two that its address is a multiple of.
+    pub align: u64,
+    /// When its bytes matter.
+    pub scope: Scope,
+}
+
+/// When the bytes of some [`Storage`] matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// It is a stack slot that the entry block makes. It holds any bytes at all until it is written,
+    /// and again once it is [discarded](memssa::Effects::discard).
+    Local,
+    /// It is an argument passed by copy, which has a value on entry and dies with the function.
+    Argument,
+    /// It is a place for the result, which only its own pointer reaches while the function runs.
+    /// The caller reads it after a return, but not after unwinding.
+    Result,
+}
+
+/// How an instruction uses a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// As the address of a load, store, fill, copy or discard, or as the base of an
+    /// [offset](memssa::Pointer::Offset).
+    Address,
+    /// In a discard that starts the object's lifetime. An object with one is dead before it, and
+    /// after any other discard.
+    StartsLifetime,
+    /// In a call that does this through it, and neither keeps nor compares it.
+    Argument(Mode),
+    /// The same, but the outcome may depend on the address, as that of a comparison does.
+    Compared(Mode),
+    /// In any other way that would work as well with the address of another object.
+    Escapes,
+    /// In a way that needs this very object. It is always safe to say so.
+    Fixed,
+}
+
+/// A constant number of bytes from a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// The pointer.
+    pub pointer: Value,
+    /// The bytes to add.
+    pub offset: i64,
+    /// A copy that has run with `pointer` as an operand, and so tells how that is aligned.
+    pub aligned_as: Option<Inst>,
+}
+
+/// What takes over some bytes of a copy or fill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// An instruction of the same kind. A discard can be repeated in this way too.
+    Same,
+    /// A load from the source of a copy, in the format of this load or store. Without one it must
+    /// keep all bytes exactly, whatever they are.
+    Load(Option<Inst>),
+    /// A store of this value to the destination.
+    Store(Value),
+}
+
+/// Where some bytes of a slot have gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// From this position on they are a value, or are kept nowhere.
+    Value(Option<Value>, Position),
+    /// They lie this far into other [`Storage`].
+    Memory(Value, u64),
+}
+
+/// Stack slots and copies, for `sroa` and `memcpy`.
+pub trait Slots {
+    /// All storage, by the pointer to its start.
+    fn slots(&self) -> Vec<(Value, Storage)>;
+
+    /// Adds to `uses` each operand that is `value`, as its instruction and its usage.
+    fn uses(&self, value: Value, uses: &mut Vec<(Inst, Usage)>);
+
+    /// Adds a [local](Scope::Local) slot, first in the entry block, whose address has the type of the
+    /// pointer `like`. It may be refused only if `like` is not the start of a slot.
+    fn add_slot(&mut self, storage: Storage, like: Value) -> Option<Value>;
+
+    /// Makes `user` take `new` in place of the pointer `old`, and drops its alias metadata. Tells
+    /// whether it did.
+    ///
+    /// It must do so if `new` lies in storage, and either `user` is an access or the two are equally
+    /// far past a multiple of the old object's alignment. A local slot's alignment is raised to that,
+    /// and only then. A discard needs no alignment.
+    fn redirect(&mut self, user: Inst, old: Value, new: Address) -> bool;
+
+    /// Adds, just before `next`, an instruction that does `bytes` of the work of `whole`. Only a
+    /// [`Part::Load`] may be refused.
+    fn split(&mut self, whole: Inst, bytes: Range<u64>, part: Part, next: Inst) -> Option<Inst>;
+
+    /// Updates the debug information of the source variables in these bytes of `slot`.
+    fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, home: Home);
 }

@@ -1,5 +1,6 @@
 //! What a pass reads while it plans: the description, the graph, and what it may ask the host.
 
+use alloc::vec::Vec;
 use core::ops::Deref;
 
 use memssa::flow::{BlockOrder, MustExecute};
@@ -7,7 +8,7 @@ use memssa::{Action, Block, Control, Graph, Inst, Model, Site, Transfer, Value};
 
 use crate::capabilities::Capabilities;
 use crate::content::whole;
-use crate::editor::{Content, Converted, Editor, Effort};
+use crate::editor::{Content, Converted, Editor, Effort, Storage, Usage};
 
 pub(crate) struct Function<'a, E> {
     pub host: &'a E,
@@ -58,6 +59,15 @@ impl<'a, E: Editor> Function<'a, E> {
     #[inline]
     pub fn can_speculate(&self, inst: Inst) -> bool {
         self.capabilities.can_speculate(self.host, inst)
+    }
+
+    pub fn slots(&self) -> Vec<(Value, Storage)> {
+        self.capabilities.slots_of(self.host).map(|it| it.slots()).unwrap_or_default()
+    }
+
+    /// Only a host with [`Slots`](crate::Slots) can be asked.
+    pub fn uses(&self, value: Value, uses: &mut Vec<(Inst, Usage)>) {
+        self.capabilities.slots_of(self.host).expect("the host has slots").uses(value, uses);
     }
 
     /// How the value that `access` moves can be made from `content`.

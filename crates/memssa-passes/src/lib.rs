@@ -1,11 +1,12 @@
-//! Memory optimisations for any compiler: redundant loads, dead stores, loop motion and hoisting.
+//! Memory optimisations for any compiler: stack slots, copies, redundant loads, dead stores, loop
+//! motion, hoisting and sinking.
 //!
 //! A compiler that is a [`memssa::Host`] implements [`Editor`] as well, and then calls
 //! [`optimize`] or runs one [`Pass`] at a time. Memory SSA is kept true throughout, so one
 //! [`MemorySsa`] serves all passes and whatever follows them.
 //!
-//! Passes of your own can use the same [`Rewriter`]. `tests/toy.rs` is a whole IR that gets all
-//! four passes.
+//! Passes of your own can use the same [`Rewriter`]. `tests/toy.rs` is a whole IR that they
+//! optimise.
 //!
 //! The crate needs only `core` and `alloc`.
 #![no_std]
@@ -20,17 +21,22 @@ mod function;
 mod hoist;
 mod licm;
 mod loads;
+mod memcpy;
 mod motion;
 mod pass;
 mod phis;
 mod profit;
 mod report;
 mod rewriter;
+mod sink;
+mod slots;
+mod sroa;
 
 pub use capabilities::Capabilities;
 pub use editor::{
-    Content, Conversion, Converted, Editor, Effort, Execution, FlowEdits, Folding, Motion,
-    NewAccess, Phis, Position, Reason, Weakened,
+    Address, Behaviour, Content, Conversion, Converted, Counted, Editor, Effort, Execution,
+    FlowEdits, Folding, Home, Motion, NewAccess, Part, Phis, Position, Reason, Scope, Slots,
+    Storage, Usage, Weakened,
 };
 pub use pass::{Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
 pub use report::Report;

@@ -107,9 +107,16 @@ pub(crate) fn is_not_freed<E: Editor>(
     location: &DecomposedLocation,
     clobber: Access,
 ) -> bool {
+    clobber == Access::LIVE_ON_ENTRY || is_never_freed(walker, location)
+}
+
+/// Whether `location` lies in a stack slot or a global.
+pub(crate) fn is_never_freed<E: Editor>(
+    walker: &mut CachingWalker<E>,
+    location: &DecomposedLocation,
+) -> bool {
     let lasts = |origin| matches!(origin, Origin::Stack | Origin::Global(_));
-    clobber == Access::LIVE_ON_ENTRY
-        || walker.aliases().object(location).is_some_and(|it| lasts(it.1.origin))
+    walker.aliases().object(location).is_some_and(|it| lasts(it.1.origin))
 }
 
 /// Makes `value` available at the end of `block` by moving arithmetic, if that can be done.

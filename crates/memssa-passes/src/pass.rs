@@ -9,11 +9,15 @@ use memssa::MemorySsa;
 use crate::editor::{Editor, Effort};
 use crate::report::Report;
 use crate::rewriter::{Buffers, Rewriter};
-use crate::{dse, hoist, licm, loads};
+use crate::{dse, hoist, licm, loads, memcpy, sink, sroa};
 
 /// One optimisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
+    /// Turns stack slots and their parts into values.
+    Sroa,
+    /// Reads from the source of a copy, and merges the two sides of one.
+    Memcpy,
     /// Replaces loads and read-only calls whose result is already known.
     Loads,
     /// Removes and trims writes that nothing reads or that change nothing.
@@ -22,11 +26,14 @@ pub enum Pass {
     Licm,
     /// Merges an access that all successors make into the block before them.
     Hoist,
+    /// Moves stores to the paths that need them, and out of loops with rare calls.
+    Sink,
 }
 
 impl Pass {
     /// All passes, in their usual order.
-    pub const ALL: [Self; 4] = [Self::Loads, Self::Dse, Self::Licm, Self::Hoist];
+    pub const ALL: [Self; 7] =
+        [Self::Sroa, Self::Memcpy, Self::Loads, Self::Dse, Self::Licm, Self::Hoist, Self::Sink];
 
     /// Rewrites `host`, and keeps `ssa`, which must have been built from it, true.
     ///
@@ -57,13 +64,21 @@ impl Pass {
         rewriter.sweep();
         let has_motion = rewriter.function().capabilities.has_motion();
         match self {
-            Self::Loads => loads::run(rewriter),
+            Self::Sroa => sroa::run(rewriter),
+            Self::Memcpy => memcpy::run(rewriter),
+            Self::Loads => {
+                loads::run(rewriter);
+                if has_motion && rewriter.effort.rounds > 1 {
+                    licm::promote(rewriter, licm::Goal::Reload);
+                }
+            }
             Self::Dse => dse::run(rewriter),
             Self::Licm if has_motion => licm::run(rewriter),
             // Merging the accesses of all successors makes code smaller, and no path shorter.
             Self::Hoist if rewriter.effort.weighs_live_ranges => {}
             Self::Hoist if has_motion => hoist::run(rewriter),
-            Self::Licm | Self::Hoist => {}
+            Self::Sink if has_motion => sink::run(rewriter),
+            Self::Licm | Self::Hoist | Self::Sink => {}
         }
         rewriter.sweep();
     }
@@ -72,15 +87,19 @@ impl Pass {
     #[must_use]
     pub fn name(self) -> &'static str {
         match self {
+            Self::Sroa => "sroa",
+            Self::Memcpy => "memcpy",
             Self::Loads => "loads",
             Self::Dse => "dse",
             Self::Licm => "licm",
             Self::Hoist => "hoist",
+            Self::Sink => "sink",
         }
     }
 }
 
-/// Runs all four passes, and `loads` again if `licm` or `hoist` changed something.
+/// Runs all passes in order. `sroa` runs again if `memcpy` changed something, and `loads` if `licm` or
+/// `hoist` did.
 pub fn optimize<E: Editor>(host: &mut E, ssa: &mut MemorySsa) -> Report {
     let mut total = Report::default();
     let Ok(()) = optimize_with(host, ssa, |_, report, _, _| {
@@ -117,11 +136,16 @@ pub fn optimize_with_effort<E: Editor, Error>(
         let report = pass.run_borrowing(Rewriter::new(host, ssa).with_effort(effort), &mut buffers);
         after(pass, report, host, ssa).map(|()| report != Report::default())
     };
+    run(Pass::Sroa)?;
+    if run(Pass::Memcpy)? {
+        run(Pass::Sroa)?;
+    }
     run(Pass::Loads)?;
     run(Pass::Dse)?;
     if run(Pass::Licm)? | run(Pass::Hoist)? {
         run(Pass::Loads)?;
     }
+    run(Pass::Sink)?;
     Ok(())
 }
 
@@ -137,7 +161,7 @@ pub struct UnknownPass;
 
 impl fmt::Display for UnknownPass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the passes are loads, dse, licm and hoist")
+        f.write_str("the passes are sroa, memcpy, loads, dse, licm, hoist and sink")
     }
 }
 

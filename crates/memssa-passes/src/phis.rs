@@ -2,10 +2,11 @@
 //! search that fails leaves nothing behind.
 
 use alloc::vec::Vec;
+use core::hash::Hash;
 use core::ops::Range;
 
-use hashbrown::HashMap;
-use memssa::{Block, Inst, Value};
+use hashbrown::{HashMap, HashSet};
+use memssa::{Block, Value};
 use smallvec::SmallVec;
 
 use crate::editor::Editor;
@@ -20,14 +21,18 @@ pub(crate) enum Input<T> {
     Phi(usize),
 }
 
+#[derive(Clone)]
 struct Phi<T> {
     block: Block,
     edges: Range<usize>,
     /// Its only input, if it is trivial.
     same: Option<Input<T>>,
+    /// Something depends on it.
+    is_needed: bool,
     value: Option<Value>,
 }
 
+#[derive(Clone)]
 pub(crate) struct PhiPlacement<T> {
     phis: Vec<Phi<T>>,
     edges: Vec<(Block, Input<T>)>,
@@ -42,7 +47,7 @@ impl<T> Default for PhiPlacement<T> {
     }
 }
 
-impl<T: Copy + Eq> PhiPlacement<T> {
+impl<T: Copy + Eq + Hash> PhiPlacement<T> {
     pub fn clear(&mut self) {
         self.phis.clear();
         self.edges.clear();
@@ -58,7 +63,7 @@ impl<T: Copy + Eq> PhiPlacement<T> {
 
     /// Plans a phi that [`phi_at`](Self::phi_at) will not find.
     pub fn plan(&mut self, block: Block) -> usize {
-        self.phis.push(Phi { block, edges: 0..0, same: None, value: None });
+        self.phis.push(Phi { block, edges: 0..0, same: None, is_needed: true, value: None });
         self.phis.len() - 1
     }
 
@@ -80,11 +85,35 @@ impl<T: Copy + Eq> PhiPlacement<T> {
         self.edges.len()
     }
 
-    pub fn leaves(&self) -> impl Iterator<Item = T> {
-        self.edges.iter().filter_map(|edge| match edge.1 {
-            Input::Leaf(leaf) => Some(leaf),
-            Input::Phi(_) => None,
-        })
+    /// The phis that `roots` depend on, and their leaves, each once.
+    fn dependencies(&self, roots: impl IntoIterator<Item = Input<T>>) -> (HashSet<usize>, Vec<T>) {
+        let (mut pending, mut phis, mut leaves) =
+            (Vec::from_iter(roots), HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        while let Some(input) = pending.pop() {
+            match self.resolve(input) {
+                Input::Leaf(leaf) => leaves.extend(seen.insert(leaf).then_some(leaf)),
+                Input::Phi(phi) if phis.insert(phi) => {
+                    pending.extend(self.edges[self.phis[phi].edges.clone()].iter().map(|it| it.1))
+                }
+                Input::Phi(_) => {}
+            }
+        }
+        (phis, leaves)
+    }
+
+    /// The leaves that `roots` may come from.
+    pub fn sources(&self, roots: impl IntoIterator<Item = Input<T>>) -> Vec<T> {
+        self.dependencies(roots).1
+    }
+
+    /// Gives up the phis that `roots` do not depend on.
+    pub fn retain_needed(&mut self, roots: impl IntoIterator<Item = Input<T>>) {
+        let needed = self.dependencies(roots).0;
+        self.phis
+            .iter_mut()
+            .enumerate()
+            .for_each(|(number, phi)| phi.is_needed = needed.contains(&number));
     }
 
     /// `input`, seen through trivial phis.
@@ -95,6 +124,17 @@ impl<T: Copy + Eq> PhiPlacement<T> {
             input = same;
         }
         input
+    }
+
+    /// The same, and leads the phis on the way straight there, so that long chains are followed once.
+    pub fn shorten(&mut self, mut input: Input<T>) -> Input<T> {
+        let end = self.resolve(input);
+        while let Input::Phi(phi) = input
+            && let Some(same) = &mut self.phis[phi].same
+        {
+            input = core::mem::replace(same, end);
+        }
+        end
     }
 
     /// Drops the phis with only one input, and tells whether the host can add any that are left.
@@ -108,30 +148,31 @@ impl<T: Copy + Eq> PhiPlacement<T> {
         if self.phis[phi].same.is_some() {
             return false;
         }
-        let edges = self.edges[self.phis[phi].edges.clone()].iter();
-        let mut inputs = edges.map(|edge| self.resolve(edge.1)).filter(|&it| it != Input::Phi(phi));
+        let edges = self.phis[phi].edges.clone();
+        let mut inputs =
+            edges.map(|edge| self.shorten(self.edges[edge].1)).filter(|&it| it != Input::Phi(phi));
         let only = inputs.next().filter(|&first| inputs.all(|other| other == first));
-        self.phis[phi].same = only;
+        (self.phis[phi].same, self.phis[phi].is_needed) = (only, only.is_none());
         only.is_some()
     }
 
-    /// Adds the phis to the function, for values like that of `access`, unless the host refuses.
+    /// Adds the phis to the function, for values like `like`, unless the host refuses.
     /// `value_of` makes a leaf's value at the end of a block.
     #[must_use]
     pub fn build<E: Editor>(
         &mut self,
         rewriter: &mut Rewriter<E>,
-        access: Inst,
+        like: Value,
         mut value_of: impl FnMut(&mut Rewriter<E>, T, Block) -> Value,
     ) -> bool {
         debug_assert_eq!(self.connected, self.phis.len(), "each phi has its inputs");
-        let needed = self.phis.iter().filter(|phi| phi.same.is_none());
+        let needed = self.phis.iter().filter(|phi| phi.is_needed);
         let blocks: SmallVec<[Block; 8]> = needed.map(|phi| phi.block).collect();
         if blocks.is_empty() {
             return true;
         }
-        let Some(values) = rewriter.add_phis(access, &blocks) else { return false };
-        for (phi, value) in self.phis.iter_mut().filter(|phi| phi.same.is_none()).zip(values) {
+        let Some(values) = rewriter.add_phis(like, &blocks) else { return false };
+        for (phi, value) in self.phis.iter_mut().filter(|phi| phi.is_needed).zip(values) {
             phi.value = Some(value);
         }
         let mut inputs = SmallVec::<[(Block, Value); 4]>::new();

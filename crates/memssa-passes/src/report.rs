@@ -15,6 +15,8 @@ pub struct Report {
     pub stores_removed: usize,
     /// Fills and copies that were removed.
     pub bulk_writes_removed: usize,
+    /// Stack slots that were removed.
+    pub slots_removed: usize,
     /// Other instructions and phis that were removed.
     pub others_removed: usize,
     /// Fills and copies that were made shorter.
@@ -23,10 +25,16 @@ pub struct Report {
     pub branches_folded: usize,
     /// Instructions that were moved.
     pub moved: usize,
-    /// Loads that were added before loops and branches.
+    /// Instructions that were given another address.
+    pub redirected: usize,
+    /// Loads that were added.
     pub loads_added: usize,
-    /// Stores that were added after loops.
+    /// Stores that were added.
     pub stores_added: usize,
+    /// Fills and copies that were added in place of others.
+    pub bulk_writes_added: usize,
+    /// Stack slots that were added.
+    pub slots_added: usize,
     /// Phis or block parameters that were added.
     pub merges_added: usize,
     /// Blocks that were added before and after loops.
@@ -51,6 +59,10 @@ impl AddAssign for Report {
         self.bulk_writes_removed += other.bulk_writes_removed;
         self.others_removed += other.others_removed;
         self.trimmed += other.trimmed;
+        self.slots_removed += other.slots_removed;
+        self.redirected += other.redirected;
+        self.bulk_writes_added += other.bulk_writes_added;
+        self.slots_added += other.slots_added;
         self.branches_folded += other.branches_folded;
         self.moved += other.moved;
         self.loads_added += other.loads_added;
@@ -67,12 +79,16 @@ impl fmt::Display for Report {
             ("removed", self.loads_removed, "load"),
             ("removed", self.stores_removed, "store"),
             ("removed", self.bulk_writes_removed, "bulk write"),
+            ("removed", self.slots_removed, "slot"),
             ("removed", self.others_removed, "other instruction"),
             ("trimmed", self.trimmed, "bulk write"),
             ("folded", self.branches_folded, "condition"),
             ("moved", self.moved, "instruction"),
+            ("redirected", self.redirected, "operand"),
             ("added", self.loads_added, "load"),
             ("added", self.stores_added, "store"),
+            ("added", self.bulk_writes_added, "bulk write"),
+            ("added", self.slots_added, "slot"),
             ("added", self.merges_added, "phi"),
             ("added", self.blocks_added, "block"),
         ];

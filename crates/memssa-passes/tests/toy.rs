@@ -108,7 +108,7 @@ impl Editor for Toy {
 }
 
 impl Phis for Toy {
-    fn add_phis(&mut self, _: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+    fn add_phis(&mut self, _: Value, blocks: &[Block]) -> Option<Vec<Value>> {
         let add = |block: &Block| Value::new(FIRST + self.add(Parameter(vec![]), block.index()));
         Some(blocks.iter().map(add).collect())
     }

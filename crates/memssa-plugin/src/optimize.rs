@@ -1,9 +1,9 @@
 //! Running the passes on a module that LLVM holds.
 
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
-use memssa::{Detail, MemorySsa};
+use memssa::MemorySsa;
 use memssa_ir::{Error, Function};
-use memssa_llvm::{Context, Rules};
+use memssa_llvm::{Context, FunctionHost, Rules};
 use memssa_passes::Report;
 
 use crate::bitcode::with_bodies;
@@ -39,20 +39,16 @@ pub unsafe fn optimize(module: LLVMModuleRef) -> Result<Outcome, Error> {
         // SAFETY: The context was read from this module.
         let mut constants = unsafe { Constants::new(module, context.module()) };
         let (mut ssa, mut outcome) = (MemorySsa::default(), Outcome::default());
-        ssa.set_detail(Detail::Full);
+        let effort = memssa_llvm::effort(context.module(), bodies);
         for before in bodies {
-            let mut host = context.host(before);
-            if host.is_frozen() {
-                continue;
-            }
-            ssa.rebuild(&host);
-            let report = memssa_passes::optimize(&mut host, &mut ssa);
-            if !host.function().is_edited() {
-                continue;
-            }
+            let mut report = Report::default();
+            let run = |host: &mut FunctionHost, ssa: &mut _| {
+                report = memssa_llvm::run_passes(host, ssa, effort)
+            };
+            let Ok(Some(after)) = context.edit(before.clone(), &mut ssa, run) else { continue };
             let function = constants.globals[before.global().index()];
             // SAFETY: Each function is replayed once, so LLVM still holds this one as it was read.
-            match unsafe { Replay::plan(&mut constants, before, host.function()) } {
+            match unsafe { Replay::plan(&mut constants, before, &after) } {
                 Some(replay) => {
                     outcome.removed.extend(replay.apply());
                     outcome.changed.push(function);

@@ -21,9 +21,9 @@ pub struct Args {
     /// A name that ends in .bc gets bitcode, through llvm-as. So does one in .o if FILE is bitcode.
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
-    /// The passes to run, in order and between commas: loads, dse, licm, hoist
+    /// The passes to run, in order and between commas: sroa, memcpy, loads, dse, licm, hoist, sink
     ///
-    /// The default is all four, with `loads` again where `licm` or `hoist` changed something.
+    /// The default is all of them, with `sroa` and `loads` again where other passes have made work for them.
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     passes: Vec<Pass>,
     /// Check Memory SSA, answers included, after each pass

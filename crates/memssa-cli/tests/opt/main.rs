@@ -46,7 +46,10 @@ fn reports_what_each_pass_did() {
 fn names_the_passes_to_one_who_asks_for_another() {
     let output = feed(&mut memssa(&["opt", "-", "--passes", "gvn"]), b"");
     assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("loads, dse, licm and hoist"));
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .contains("sroa, memcpy, loads, dse, licm, hoist and sink")
+    );
 }
 
 #[test]

@@ -161,7 +161,7 @@ impl Editor for Kernel<'_> {
 
 /// A phi after an `if` is a new result of it. This dialect's loops carry no values.
 impl Phis for Kernel<'_> {
-    fn add_phis(&mut self, _: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+    fn add_phis(&mut self, _: Value, blocks: &[Block]) -> Option<Vec<Value>> {
         let branch = |&block| self.flat.follows(block).filter(|&op| self.is::<IfOp>(op));
         let branches: Vec<_> = blocks.iter().map(branch).collect::<Option<_>>()?;
         let add = |(branch, &block)| {

@@ -3,8 +3,11 @@
 mod attrs;
 mod flow;
 mod new_inst;
+mod variables;
 
 pub use new_inst::NewInst;
+pub use variables::Home;
+pub(crate) use variables::{Declared, NewRecord};
 
 use crate::edits::Edits;
 use crate::function::link;
@@ -137,8 +140,9 @@ impl Function {
         *link(next).map_or(&mut ends.last, |next| &mut self.insts[next as usize].prev) = prev;
     }
 
-    fn link(&mut self, inst: Inst, position: Position) {
-        let (block, next) = match position {
+    /// The block of `position`, and the instruction that follows it there.
+    fn resolve(&self, position: Position) -> (Block, Option<Inst>) {
+        match position {
             Position::Before(next) => (self[next].block(), Some(next)),
             Position::After(prev) => (self[prev].block(), self.next_inst(prev)),
             Position::Start(block) => (block, self.first_inst(block)),
@@ -149,7 +153,11 @@ impl Function {
                 };
                 (block, self.insts(block).find(|&next| !leads(self[next].opcode)))
             }
-        };
+        }
+    }
+
+    fn link(&mut self, inst: Inst, position: Position) {
+        let (block, next) = self.resolve(position);
         assert!(block.0 != NONE, "{position:?} is beside an erased instruction");
         let prev = next.map_or(self.blocks[block.index()].last, |next| self[next].prev);
         self.insts[inst.index()].block = block.0;

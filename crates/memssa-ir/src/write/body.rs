@@ -3,13 +3,17 @@
 use smallvec::SmallVec;
 
 use super::inst::Speller;
+use crate::debug::{DebugUse, RecordData};
+use crate::edit::NewRecord;
 use crate::edits::Edits;
 use crate::inst::Spelling;
 use crate::module::part;
 use crate::names::Names;
 use crate::read::{Cursor, Parser, is_word_byte};
 use crate::value::NONE;
-use crate::{Block, Function, Inst, Module, Name, ParamAttrs, Span, Type, Value, ValueKind};
+use crate::{
+    Block, DebugKind, Function, Inst, Module, Name, ParamAttrs, Span, Type, Value, ValueKind,
+};
 
 struct Writer<'w, 'a>(Speller<'w, 'a>);
 
@@ -31,10 +35,13 @@ pub(super) fn write(module: &Module<'_>, function: &Function, edits: &Edits) -> 
             names.write_label(out, block);
         }
         for inst in function.insts(block) {
-            for record in edits.records_before(inst) {
-                out.extend(b"    ");
-                writer.copy(out, function.records[record as usize].span, SmallVec::new());
-                out.push(b'\n');
+            for record in edits.records_before(inst).map(|it| it as usize) {
+                match function.records.get(record) {
+                    Some(record) => writer.record(out, record),
+                    None => {
+                        writer.new_record(out, &edits.new_records[record - function.records.len()])
+                    }
+                }
             }
             out.extend(b"  ");
             writer.instruction(out, inst);
@@ -94,6 +101,53 @@ fn name_locals(module: &Module<'_>, function: &Function) -> Names {
 }
 
 impl Writer<'_, '_> {
+    fn is_erased(&self, value: Value) -> bool {
+        value.as_inst().is_some_and(|inst| self.0.function[inst].is_erased())
+    }
+
+    /// The mentions of locals in `span`.
+    fn mentions(&self, span: Span) -> impl Iterator<Item = &DebugUse> {
+        let all = &self.0.function.debug_uses;
+        all[all.partition_point(|it| it.at < span.start)..]
+            .iter()
+            .take_while(move |it| it.at < span.end)
+    }
+
+    /// A declaration goes with its slot.
+    fn record(&self, out: &mut Vec<u8>, record: &RecordData) {
+        if record.kind != DebugKind::Declare
+            || !self.mentions(record.span).any(|it| self.is_erased(it.value))
+        {
+            out.extend(b"    ");
+            self.copy(out, record.span, SmallVec::new());
+            out.push(b'\n');
+        }
+    }
+
+    fn new_record(&self, out: &mut Vec<u8>, NewRecord { fragment, mention, offset }: &NewRecord) {
+        let (value, module) = (self.0.function.debug_uses[*mention as usize].value, self.0.module);
+        if offset.is_some() && self.is_erased(value) {
+            return;
+        }
+        let text = |span| String::from_utf8_lossy(module.slice(span));
+        let (start, size) = (fragment.bytes.start, fragment.bytes.end - fragment.bytes.start);
+        let operations = [
+            offset.filter(|&it| it > 0).map(|it| format!("DW_OP_plus_uconst, {it}")),
+            (!fragment.operations.is_empty()).then(|| text(fragment.operations).into()),
+            (size < fragment.size)
+                .then(|| format!("DW_OP_LLVM_fragment, {}, {}", 8 * start, 8 * size)),
+        ];
+        let operations = Vec::from_iter(operations.into_iter().flatten()).join(", ");
+        put!(out, "    #dbg_{}(", if offset.is_some() { "declare" } else { "value" });
+        self.0.typed(out, value);
+        put!(
+            out,
+            ", {}, !DIExpression({operations}), {})\n",
+            text(fragment.variable),
+            text(fragment.location)
+        );
+    }
+
     fn instruction(&self, out: &mut Vec<u8>, inst: Inst) {
         let (function, data) = (self.0.function, &self.0.function[inst]);
         self.0.result(out, inst);
@@ -139,14 +193,7 @@ impl Writer<'_, '_> {
 
     /// Copies `span` with `splices`, and with the locals that metadata in it names now.
     fn copy(&self, out: &mut Vec<u8>, span: Span, mut splices: SmallVec<[(u32, Splice<'_>); 8]>) {
-        let mentions = &self.0.function.debug_uses;
-        let mentions =
-            mentions[mentions.partition_point(|mention| mention.at < span.start)..].iter();
-        splices.extend(
-            mentions
-                .take_while(|mention| mention.at < span.end)
-                .map(|mention| (mention.at, Splice::Value(mention.value))),
-        );
+        splices.extend(self.mentions(span).map(|it| (it.at, Splice::Value(it.value))));
         splices.sort_by_key(|&(at, _)| at);
         let mut copied = span.start;
         for (at, splice) in splices {

@@ -72,6 +72,28 @@ impl FunctionHost<'_, '_> {
         had_range && !self.has_range(inst)
     }
 
+    /// Drops all that tells the bytes of `inst` from others, or says that they do not change. No
+    /// value is described by that, so the answer is `false`.
+    pub(super) fn drop_alias_metadata(&mut self, inst: ir::Inst) -> bool {
+        use MetadataKind::{
+            AccessGroup, AliasScope, InvariantGroup, InvariantLoad, NoAlias, Tbaa, TbaaStruct,
+        };
+        self.function_mut().retain_attachments(inst, |it| {
+            !matches!(
+                it.kind,
+                Some(
+                    Tbaa | TbaaStruct
+                        | AliasScope
+                        | NoAlias
+                        | AccessGroup
+                        | InvariantLoad
+                        | InvariantGroup
+                )
+            )
+        });
+        false
+    }
+
     /// Leaves the load or store `kept` with only the metadata that `gone` has too. Tells whether a range
     /// is lost.
     pub(super) fn intersect_metadata(&mut self, kept: ir::Inst, gone: ir::Inst) -> bool {

@@ -1,17 +1,21 @@
 //! LLVM IR as something that the passes can rewrite.
 
 mod addresses;
+mod behaviour;
 mod constants;
 mod convert;
 mod fold;
 mod lanes;
 mod metadata;
+mod slots;
 mod speculation;
 
 use memssa::{Block, Inst, Value};
 use memssa_ir as ir;
-use memssa_ir::{Flags, GlobalFlags, MetadataKind, NewInst, Opcode, Type};
-use memssa_passes::{Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits};
+use memssa_ir::{GlobalFlags, MetadataKind, NewInst, Opcode, Type};
+use memssa_passes::{
+    Behaviour, Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits,
+};
 use memssa_passes::{Folding, Motion, NewAccess, Phis, Position, Reason, Weakened};
 
 use crate::host::{FunctionHost, block_id, inst_id, ir_block, ir_inst};
@@ -26,7 +30,8 @@ impl Editor for FunctionHost<'_, '_> {
         .with_motion()
         .with_conversion()
         .with_flow_edits()
-        .with_folding();
+        .with_folding()
+        .with_slots();
 
     fn replace_uses(&mut self, old: Value, new: Value) {
         let (old, new) = (self.ir_value(old), self.ir_value(new));
@@ -43,6 +48,7 @@ impl Editor for FunctionHost<'_, '_> {
             Reason::GainsUsers => self.drop_poison_metadata(inst),
             Reason::Moves(execution) => self.drop_positional_metadata(inst, execution),
             Reason::Merges(other) => self.intersect_metadata(inst, ir_inst(other)),
+            Reason::SharesObject => self.drop_alias_metadata(inst),
             Reason::SharesAddress(other) => {
                 let Some(surplus) = self.surplus_flags(inst, ir_inst(other)) else {
                     return Weakened::Refused;
@@ -60,11 +66,16 @@ impl Editor for FunctionHost<'_, '_> {
         };
         if changes_values { Weakened::Values } else { Weakened::Locally }
     }
+
+    fn behaviour(&self, inst: Inst) -> Behaviour {
+        self.behaviour_of(ir_inst(inst))
+    }
 }
 
 impl Phis for FunctionHost<'_, '_> {
-    fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
-        let (function, ty) = (self.function(), self.moved_type(ir_inst(like)));
+    fn add_phis(&mut self, like: Value, blocks: &[Block]) -> Option<Vec<Value>> {
+        let function = self.function();
+        let ty = function.type_of(self.module, self.ir_value(like));
         self.module.types().store_size(ty)?;
         let mut predecessors = blocks.iter().flat_map(|&it| function.predecessors(ir_block(it)));
         let has_room = !self.module[function.global()].flags.contains(GlobalFlags::PERSONALITY)
@@ -105,8 +116,9 @@ impl Motion for FunctionHost<'_, '_> {
     fn insert_access(&mut self, like: &[Inst], new: NewAccess, position: Position) -> Option<Inst> {
         let (model, position) = (ir_inst(like[0]), self.insertion_point(position)?);
         let pointer = new.pointer.map(|pointer| self.ir_value(pointer));
-        let (pointer, align) =
-            (pointer.or(self.function().address(model))?, self.least_alignment(like));
+        let size = pointer.and_then(|_| self.module.types().store_size(self.moved_type(model)));
+        let align = self.least_alignment(like).min(size.map_or(u64::MAX, u64::next_power_of_two));
+        let pointer = pointer.or(self.function().address(model))?;
         let access = match new.stored {
             Some(value) => NewInst::store(self.ir_value(value), pointer, align),
             None => NewInst::load(self.moved_type(model), pointer, align),
@@ -179,36 +191,14 @@ impl Folding for FunctionHost<'_, '_> {
     }
 
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool {
-        let (inst, module) = (ir_inst(inst), self.module);
+        let inst = ir_inst(inst);
         let Some(call) = self.function().call(inst) else { return false };
-        let (old_length, types) = (call.args()[2], module.types());
         let kept = skip % call.arg_attrs()[0].align().min(KEPT_ALIGNMENT);
-        let (skip, length) = (skip - kept, length + kept);
-        let Some(ty) = module.constant_type(old_length) else { return false };
-        if module.as_uint(old_length) == Some(length) {
-            return false;
+        let is_shorter = self.module.as_uint(call.args()[2]).is_some_and(|old| length + kept < old);
+        if is_shorter {
+            self.narrow(inst, skip - kept..skip + length);
         }
-        let pointers =
-            [0, 1].map(|index| (index, call.args()[index], call.arg_attrs()[index].align()));
-        let function = self.function_mut();
-        for (index, pointer, align) in pointers {
-            let pointer_type = function.type_of(module, pointer);
-            if !types.is_pointer(pointer_type) {
-                continue;
-            }
-            function.drop_arg_promises(inst, index);
-            function.set_arg_align(inst, index, 1 << (align | skip).trailing_zeros());
-            if skip > 0 {
-                let step =
-                    NewInst::byte_offset(pointer_type, pointer, module.int(Type::I64, skip.into()));
-                let step = step.with_flags(Flags::INBOUNDS | Flags::NUSW);
-                let moved = function.insert(ir::Position::Before(inst), step);
-                function.set_operand(inst, index, moved.into());
-            }
-        }
-        function.set_operand(inst, 2, module.int(ty, length.into()));
-        function.retain_attachments(inst, |it| it.kind != Some(MetadataKind::TbaaStruct));
-        true
+        is_shorter
     }
 }
 
@@ -249,7 +239,10 @@ impl FunctionHost<'_, '_> {
             Position::Start(block) => {
                 self.terminator_opcode(ir_block(block)) != Some(Opcode::CatchSwitch)
             }
-            Position::Before(_) => true,
+            Position::Before(next) => {
+                let opcode = self.function()[ir_inst(next)].opcode();
+                opcode != Opcode::Phi && !opcode.is_pad()
+            }
             Position::End(block) => {
                 matches!(self.terminator_opcode(ir_block(block)), Some(Opcode::Br | Opcode::Switch))
             }

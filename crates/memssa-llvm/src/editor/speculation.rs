@@ -51,7 +51,7 @@ impl FunctionHost<'_, '_> {
     }
 
     /// How many bytes are known to lie at `pointer`, and how they are aligned.
-    fn extent_of(&self, pointer: ir::Value) -> Option<(u64, u64)> {
+    pub(super) fn extent_of(&self, pointer: ir::Value) -> Option<(u64, u64)> {
         let (function, types) = (self.function(), self.module.types());
         match pointer.kind() {
             ValueKind::Inst(slot) if function[slot].block() == function.entry() => {
@@ -59,7 +59,9 @@ impl FunctionHost<'_, '_> {
             }
             ValueKind::Arg(arg) => {
                 let attrs = &self.parameters[arg.index()];
-                let copied = attrs.pointee().filter(|_| attrs.flags.contains(ParamFlags::BYVAL));
+                let copied = attrs
+                    .pointee()
+                    .filter(|_| attrs.flags.intersects(ParamFlags::BYVAL | ParamFlags::SRET));
                 let size = copied.and_then(|ty| types.store_size(ty));
                 Some((size.unwrap_or(attrs.dereferenceable()), attrs.align()))
             }

@@ -5,6 +5,7 @@
 declare i1 @more() nounwind willreturn memory(inaccessiblemem: readwrite)
 declare i1 @may_unwind() memory(inaccessiblemem: readwrite)
 declare i32 @peek(ptr) nounwind willreturn memory(argmem: read)
+declare i32 @peek_anywhere(ptr) nounwind willreturn memory(argmem: read) speculatable
 declare i32 @vote(i32) convergent nounwind willreturn memory(none)
 declare void @release(ptr)
 
@@ -141,7 +142,7 @@ loop:
   br i1 %c, label %body, label %exit
 body:
   %a = call i32 @peek(ptr %p)
-  %b = call i32 @peek(ptr noundef %p) speculatable ; in entry
+  %b = call i32 @peek_anywhere(ptr noundef %p) ; in entry
   ; lacks noundef
   br label %loop
 exit:

@@ -15,6 +15,7 @@ use memssa::{
 };
 use smallvec::SmallVec;
 
+use super::counted::{Overwritten, overwritten};
 use crate::editor::Editor;
 use crate::function::Function;
 
@@ -26,7 +27,7 @@ const MAX_INDEXED_BYTES: u64 = 64;
 const MAX_COMPARED: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     None,
     /// A store, fill or copy.
     Write(DecomposedLocation),
@@ -34,7 +35,7 @@ pub(super) enum Effect {
     Discard(DecomposedLocation),
 }
 
-pub(super) struct Event {
+pub(crate) struct Event {
     pub inst: Inst,
     pub block: Block,
     pub access: Option<Access>,
@@ -49,13 +50,15 @@ pub(super) struct Event {
     next_barrier: usize,
 }
 
-pub(super) struct Events {
+pub(crate) struct Events {
     /// The events of the reachable blocks, each block's in order.
     events: Vec<Event>,
     by_block: Vec<Range<usize>>,
     by_chunk: HashMap<(SymbolicAddress, i64), SmallVec<[u32; 4]>>,
     /// The bases of the writes that are not indexed, and of the objects that are discarded.
     long_addresses: HashSet<SymbolicAddress>,
+    /// What counted loops overwrite, by their exiting blocks.
+    by_exiting: HashMap<Block, Vec<Overwritten>>,
 }
 
 /// The chunks that `location` is indexed under, if it is short.
@@ -69,8 +72,8 @@ impl Events {
     pub fn new<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Self {
         let flow = walker.graph().flow();
         let by_block = vec![0..0; flow.graph().bound()];
-        let (events, by_chunk, long_addresses) = Default::default();
-        let mut all = Self { events, by_block, by_chunk, long_addresses };
+        let (events, by_chunk, long_addresses, by_exiting) = Default::default();
+        let mut all = Self { events, by_block, by_chunk, long_addresses, by_exiting };
         for &block in flow.dominators().preorder() {
             let start = all.events.len();
             function.instructions(block).for_each(|inst| all.add(function, walker, inst, block));
@@ -81,7 +84,16 @@ impl Events {
                 event.next_barrier = next;
             }
         }
+        for it in overwritten(function, walker) {
+            all.long_addresses.insert(it.location.address().base());
+            all.by_exiting.entry(it.exiting).or_default().push(it);
+        }
         all
+    }
+
+    /// What the counted loops that `block` may end have overwritten by then.
+    pub(super) fn overwritten_at(&self, block: Block) -> &[Overwritten] {
+        self.by_exiting.get(&block).map_or(&[], Vec::as_slice)
     }
 
     #[inline]

@@ -16,6 +16,7 @@ use hashbrown::hash_map::Entry;
 use memssa::flow::FlowGraph;
 use memssa::{Block, CachingWalker, DecomposedLocation, Host, Value};
 
+use super::counted::Overwritten;
 use super::events::{Effect, Event, Events};
 use super::remaining::Remaining;
 
@@ -34,7 +35,7 @@ struct Path {
     across: Option<Block>,
 }
 
-pub(super) struct Liveness {
+pub(crate) struct Liveness {
     shared_steps: usize,
     pending: Vec<Path>,
     seen: HashMap<(Block, bool), Remaining>,
@@ -50,6 +51,8 @@ struct Query<'q, 'w, H> {
     /// Whether it helps to know that only some bytes are live.
     can_trim: bool,
     live: Option<Range<i64>>,
+    /// The only successor of the write's block that counts, until the search has left that block.
+    towards: Option<Block>,
 }
 
 impl Liveness {
@@ -67,11 +70,34 @@ impl Liveness {
         location: DecomposedLocation,
         can_trim: bool,
     ) -> Option<Range<i64>> {
+        self.search(walker, events, (index, location), can_trim, None)
+    }
+
+    /// Whether the write at `index` may be read if its block goes on to `successor`.
+    pub fn is_live_towards<H: Host>(
+        &mut self,
+        walker: &mut CachingWalker<H>,
+        events: &Events,
+        index: usize,
+        location: DecomposedLocation,
+        successor: Block,
+    ) -> bool {
+        self.search(walker, events, (index, location), false, Some(successor)).is_some()
+    }
+
+    fn search<H: Host>(
+        &mut self,
+        walker: &mut CachingWalker<H>,
+        events: &Events,
+        (index, location): (usize, DecomposedLocation),
+        can_trim: bool,
+        towards: Option<Block>,
+    ) -> Option<Range<i64>> {
         let block = events[index].block;
         let is_in_cycle = walker.graph().flow().cycles().innermost(block).is_some();
         let location = if is_in_cycle { location.without_scopes() } else { location };
         let mut query =
-            Query { walker, location, length: events[index].length, can_trim, live: None };
+            Query { walker, location, length: events[index].length, can_trim, live: None, towards };
         let (after, remaining) =
             (index + 1..events.of_block(block).end, Remaining::new(location.bytes()));
         self.pending.clear();
@@ -122,12 +148,25 @@ impl Liveness {
             if is_end && query.walker.aliases().outlives(&query.location, path.block, None) {
                 query.mark_all_live(&path.remaining)?;
             }
-            for &block in successors {
+            let towards = query.towards.take();
+            for &block in successors.iter().filter(|&&it| towards.is_none_or(|only| only == it)) {
                 step()?;
                 let across = path.across.or_else(|| query.crossed_cycle(origin, path.block, block));
+                let mut remaining = path.remaining.clone();
+                for Overwritten { cycle, location, .. } in events.overwritten_at(path.block) {
+                    let is_outside = |it| !flow.cycles().contains(*cycle, it);
+                    if is_outside(origin)
+                        && is_outside(block)
+                        && across.is_none()
+                        && location.address() == query.location.address()
+                    {
+                        remaining.remove(&location.bytes());
+                    }
+                }
                 let remaining = match self.seen.entry((block, across.is_some())) {
-                    Entry::Vacant(entry) => entry.insert(path.remaining.clone()).clone(),
-                    Entry::Occupied(mut entry) => match entry.get_mut().union(&path.remaining) {
+                    _ if remaining.is_empty() => continue,
+                    Entry::Vacant(entry) => entry.insert(remaining).clone(),
+                    Entry::Occupied(mut entry) => match entry.get_mut().union(&remaining) {
                         true => entry.get().clone(),
                         false => continue,
                     },

@@ -10,6 +10,7 @@
 //! store 1, @p    ; a no-op only while the last one stays
 //! ```
 
+mod counted;
 mod events;
 mod liveness;
 mod remaining;
@@ -22,8 +23,9 @@ use memssa::{
     Access, Action, CachingWalker, Control, DecomposedLocation, Inst, Point, Site, Transfer, Value,
 };
 
-use self::events::{Effect, Events};
-use self::liveness::Liveness;
+use self::events::Effect;
+pub(crate) use self::events::Events;
+pub(crate) use self::liveness::Liveness;
 use crate::content::{part, whole, written};
 use crate::editor::{Content, Converted, Editor};
 use crate::function::Function;

@@ -90,7 +90,7 @@ impl JoinLoad {
         }
         if rewriter.current(transfer.value) != transfer.value
             || !phis.settle(&rewriter.function())
-            || !phis.build(rewriter, inst, |rewriter, it, from| {
+            || !phis.build(rewriter, transfer.value, |rewriter, it, from| {
                 rewriter.convert(it, (inst, transfer), Position::End(from))
             })
         {

@@ -7,14 +7,17 @@ use memssa::flow::{BlockOrder, Cycle, MustExecute};
 use memssa::{Action, Block, CachingWalker, Control, DecomposedLocation, Inst, Transfer};
 use smallvec::{SmallVec, smallvec};
 
+use super::Goal;
 use crate::editor::Editor;
 use crate::function::Function;
+
+/// Each may get a store and a load.
+const MAX_INTERRUPTIONS: usize = 4;
 
 /// A plain load or store.
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     pub inst: Inst,
-    pub block: Block,
     pub transfer: Transfer,
     pub location: DecomposedLocation,
     pub is_store: bool,
@@ -29,13 +32,38 @@ pub(super) struct Exit {
     pub from: Vec<Block>,
 }
 
+/// An instruction that touches memory or may leave the function.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub inst: Inst,
+    pub block: Block,
+    pub member: Option<Member>,
+    may_leave: bool,
+}
+
+/// The accesses to some bytes in one format, and all else that needs those bytes to be in memory.
+pub(super) struct Group {
+    /// In order. An interruption has no `member`.
+    pub steps: Vec<Step>,
+    /// Something else may leave the function while the bytes can still be read.
+    pub is_exposed: bool,
+}
+
+impl Group {
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.steps.iter().filter_map(|it| it.member.as_ref())
+    }
+
+    pub fn interruptions(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|it| it.member.is_none())
+    }
+}
+
 pub(super) struct Body {
     pub cycle: Cycle,
     pub header: Block,
-    /// All defs and uses, each before those that it dominates.
-    pub accesses: Vec<(Inst, Option<Member>)>,
-    /// The instructions that may leave the function, as by unwinding.
-    pub implicit_exits: Vec<(Block, Inst)>,
+    /// Each comes before those that it dominates.
+    pub steps: Vec<Step>,
     pub exits: Vec<Exit>,
     /// The number of instructions and edges, as a measure of work.
     pub size: usize,
@@ -52,8 +80,8 @@ impl Body {
         let (flow, cycles) = (graph.flow(), graph.flow().cycles());
         debug_assert_eq!(cycles.entries(cycle).len(), 1, "the cycle is a natural loop");
         let header = cycles.entries(cycle)[0];
-        let (accesses, implicit_exits, exits) = Default::default();
-        let mut body = Self { cycle, header, accesses, implicit_exits, exits, size: 0 };
+        let (steps, exits) = Default::default();
+        let mut body = Self { cycle, header, steps, exits, size: 0 };
         let mut blocks = cycles.blocks(cycle).to_vec();
         blocks.sort_unstable_by_key(|&block| order.position(block));
         let mut exit_numbers = HashMap::new();
@@ -61,7 +89,8 @@ impl Body {
             let mut is_guaranteed = must_execute.since(block) <= flow.dominators().depth(header);
             for inst in function.instructions(block) {
                 let control = function.control(inst);
-                if graph.access(inst).is_some() {
+                let may_leave = control.may_leave();
+                if graph.access(inst).is_some() || may_leave {
                     let transfer = match function.action(inst) {
                         Action::Load(transfer) => Some((transfer, false)),
                         Action::Store(transfer) => Some((transfer, true)),
@@ -70,12 +99,12 @@ impl Body {
                     let member = transfer.filter(|_| control == Control::Continues).map(
                         |(transfer, is_store)| {
                             let location = walker.aliases().location_of(inst, transfer.location);
-                            Member { inst, block, transfer, location, is_store, is_guaranteed }
+                            Member { inst, transfer, location, is_store, is_guaranteed }
                         },
                     );
-                    body.accesses.push((inst, member));
+                    body.steps.push(Step { inst, block, member, may_leave });
                 }
-                body.implicit_exits.extend(control.may_leave().then_some((block, inst)));
+
                 is_guaranteed &= control == Control::Continues;
                 body.size += 1;
             }
@@ -93,43 +122,55 @@ impl Body {
         body
     }
 
-    /// The accesses to the bytes of `store` in its format, if no other access may write them or
-    /// read what those write.
+    /// The group of `first`, unless it has interruptions that `goal` does not allow.
     pub fn group<E: Editor>(
         &self,
+        function: &Function<E>,
         walker: &mut CachingWalker<E>,
-        store: &Member,
-    ) -> Option<Vec<Member>> {
+        first: &Member,
+        goal: Goal,
+    ) -> Option<Group> {
         let must_alias = |other: &Member| {
-            other.transfer.format == store.transfer.format
-                && store.location.offset_of(&other.location) == Some(0)
+            other.transfer.format == first.transfer.format
+                && first.location.offset_of(&other.location) == Some(0)
         };
-        let (mut members, mut others) = (Vec::new(), Vec::new());
-        for &(access, member) in &self.accesses {
-            match member.filter(must_alias) {
-                Some(member) => members.push(member),
-                None => others.push(access),
-            }
-        }
+        let members = || self.steps.iter().filter_map(|it| it.member.filter(must_alias));
         // Metadata counts only if all members have the same.
-        let is_uniform =
-            members.iter().all(|member| member.location.has_metadata_of(&store.location));
+        let is_uniform = members().all(|member| member.location.has_metadata_of(&first.location));
         let bare = |location: DecomposedLocation| location.without_metadata();
         let mut locations: SmallVec<[DecomposedLocation; 2]> =
-            smallvec![if is_uniform { store.location } else { bare(store.location) }];
+            smallvec![if is_uniform { first.location } else { bare(first.location) }];
         // One member's address may be known to stay in bounds while another's is not, so each is tested.
-        for member in &members {
+        for member in members() {
             if locations.iter().all(|&location| bare(location) != bare(member.location)) {
                 locations.push(bare(member.location));
             }
         }
-        let across = Some(self.header);
-        let may_alias = |&it: &Inst| {
-            locations.iter().any(|location| {
-                walker.aliases().may_write(it, location, across)
-                    || walker.aliases().may_read(it, location, across)
-            })
-        };
-        (!others.iter().any(may_alias)).then_some(members)
+        let (mut aliases, across) = (walker.aliases(), Some(self.header));
+        let mut group = Group { steps: Vec::new(), is_exposed: false };
+        let mut room = if goal == Goal::Licm { 0 } else { MAX_INTERRUPTIONS };
+        for &step @ Step { inst, block, .. } in &self.steps {
+            if step.member.as_ref().is_some_and(must_alias) {
+                group.steps.push(step);
+                continue;
+            }
+            let is_exposed = goal != Goal::Reload
+                && step.may_leave
+                && aliases.outlives(&first.location, block, Some(inst));
+            let may_touch = |it| {
+                aliases.may_write(inst, it, across)
+                    || goal != Goal::Reload && aliases.may_read(inst, it, across)
+            };
+            if locations.iter().any(may_touch) || is_exposed && goal == Goal::Sink {
+                // Nothing may be loaded from an object that is dead, or stored to it.
+                room = room
+                    .checked_sub(1)
+                    .filter(|_| !matches!(function.action(inst), Action::Discard(_)))?;
+                group.steps.push(Step { member: None, ..step });
+            } else {
+                group.is_exposed |= is_exposed;
+            }
+        }
+        Some(group)
     }
 }

@@ -12,8 +12,8 @@
 //! flat ones. Only natural loops count, since other cycles have no preheader.
 
 mod body;
+mod groups;
 mod promote;
-mod stores;
 
 use alloc::vec::Vec;
 
@@ -21,6 +21,7 @@ use hashbrown::HashMap;
 use memssa::flow::{BlockOrder, Cycle, Flow};
 use memssa::{Action, Block, CachingWalker, Control, Inst, Kind};
 
+pub(crate) use self::groups::promote;
 use crate::editor::{Editor, Execution};
 use crate::function::Function;
 use crate::motion::{EarliestPlacement, hoist_with_operands, is_not_freed};
@@ -29,13 +30,24 @@ use crate::rewriter::Rewriter;
 /// Moving a store can make reads invariant, and moving those can do the same for more stores.
 const MAX_ROUNDS: usize = 4;
 
+/// What a location is promoted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// To take all its accesses out of a loop in which nothing else touches it.
+    Licm,
+    /// To load it only after the rare instructions that may write it. Its stores stay.
+    Reload,
+    /// To store it only before the rare instructions that may touch it, and at the exits.
+    Sink,
+}
+
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     if rewriter.graph().flow().cycles().all().next().is_none() {
         return;
     }
     for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
         hoist_reads(rewriter);
-        if !stores::run(rewriter) {
+        if !promote(rewriter, Goal::Licm) {
             break;
         }
     }
@@ -88,9 +100,9 @@ fn outermost_loop(flow: &Flow, block: Block, mut least: u32) -> Option<Cycle> {
 struct Limits(HashMap<Cycle, u32>);
 
 impl Limits {
-    fn new(function: &Function<impl Editor>, flow: &Flow) -> Self {
-        let (cycles, mut limits) = (flow.cycles(), HashMap::new());
-        let crowded = function.crowded_cycles();
+    fn new(function: &Function<impl Editor>, goal: Goal) -> Self {
+        let (flow, mut limits) = (function.flow(), HashMap::new());
+        let (cycles, crowded) = (flow.cycles(), function.crowded_cycles(goal == Goal::Licm));
         for cycle in cycles.all().rev() {
             let predecessors = flow.graph().predecessors(cycles.entries(cycle)[0]);
             let disables =
@@ -141,7 +153,7 @@ fn plan_reads<E: Editor>(
     let graph = walker.graph();
     let (flow, order) = (graph.flow(), BlockOrder::new(graph.flow()));
     let must_execute = core::cell::LazyCell::new(|| function.must_execute(&order));
-    let limits = Limits::new(function, flow);
+    let limits = Limits::new(function, Goal::Licm);
     let (mut earliest, mut moves) = (EarliestPlacement::default(), Vec::new());
     for &block in order.blocks() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };

@@ -1,32 +1,45 @@
 //! Scalar promotion: keeps a location in a register through a loop, with one load before the loop
-//! and one store at each exit.
+//! and one store at each exit. Around an interruption, such as a rare call that may touch the
+//! location, it is written back and reloaded.
 //!
-//! An exit that the loop can reach without storing must not gain a write, unless the object is
+//! A place that the loop can reach without storing must not gain a write, unless the object is
 //! private. Another thread or a read-only page would notice:
 //!
 //! ```text
 //! loop:  br %has_lock, then, latch
 //! then:  store %x, @shared    ; a store at the exit would race when %has_lock is false
 //! ```
+//!
+//! Such a write-back can still go through a pointer that leads to a spare slot until the loop has stored.
 
 use alloc::vec::Vec;
+use core::iter::successors;
 
-use hashbrown::{HashMap, HashSet};
-use memssa::flow::Flow;
-use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Transfer, Value};
+use hashbrown::HashMap;
+use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Size, Transfer, Value};
 
-use super::body::{Body, Exit, Member};
-use crate::editor::{Editor, Execution, NewAccess, Position, Reason};
+use super::Goal;
+use super::body::{Body, Group, Member, Step};
+use crate::editor::{Editor, Execution, NewAccess, Position, Reason, Scope, Storage};
 use crate::function::Function;
-use crate::motion::{is_not_freed, make_available};
+use crate::motion::{is_never_freed, is_not_freed, make_available};
 use crate::phis::{Input, PhiPlacement};
 use crate::rewriter::Rewriter;
 
-/// Each exit gets a store, so a loop with more is left alone.
+/// Each exit may get a store, so a loop with more is left alone.
 const MAX_EXITS: usize = 8;
+/// The most instructions after an interruption that are searched for an access to the object.
+const MAX_LOOKAHEAD: usize = 32;
 
-/// What the location holds: the value of a store, or else what it held before the loop.
-type Source = Option<Inst>;
+/// What the location holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Source {
+    Store(Inst),
+    /// What memory holds here: before the loop, or after an interruption.
+    Memory(Position),
+    /// What an interruption that ends its block has left, on an edge that has no room for a load.
+    Unloaded,
+}
 
 pub(super) struct Promotion {
     /// The loads and stores. The first has an address that is available before the loop.
@@ -34,111 +47,184 @@ pub(super) struct Promotion {
     phis: PhiPlacement<Source>,
     /// The result of each load, and what it reads.
     loads: Vec<(Value, Input<Source>)>,
-    exits: Vec<(Block, Input<Source>)>,
-    /// Whether the load in the preheader is speculative, if one is needed.
-    first_load: Option<Execution>,
+    /// The new loads, each with its source.
+    reloads: Vec<(Position, Execution)>,
+    /// The new stores, each with what it writes, and whether it must be guarded.
+    write_backs: Vec<(Position, Input<Source>, bool)>,
+    keeps_stores: bool,
     /// The first member runs whenever the loop is entered, so its address holds for all.
     is_address_guaranteed: bool,
-    preheader: Block,
+    /// `Source::Memory` at the start of this block stands for the end of the preheader.
+    header: Block,
 }
 
 impl Promotion {
-    /// Plans it for `members`, which alias nothing else in the loop, if it is safe. `is_invariant`
-    /// tells whether a member's address is loop-invariant.
+    /// Plans it for `group`, if it is safe. `is_invariant` tells whether a member's address is
+    /// loop-invariant.
     pub fn new<E: Editor>(
         function: &Function<E>,
         walker: &mut CachingWalker<E>,
-        body: &Body,
-        members: &[Member],
+        (body, group, goal): (&Body, &Group, Goal),
         mut is_invariant: impl FnMut(&Member) -> bool,
     ) -> Option<Self> {
-        let location = members.first()?.location;
-        let is_exposed = body
-            .implicit_exits
-            .iter()
-            .any(|&(block, at)| walker.aliases().outlives(&location, block, Some(at)));
-        (!is_exposed && (1..=MAX_EXITS).contains(&body.exits.len())).then_some(())?;
-        let mut plan = Self::place_phis(walker, body, members);
+        (!group.is_exposed).then_some(())?;
+        let members = Vec::from_iter(group.members());
+        let mut plan = Self::place_phis(function, body, group, goal);
         plan.phis.settle(function).then_some(())?;
-        plan.exits.retain(|exit| plan.phis.resolve(exit.1) != Input::Leaf(None));
+        plan.write_backs.retain(|it| {
+            !matches!(plan.phis.resolve(it.1), Input::Leaf(Source::Memory(_) | Source::Unloaded))
+        });
+        let exits = plan.write_backs.iter().filter(|it| matches!(it.0, Position::Start(_))).count();
+        (goal == Goal::Reload || !body.exits.is_empty() && exits <= MAX_EXITS).then_some(())?;
 
-        let is_guaranteed = members.iter().any(|member| member.is_guaranteed);
-        let needs_load = plan.phis.leaves().any(|source| source.is_none());
         let graph = walker.graph();
         let above = graph.reaching_def(Point::End(graph.flow().dominators().parent(body.header)?));
-        let location = location.without_metadata();
+        let location = members[0].location.without_metadata();
         let clobber = walker.clobber_at(&location, above);
         let is_allocated = is_not_freed(walker, &location, clobber);
-        let can_load = |inst| is_allocated && function.can_speculate(inst);
-        let model = members.iter().position(|member| {
-            is_invariant(member) && (is_guaranteed || !needs_load || can_load(member.inst))
+        let lasts = is_never_freed(walker, &location);
+        let is_guaranteed = members.iter().any(|member| member.is_guaranteed);
+        let roots = plan.loads.iter().map(|it| it.1).chain(plan.write_backs.iter().map(|it| it.1));
+        let mut is_speculated = false;
+        for source in plan.phis.sources(roots) {
+            let (position, execution) = match source {
+                Source::Store(_) => continue,
+                Source::Unloaded => return None,
+                Source::Memory(position) if position == Position::Start(body.header) => {
+                    (is_guaranteed || is_allocated).then_some(())?;
+                    (
+                        position,
+                        if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative },
+                    )
+                }
+                Source::Memory(position) => {
+                    let frees_nothing = |it| function.host.behaviour(it).frees_nothing;
+                    let survives = lasts
+                        || is_allocated && group.interruptions().all(|it| frees_nothing(it.inst));
+                    let next = next_access(function, walker, members[0], position);
+                    (position, next.or(survives.then_some(Execution::Speculative))?)
+                }
+            };
+            is_speculated |= execution == Execution::Speculative;
+            plan.reloads.push((position, execution));
+        }
+        let model = members.iter().position(|it| {
+            is_invariant(it) && (!is_speculated || function.can_speculate(it.inst))
         })?;
         plan.members.swap(0, model);
         plan.is_address_guaranteed = members[model].is_guaranteed;
-        plan.first_load = needs_load.then_some(if is_guaranteed {
-            Execution::Guaranteed
-        } else {
-            Execution::Speculative
-        });
 
-        let exits = body.exits.iter().filter(|it| plan.exits.iter().any(|kept| kept.0 == it.block));
-        let adds_no_write = always_stores(walker.graph().flow(), body, members, exits);
         // The metadata of a store that may never run does not keep other writes away.
         let bare = Member {
             location: members[model].location.without_scopes().without_class(),
-            ..members[model]
+            ..*members[model]
         };
-        (adds_no_write
-            || walker.aliases().is_private(&location)
-                && is_live_before(function, walker, &bare, clobber)
-                && body.group(walker, &bare).is_some())
-        .then_some(plan)
+        let mut is_private = None;
+        for (_, input, is_guarded) in &mut plan.write_backs {
+            *is_guarded =
+                !plan.phis.sources([*input]).iter().all(|it| matches!(it, Source::Store(_)))
+                    && !*is_private.get_or_insert_with(|| {
+                        walker.aliases().is_private(&location)
+                            && is_live_before(function, walker, &bare, clobber)
+                            && body
+                                .group(function, walker, &bare, goal)
+                                .is_some_and(|it| it.steps.len() == group.steps.len())
+                    });
+        }
+        // The guard costs as much as the store that it saves, until a later pass peels the loop.
+        let can_guard = goal == Goal::Sink
+            && !function.effort.weighs_live_ranges
+            && function.capabilities.slots_of(function.host).is_some()
+            && members[model].transfer.location.offset == 0;
+        (can_guard || plan.write_backs.iter().all(|it| !it.2)).then_some(plan)
     }
 
-    /// Plans the phis that carry the value to each load and each exit.
-    fn place_phis<E: Editor>(walker: &CachingWalker<E>, body: &Body, members: &[Member]) -> Self {
-        let flow = walker.graph().flow();
-        let (mut phis, mut loads) = (PhiPlacement::default(), Vec::new());
-        let mut last_stores = HashMap::new();
+    /// Plans the phis that carry the value to each load, each interruption and each exit.
+    fn place_phis<E: Editor>(
+        function: &Function<E>,
+        body: &Body,
+        group: &Group,
+        goal: Goal,
+    ) -> Self {
+        let (edges, cycles) = (function.flow().graph(), function.flow().cycles());
+        let (mut phis, mut loads, mut write_backs) =
+            (PhiPlacement::default(), Vec::new(), Vec::new());
+        let mut at_end = HashMap::new();
         let latest =
-            |phis: &mut PhiPlacement<Source>, last_stores: &HashMap<Block, Inst>, block| {
-                match last_stores.get(&block) {
-                    Some(&store) => Input::Leaf(Some(store)),
-                    None => Input::Phi(phis.phi_at(block)),
-                }
+            |phis: &mut PhiPlacement<Source>, at_end: &HashMap<Block, Source>, block| match at_end
+                .get(&block)
+            {
+                Some(&source) => Input::Leaf(source),
+                None => Input::Phi(phis.phi_at(block)),
             };
-        for member in members {
-            if member.is_store {
-                last_stores.insert(member.block, member.inst);
-            } else {
-                loads.push((member.transfer.value, latest(&mut phis, &last_stores, member.block)));
+        for &Step { inst, block, member, .. } in &group.steps {
+            match member {
+                Some(member) if member.is_store => _ = at_end.insert(block, Source::Store(inst)),
+                Some(member) => {
+                    loads.push((member.transfer.value, latest(&mut phis, &at_end, block)))
+                }
+                None => {
+                    if goal != Goal::Reload {
+                        write_backs.push((
+                            Position::Before(inst),
+                            latest(&mut phis, &at_end, block),
+                            false,
+                        ));
+                    }
+                    let next = function.host.instructions_after(inst, block).next();
+                    let after =
+                        next.map_or(Source::Unloaded, |it| Source::Memory(Position::Before(it)));
+                    // Even one that only reads may hand the bytes to another thread.
+                    at_end.insert(block, after);
+                }
             }
         }
-        let exits =
-            body.exits.iter().map(|it| (it.block, Input::Phi(phis.phi_at(it.block)))).collect();
+        for exit in body.exits.iter().filter(|_| goal != Goal::Reload) {
+            write_backs.push((
+                Position::Start(exit.block),
+                Input::Phi(phis.phi_at(exit.block)),
+                false,
+            ));
+        }
         while let Some((phi, block)) = phis.next_open() {
-            for &from in flow.graph().predecessors(block) {
-                let input = if flow.cycles().contains(body.cycle, from) {
-                    latest(&mut phis, &last_stores, from)
-                } else if block == body.header {
-                    Input::Leaf(None)
-                } else {
-                    Input::Phi(phi)
+            for &from in edges.predecessors(block) {
+                let input = match cycles
+                    .contains(body.cycle, from)
+                    .then(|| latest(&mut phis, &at_end, from))
+                {
+                    Some(Input::Leaf(Source::Unloaded)) if edges.predecessors(block).len() == 1 => {
+                        Input::Leaf(Source::Memory(Position::Start(block)))
+                    }
+                    Some(input) => input,
+                    None if block == body.header => {
+                        Input::Leaf(Source::Memory(Position::Start(block)))
+                    }
+                    None => Input::Phi(phi),
                 };
                 phis.connect(from, input);
             }
         }
-        let members = members.iter().map(|member| member.inst).collect();
-        let (first_load, preheader) = (None, body.header);
-        Self { members, phis, loads, exits, first_load, is_address_guaranteed: false, preheader }
+        let (members, keeps_stores) =
+            (group.members().map(|it| it.inst).collect(), goal == Goal::Reload);
+        let (reloads, is_address_guaranteed, header) = (Vec::new(), false, body.header);
+        Self {
+            members,
+            phis,
+            loads,
+            reloads,
+            write_backs,
+            keeps_stores,
+            is_address_guaranteed,
+            header,
+        }
     }
 
-    /// The plan for a loop with this preheader, whose exits have no other predecessors.
-    pub fn before(self, preheader: Block) -> Self {
-        Self { preheader, ..self }
+    /// Whether the exit `block` gets a store, and so must have no predecessor outside the loop.
+    pub fn stores_at(&self, block: Block) -> bool {
+        self.write_backs.iter().any(|it| it.0 == Position::Start(block))
     }
 
-    pub fn apply<E: Editor>(mut self, rewriter: &mut Rewriter<E>) {
+    pub fn apply<E: Editor>(mut self, rewriter: &mut Rewriter<E>, preheader: Block) -> Option<()> {
         let transfer = |rewriter: &Rewriter<E>, inst| match rewriter.function().action(inst) {
             Action::Load(transfer) | Action::Store(transfer) => transfer,
             _ => unreachable!("only loads and stores are promoted"),
@@ -146,46 +232,77 @@ impl Promotion {
         let (model, others) = (self.members[0], &self.members[1..]);
         let is_shared = self.is_address_guaranteed
             || others.iter().all(|&other| rewriter.weaken(model, Reason::SharesAddress(other)));
-        let address: Vec<_> =
-            address_operands(&rewriter.function(), model, &transfer(rewriter, model)).collect();
-        if !is_shared || !address.into_iter().all(|it| make_available(rewriter, it, self.preheader))
-        {
-            return;
-        }
-        debug_assert!(self.first_load.is_some() || self.phis.leaves().all(|it| it.is_some()));
-        let mut first = model;
-        if let Some(execution) = self.first_load {
-            let new = NewAccess { stored: None, pointer: None, execution };
-            let Some(load) =
-                rewriter.insert_access(&self.members, new, Position::End(self.preheader))
-            else {
-                return;
-            };
-            first = load;
-        }
-        let value_of = |rewriter: &Rewriter<E>, source: Source| {
-            transfer(rewriter, source.unwrap_or(first)).value
+        let like = transfer(rewriter, model);
+        let address: Vec<_> = address_operands(&rewriter.function(), model, &like).collect();
+        (is_shared && address.into_iter().all(|it| make_available(rewriter, it, preheader)))
+            .then_some(())?;
+
+        let guarded = self.write_backs.iter().filter(|it| it.2).map(|it| it.1);
+        let spare = match guarded.clone().next() {
+            Some(_) => Some(spare_slot(rewriter, &like)?),
+            None => None,
         };
-        if !self.phis.build(rewriter, model, |rewriter, source, _| value_of(rewriter, source)) {
-            return self.first_load.into_iter().for_each(|_| rewriter.mark_dead(first));
+        let mut loaded = HashMap::new();
+        for &(source, execution) in &self.reloads {
+            let position = if source == Position::Start(self.header) {
+                Position::End(preheader)
+            } else {
+                source
+            };
+            let new = NewAccess { stored: None, pointer: None, execution };
+            let Some(load) = rewriter.insert_access(&self.members, new, position) else { break };
+            loaded.insert(Source::Memory(source), load);
+        }
+        let value_of = |rewriter: &Rewriter<E>, source| match source {
+            Source::Store(store) => transfer(rewriter, store).value,
+            _ => transfer(rewriter, loaded[&source]).value,
+        };
+        let roots = self.loads.iter().map(|it| it.1).chain(self.write_backs.iter().map(|it| it.1));
+        self.phis.retain_needed(roots);
+        let mut guards = self.phis.clone();
+        if loaded.len() < self.reloads.len()
+            || !self.phis.build(rewriter, like.value, |rewriter, it, _| value_of(rewriter, it))
+        {
+            loaded.values().for_each(|&load| rewriter.mark_dead(load));
+            return None;
         }
         for &(result, input) in &self.loads {
-            let value = self.phis.value(input, |source| value_of(rewriter, source));
-            rewriter.replace(result, value);
+            rewriter.replace(result, self.phis.value(input, |source| value_of(rewriter, source)));
         }
-        for &(exit, input) in &self.exits {
+
+        let target = |source| {
+            spare.filter(|_| !matches!(source, Source::Store(_))).unwrap_or(like.location.pointer)
+        };
+        guards.retain_needed(guarded);
+        guards
+            .build(rewriter, like.location.pointer, |_, source, _| target(source))
+            .then_some(())?;
+        for &(position, input, is_guarded) in &self.write_backs {
             let stored = Some(self.phis.value(input, |source| value_of(rewriter, source)));
-            let new = NewAccess { stored, pointer: None, execution: Execution::Guaranteed };
-            if rewriter.insert_access(&self.members, new, Position::Start(exit)).is_none() {
-                return;
-            }
+            let pointer = is_guarded.then(|| guards.value(input, target));
+            let execution = if is_guarded { Execution::Speculative } else { Execution::Guaranteed };
+            rewriter.insert_access(
+                &self.members,
+                NewAccess { stored, pointer, execution },
+                position,
+            )?;
         }
-        for &member in &self.members {
+        for &member in self.members.iter().filter(|_| !self.keeps_stores) {
             if matches!(rewriter.function().action(member), Action::Store(_)) {
                 rewriter.mark_dead(member);
             }
         }
+        Some(())
     }
+}
+
+/// A slot that can take a store like `transfer`.
+fn spare_slot<E: Editor>(rewriter: &mut Rewriter<E>, transfer: &Transfer) -> Option<Value> {
+    let Size::Exactly(size) = transfer.location.size else { unreachable!("the location is exact") };
+    rewriter.add_slot(
+        Storage { size, align: size.next_power_of_two(), scope: Scope::Local },
+        transfer.location.pointer,
+    )
 }
 
 /// The values that another access needs to use the address of `inst`. The pointer of its location
@@ -202,25 +319,40 @@ pub(super) fn address_operands<E: Editor>(
     operands.chain([transfer.location.pointer])
 }
 
-/// Whether every path from the start of the loop to `exits` passes a store among `members`.
-fn always_stores<'b>(
-    flow: &Flow,
-    body: &Body,
-    members: &[Member],
-    exits: impl Iterator<Item = &'b Exit>,
-) -> bool {
-    let stores = members.iter().filter(|member| member.is_store);
-    let mut seen: HashSet<_> = stores.map(|member| member.block).collect();
-    let mut stack: Vec<_> = exits.flat_map(|exit| &exit.from).collect();
-    while let Some(&block) = stack.pop() {
-        if flow.cycles().contains(body.cycle, block) && seen.insert(block) {
-            if block == body.header {
-                return false;
+/// Whether an access that must follow `position` shows that the object of `member` is not freed
+/// there. The answer is `Guaranteed` if it has the same bytes.
+fn next_access<E: Editor>(
+    function: &Function<E>,
+    walker: &mut CachingWalker<E>,
+    member: &Member,
+    position: Position,
+) -> Option<Execution> {
+    let (block, first) = match position {
+        Position::Before(inst) => (function.block_of(inst)?, Some(inst)),
+        Position::Start(block) | Position::End(block) => (block, None),
+    };
+    let only_successor = |&block: &Block| match function.flow().graph().successors(block) {
+        &[only] => Some(only),
+        _ => None,
+    };
+    let blocks = successors(Some(block), only_successor).take(MAX_LOOKAHEAD);
+    let insts = blocks
+        .flat_map(|it| function.instructions(it))
+        .skip_while(|&it| first.is_some_and(|first| it != first));
+    let mut found = None;
+    for inst in insts.take(MAX_LOOKAHEAD).take_while(|&it| function.continues(it)) {
+        if let Action::Load(access) | Action::Store(access) = function.action(inst) {
+            let location = walker.aliases().decompose(access.location);
+            if inst == member.inst {
+                return Some(Execution::Guaranteed);
+            } else if location.is_exact()
+                && location.address().base() == member.location.address().base()
+            {
+                found = Some(Execution::Speculative);
             }
-            stack.extend(flow.graph().predecessors(block));
         }
     }
-    true
+    found
 }
 
 /// Whether the bytes of `member` are within their lifetime before the loop, where `clobber` is their clobber.

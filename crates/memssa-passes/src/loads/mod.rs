@@ -252,7 +252,7 @@ impl<E: Editor> Round<'_, '_, E> {
             rewriter.convert(it, (inst, &transfer), Position::End(from))
         };
         if !plan.reused.iter().all(|&result| rewriter.share_result(result))
-            || !plan.phis.build(rewriter, inst, at_end)
+            || !plan.phis.build(rewriter, transfer.value, at_end)
         {
             return false;
         }

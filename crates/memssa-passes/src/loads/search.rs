@@ -20,7 +20,7 @@ use memssa::{
 
 use super::anticipated::Anticipated;
 use super::available::{AvailableValues, Filed, Source};
-use crate::content::{current, part, whole, written};
+use crate::content::{copied_from, current, part, whole, written};
 use crate::editor::{Content, Converted, Editor};
 use crate::function::Function;
 
@@ -220,7 +220,8 @@ impl<E: Editor> Search<'_, E> {
             if let Some(found) = self.merged(&location, filed, place.1, clobber) {
                 return Some(found);
             }
-            location = (has_bulk || !is_passed).then(|| self.copied_from(&location, clobber))??;
+            let copy = graph.kind(clobber).inst().filter(|_| has_bulk || !is_passed)?;
+            location = copied_from(&self.function, &mut self.walker, &location, copy)?.0;
             place = (Point::Before(clobber), graph.block(clobber));
             clobber = self.walker.clobber_at(&location, graph.defining_access(clobber));
         }
@@ -339,21 +340,6 @@ impl<E: Editor> Search<'_, E> {
             self.plan.locations.push(location);
         }
         (self.plan.locations[phi] == location).then_some(Input::Phi(phi))
-    }
-
-    /// The bytes that `clobber` copied to `location`, if it is a copy that covers it.
-    fn copied_from(
-        &mut self,
-        location: &DecomposedLocation,
-        clobber: Access,
-    ) -> Option<DecomposedLocation> {
-        let inst = self.walker.graph().kind(clobber).inst()?;
-        let Action::Copy { to, from } = self.function.action(inst) else { return None };
-        let (to, from) =
-            (self.walker.aliases().decompose(to), self.walker.aliases().decompose(from));
-        let start = from.bytes().start + i64::try_from(to.offset_of(location)?).ok()?;
-        let length = location.bytes().end - location.bytes().start;
-        from.is_exact().then(|| from.narrowed(start..start + length))
     }
 
     /// Looks past a store through a phi, which on each edge either hits the load or misses it.

@@ -3,14 +3,14 @@
 use memssa::testing::{FRESH, Labels, Op, VARIABLES};
 use memssa::{Block, Format, Host, Inst, Value};
 use memssa_passes::{
-    Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits, Folding, Motion,
-    NewAccess, Phis, Position, Reason, Weakened,
+    Behaviour, Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits, Folding,
+    Motion, NewAccess, Phis, Position, Reason, Weakened,
 };
 
-use crate::host::Subject;
+use crate::host::{Optional, Subject};
 
 impl Subject {
-    fn op_mut(&mut self, index: usize) -> &mut Op {
+    pub fn op_mut(&mut self, index: usize) -> &mut Op {
         &mut self.function.ops[index].0
     }
 
@@ -36,7 +36,7 @@ impl Subject {
         self.function.ops[inst.index()].1 = Some(block);
     }
 
-    fn add(&mut self, op: Op, position: Option<Position>) -> Value {
+    pub fn add(&mut self, op: Op, position: Option<Position>) -> Value {
         let index = self.function.ops.len();
         self.function.ops.push((op, None));
         position.into_iter().for_each(|position| self.place(Inst::new(index), position));
@@ -94,7 +94,8 @@ impl Editor for Subject {
         .with_motion()
         .with_conversion()
         .with_flow_edits()
-        .with_folding();
+        .with_folding()
+        .with_slots();
 
     fn replace_uses(&mut self, old: Value, new: Value) {
         let operands = self.function.ops.iter_mut().flat_map(|it| it.0.operands());
@@ -126,7 +127,7 @@ impl Editor for Subject {
             }
             Reason::Merges(other) => self.labels(other),
             Reason::Moves(Execution::Guaranteed) => Labels { side: None, ..self.labels(inst) },
-            Reason::Moves(Execution::Speculative) => Labels::default(),
+            Reason::Moves(Execution::Speculative) | Reason::SharesObject => Labels::default(),
         };
         if let Op::Load(.., labels) | Op::Store(.., labels) = self.op_mut(inst.index()) {
             labels.tag.take_if(|it| Some(*it) != kept.tag);
@@ -135,11 +136,32 @@ impl Editor for Subject {
         }
         Weakened::Locally
     }
+
+    /// Any guess at frequencies is allowed, and nothing in these programs is ever freed.
+    fn behaviour(&self, inst: Inst) -> Behaviour {
+        let successor = self.successors(self.block_of(inst.index())).next();
+        let known = Behaviour {
+            is_cold: !inst.index().is_multiple_of(4),
+            rare_successor: successor,
+            frees_nothing: true,
+            counted: None,
+        };
+        if self.has(Optional::Behaviour) { known } else { Behaviour::default() }
+    }
 }
 
 impl Phis for Subject {
-    fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
-        let is_integer = matches!(self.op(like.index()), Op::Load(..) | Op::Store(..));
+    fn add_phis(&mut self, like: Value, blocks: &[Block]) -> Option<Vec<Value>> {
+        let is_integer = matches!(
+            self.op(like.index()),
+            Op::Constant(_)
+                | Op::Choose
+                | Op::Add(..)
+                | Op::Multiply(..)
+                | Op::Bits(..)
+                | Op::Counter(_)
+                | Op::Load(..)
+        );
         let op = if is_integer { Op::Counter(Vec::new()) } else { Op::Phi(Vec::new()) };
         Some(blocks.iter().map(|&it| self.add(op.clone(), Some(Position::Start(it)))).collect())
     }
@@ -193,7 +215,14 @@ impl Conversion for Subject {
             Op::Fill(..) => 1,
             _ => return None,
         };
+        let is_write = !matches!(self.op(access.index()), Op::Load(..));
         Some(match (content, self.filler(content)) {
+            // Writing what they happen to hold makes undefined bytes defined.
+            (Content::Initial { .. } | Content::Discarded, _)
+                if is_write && self.function.has_undefined_slots =>
+            {
+                return None;
+            }
             (Content::Part { format: Format(0), .. }, _) => return None,
             (Content::Part { value, is_loaded: true, .. }, _) if self.must_split(value) => {
                 Converted::AfterSplit

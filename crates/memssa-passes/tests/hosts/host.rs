@@ -27,7 +27,7 @@ statements! {
     // The methods of `Host`.
     Pointer Integer Incoming TagParent ScopesAreDisjoint Summaries
     // The capabilities.
-    Phis Motion Conversion FlowEdits Folding
+    Phis Motion Conversion FlowEdits Folding Slots Behaviour
 }
 
 #[derive(Clone, Default)]
@@ -39,6 +39,8 @@ pub struct Subject {
     pub removed: Vec<Block>,
     /// The loads that keep their bytes apart.
     pub split: Vec<Value>,
+    /// The slots that the passes have added, and how much of each they have asked for.
+    pub sizes: Vec<(Value, u64)>,
 }
 
 impl Subject {

@@ -8,3 +8,4 @@ mod mistakes;
 mod module;
 mod rewriter;
 mod silence;
+mod slots;

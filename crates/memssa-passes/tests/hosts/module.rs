@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use memssa::testing::{Program, Random, execute};
+use memssa::testing::{Op, Program, Random, execute};
 use memssa::{Checker, Dump, Level, MemorySsa, Mistake, Summariser};
 use memssa_passes::{Capabilities, Pass, Report, Rewriter};
 
@@ -14,6 +14,9 @@ pub fn seeds(default: u64) -> std::ops::Range<u64> {
     let first = setting("MEMSSA_FIRST_SEED", 0);
     first..first + setting("MEMSSA_SEEDS", default)
 }
+
+/// What each pass did.
+pub type Reports = [Report; Pass::ALL.len()];
 
 #[derive(Clone)]
 pub struct Module(pub Vec<Subject>);
@@ -28,7 +31,15 @@ impl Module {
     }
 
     pub fn random(seed: u64, omitted: &[Optional], flaw: Option<Flaw>) -> Self {
-        Self::new(Program::random(&mut Random::new(seed), 10), omitted, flaw)
+        let mut program = Program::random(&mut Random::new(seed), 10);
+        let has_class =
+            |op: &Op| matches!(op, Op::Load(.., it) | Op::Store(.., it) if it.class.is_some());
+        let has_classes =
+            program.functions.iter().flat_map(|it| &it.ops).any(|it| has_class(&it.0));
+        // Only these slots are offered to the passes. Some programs keep theirs for the other passes.
+        let offers_slots = flaw.is_none() && !has_classes && !seed.is_multiple_of(3);
+        program.functions.iter_mut().for_each(|it| it.has_undefined_slots = offers_slots);
+        Self::new(program, omitted, flaw)
     }
 
     fn summarise(&mut self) {
@@ -60,18 +71,23 @@ impl Module {
     }
 
     /// Runs all passes twice, and tells what each did.
-    pub fn optimize(&mut self) -> [Report; 4] {
-        let mut reports = [Report::default(); 4];
+    pub fn optimize(&mut self) -> Reports {
+        let mut reports = Reports::default();
         for subject in &mut self.0 {
             let (mut ssa, capabilities) = (MemorySsa::new(subject), capabilities(subject));
-            for index in (0..4).chain(0..4) {
+            // The first passes would leave the others too little to do.
+
+            let early = &[Pass::Memcpy, Pass::Sink][..2 * (subject.function.ops.len() % 2)];
+            for &pass in early.iter().chain(&Pass::ALL).chain(&Pass::ALL) {
                 let mut rewriter = Rewriter::new(subject, &mut ssa).with_capabilities(capabilities);
-                Pass::ALL[index].run_in(&mut rewriter);
-                reports[index] += rewriter.finish();
+                pass.run_in(&mut rewriter);
+                reports[pass as usize] += rewriter.finish();
                 if let Err(error) = ssa.verify(subject, Level::Thorough) {
-                    panic!("after {}: {error}\n{}", Pass::ALL[index], Dump(subject));
+                    panic!("after {pass}: {error}\n{}", Dump(subject));
                 }
             }
+            // A pass may load bytes whose value it then does not use.
+            subject.function.has_undefined_slots = false;
         }
         self.summarise();
         reports
@@ -94,12 +110,13 @@ impl Module {
 }
 
 fn capabilities(subject: &Subject) -> Capabilities<Subject> {
-    let all: [(_, fn(_) -> _); 5] = [
+    let all: [(_, fn(_) -> _); 6] = [
         (Optional::Phis, Capabilities::with_phis),
         (Optional::Motion, Capabilities::with_motion),
         (Optional::Conversion, Capabilities::with_conversion),
         (Optional::FlowEdits, Capabilities::with_flow_edits),
         (Optional::Folding, Capabilities::with_folding),
+        (Optional::Slots, Capabilities::with_slots),
     ];
     all.iter().filter(|it| subject.has(it.0)).fold(Capabilities::NONE, |so_far, it| it.1(so_far))
 }

@@ -6,11 +6,11 @@ use memssa_passes::Report;
 
 use crate::cases::listing;
 use crate::host::{OPTIONAL, Optional};
-use crate::module::{Module, seeds};
+use crate::module::{Module, Reports, seeds};
 
 /// Optimises a random program for each seed. Tells what each pass did.
-fn check(count: u64, omitted: impl Fn(u64) -> Vec<Optional>) -> [Report; 4] {
-    let (mut total, mut outputs, mut failures) = ([Report::default(); 4], 0, Vec::new());
+fn check(count: u64, omitted: impl Fn(u64) -> Vec<Optional>) -> Reports {
+    let (mut total, mut outputs, mut failures) = (Reports::default(), 0, Vec::new());
     for seed in seeds(count) {
         let omitted = omitted(seed);
         let outcome = std::panic::catch_unwind(|| {
@@ -34,8 +34,11 @@ fn check(count: u64, omitted: impl Fn(u64) -> Vec<Optional>) -> [Report; 4] {
 
 #[test]
 fn a_host_that_says_everything() {
-    let [loads, dse, licm, hoist] = check(700, |_| Vec::new());
+    let [sroa, memcpy, loads, dse, licm, hoist, sink] = check(1200, |_| Vec::new());
     let counts = [
+        [sroa.loads_removed, sroa.merges_added, sroa.slots_added, sroa.stores_added],
+        [memcpy.slots_removed, memcpy.redirected, memcpy.bulk_writes_added, loads.loads_added],
+        [sink.moved, sink.stores_added, sink.loads_added, sink.slots_added],
         [loads.loads_removed, loads.others_removed, loads.merges_added, loads.branches_folded],
         [dse.stores_removed, dse.bulk_writes_removed, dse.trimmed, hoist.moved],
         [licm.moved, licm.loads_added, licm.stores_added, licm.blocks_added],

@@ -8,7 +8,7 @@ use llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
 use memssa_ir::{Inst, Opcode, Type, Value, ValueKind};
 
 use super::Replay;
-use super::builder::{Builder, needs_placeholder};
+use super::builder::{Builder, built_type, needs_placeholder};
 use crate::handles::{Locals, name};
 
 const PLANNED: &str = "the plan has found a handle for it";
@@ -81,7 +81,7 @@ impl Replay<'_, '_, '_> {
             let mut operands: Vec<_> = operands.iter().enumerate().map(operand).collect();
             // SAFETY: The plan has checked the instruction. An old one at its index is a phi.
             unsafe {
-                let built = builder.build(opcode, self.ty(body[inst].ty()), &mut operands);
+                let built = builder.build(opcode, self.ty(built_type(body, inst)), &mut operands);
                 if let Some(&phi) = self.old.insts.get(inst.index()) {
                     let name = name(phi).to_vec();
                     LLVMSetValueName2(phi, c"".as_ptr(), 0);

@@ -24,12 +24,22 @@ pub(super) fn can_build(body: &Function, module: &Module<'_>, inst: Inst) -> boo
         Opcode::Phi | Opcode::LShr | Opcode::Mul => true,
         Opcode::ExtractElement | Opcode::ShuffleVector => true,
         Opcode::Load | Opcode::Store => data.ordering().is_none(),
+        Opcode::Alloca => data.ty() == Type::PTR && module.data_layout().alloca_space() == 0,
+        // These are fills, copies and lifetime markers, and only their alignments matter.
+        Opcode::Call => body
+            .call(inst)
+            .is_some_and(|it| it.direct_callee(module).is_some() && it.bundles(module).len() == 0),
         Opcode::Br => operands.len() == 1,
         Opcode::ExtractValue => operands.len() == 2,
         Opcode::GetElementPtr => operands.len() == 2 && data.source_type() == Type::I8,
         // LLVM builds nothing for a cast to the same type.
         opcode => cast(opcode).is_some() && body.type_of(module, operands[0]) != data.ty(),
     }
+}
+
+/// The type that [`Builder::build`] takes for `inst`.
+pub(super) fn built_type(body: &Function, inst: Inst) -> Type {
+    if body[inst].opcode() == Opcode::Alloca { body[inst].source_type() } else { body[inst].ty() }
 }
 
 /// Whether an operand is set only after building. A local may not exist yet, and LLVM would fold
@@ -65,7 +75,8 @@ impl Builder {
         unsafe { LLVMBuildFreeze(self.builder, LLVMGetPoison(ty), c"".as_ptr()) }
     }
 
-    /// An instruction without flags or attachments. A phi has no values yet.
+    /// An instruction without flags, attributes or attachments. A phi has no values yet. `ty` is
+    /// its type, or what it allocates.
     ///
     /// # Safety
     /// These are the parts of one that [`can_build`] accepts, and nothing has been placed yet.
@@ -80,6 +91,11 @@ impl Builder {
         unsafe {
             match (opcode, operands) {
                 (Opcode::Phi, _) => LLVMBuildPhi(builder, ty, name),
+                (Opcode::Alloca, _) => LLVMBuildAlloca(builder, ty, name),
+                (Opcode::Call, [arguments @ .., callee]) => {
+                    let (ty, count) = (LLVMGlobalGetValueType(*callee), arguments.len() as u32);
+                    LLVMBuildCall2(builder, ty, *callee, arguments.as_mut_ptr(), count, name)
+                }
                 (Opcode::Br, [to]) => LLVMBuildBr(builder, LLVMValueAsBasicBlock(*to)),
                 (Opcode::Load, [address]) => LLVMBuildLoad2(builder, ty, *address, name),
                 (Opcode::Store, [value, address]) => LLVMBuildStore(builder, *value, *address),

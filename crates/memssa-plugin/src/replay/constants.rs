@@ -83,6 +83,9 @@ impl<'m, 'a> Constants<'m, 'a> {
                 TypeKind::Float(64) => LLVMDoubleTypeInContext(self.context),
                 TypeKind::BFloat => LLVMBFloatTypeInContext(self.context),
                 TypeKind::Pointer(space) => LLVMPointerTypeInContext(self.context, space),
+                TypeKind::Array { element: Type::I8, len } => {
+                    LLVMArrayType2(self.ty(Type::I8)?, len)
+                }
                 TypeKind::Vector { element, len, scalable: false } => {
                     LLVMVectorType(self.ty(element)?, len)
                 }

@@ -120,7 +120,7 @@ impl<'r, 'm, 'a> Replay<'r, 'm, 'a> {
         let (body, module) = (self.after, self.constants.module);
         let (data, operands) = (&body[inst], body.operands(inst));
         builder::can_build(body, module, inst).then_some(())?;
-        self.constants.ty(data.ty())?;
+        self.constants.ty(builder::built_type(body, inst))?;
         for (index, &operand) in operands.iter().enumerate() {
             self.has_handle(operand).then_some(())?;
             if data.opcode() != Opcode::Phi && builder::needs_placeholder(index, operand) {
@@ -131,10 +131,18 @@ impl<'r, 'm, 'a> Replay<'r, 'm, 'a> {
         match data.opcode() {
             Opcode::Phi => changes
                 .extend(operands.chunks_exact(2).map(|pair| Change::Incoming(pair[0], pair[1]))),
-            Opcode::Load | Opcode::Store => changes.push(change::align(data.align())?),
+            Opcode::Load | Opcode::Store | Opcode::Alloca => {
+                changes.push(change::align(data.align())?)
+            }
+            Opcode::Call => {
+                let aligns = (1..).zip(body.call(inst)?.arg_attrs()).filter(|it| it.1.align() > 1);
+                changes.extend(
+                    aligns.map(|(place, it)| Change::AddAttribute(place, "align", it.align())),
+                );
+            }
             _ => {}
         }
         self.built.push(inst);
-        change::compare_flags(data.opcode(), Flags::empty(), data.flags(), changes)
+        change::compare_flags(data.opcode(), Flags::empty(), data.flags() - Flags::TAIL, changes)
     }
 }

@@ -103,6 +103,51 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    /// The action with this shape, value and facts. `current` gives what stands for an operand.
+    pub(super) fn action(
+        self,
+        value: Option<Value>,
+        facts: &[Fact],
+        current: impl Fn(Value) -> Value,
+    ) -> Action {
+        let location = |wanted| {
+            facts.iter().find_map(|fact| match *fact {
+                Fact::Access(mode, at) if mode == wanted => {
+                    Some(Location { pointer: current(at.pointer), ..at.unpack() })
+                }
+                _ => None,
+            })
+        };
+        let transfer = |mode, value| {
+            let format = facts.iter().find_map(|fact| match *fact {
+                Fact::Format(words) => Some(Format(words.number() as u64)),
+                _ => None,
+            })?;
+            Some(Transfer { location: location(mode)?, value, format })
+        };
+        let operand = || value.map(&current);
+        let action = || {
+            Some(match self {
+                Self::Load => Action::Load(transfer(Mode::READ, value?)?),
+                Self::Store => Action::Store(transfer(Mode::WRITE, operand()?)?),
+                Self::Fill => Action::Fill { to: location(Mode::WRITE)?, byte: operand()? },
+                Self::Copy => {
+                    Action::Copy { to: location(Mode::WRITE)?, from: location(Mode::READ)? }
+                }
+                Self::Discard => Action::Discard(operand()?),
+                Self::Compute => facts.iter().find_map(|fact| match *fact {
+                    Fact::Operation(words) => Some(Action::Compute {
+                        operation: Operation(words.number()),
+                        result: value?,
+                    }),
+                    _ => None,
+                })?,
+                Self::Other => Action::Other,
+            })
+        };
+        action().unwrap_or(Action::Other)
+    }
+
     /// Whether an instruction with this role and these facts does no more than the shape says.
     #[inline]
     pub(super) fn fits(self, role: Option<Role>, facts: &[Fact]) -> bool {
@@ -149,7 +194,7 @@ impl Model {
                 Action::Store(self.transfer(at, format, self.current(value)))
             }
             (Shape::Other, ..) => Action::Other,
-            _ => self.action_of(data).unwrap_or(Action::Other),
+            _ => data.shape.action(data.value, self.facts(data), |it| self.current(it)),
         }
     }
 
@@ -164,38 +209,10 @@ impl Model {
         self.records.as_slice().iter().any(|data| data.shape == Shape::Compute)
     }
 
-    /// The same for facts in any order.
-    fn action_of(&self, data: &RecordData) -> Option<Action> {
-        let facts = self.facts(data);
-        let location = |wanted| {
-            facts.iter().find_map(|fact| match *fact {
-                Fact::Access(mode, at) if mode == wanted => Some(self.location(at)),
-                _ => None,
-            })
-        };
-        let transfer = |mode, value| {
-            let format = facts.iter().find_map(|fact| match *fact {
-                Fact::Format(words) => Some(Format(words.number() as u64)),
-                _ => None,
-            })?;
-            Some(Transfer { location: location(mode)?, value, format })
-        };
-        let operand = || data.value.map(|value| self.current(value));
-        Some(match data.shape {
-            Shape::Load => Action::Load(transfer(Mode::READ, data.value?)?),
-            Shape::Store => Action::Store(transfer(Mode::WRITE, operand()?)?),
-            Shape::Fill => Action::Fill { to: location(Mode::WRITE)?, byte: operand()? },
-            Shape::Copy => Action::Copy { to: location(Mode::WRITE)?, from: location(Mode::READ)? },
-            Shape::Discard => Action::Discard(operand()?),
-            Shape::Compute => facts.iter().find_map(|fact| match *fact {
-                Fact::Operation(words) => Some(Action::Compute {
-                    operation: Operation(words.number()),
-                    result: data.value?,
-                }),
-                _ => None,
-            })?,
-            Shape::Other => Action::Other,
-        })
+    /// Whether some call can return twice.
+    #[must_use]
+    pub fn calls_setjmp(&self) -> bool {
+        self.facts.contains(&Fact::ReturnsTwice)
     }
 
     /// Whether control goes on from `inst`. A block without successors always leaves.

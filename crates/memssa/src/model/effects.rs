@@ -7,7 +7,7 @@
 
 use alloc::vec::Vec;
 
-use super::actions::{Control, Format, Operation, Shape};
+use super::actions::{Action, Control, Format, Operation, Shape};
 use super::calls::{Argument, Call};
 use super::facts::{Fact, Usage};
 use super::{Host, Location, Mode, Spaces, Target};
@@ -123,6 +123,13 @@ impl Effects {
         let mut effects = Self { detail: Detail::Full, ..Self::default() };
         host.effects(inst, &mut effects);
         effects
+    }
+
+    /// What the instruction is to a pass, if it has been described in full detail.
+    #[must_use]
+    pub fn action(mut self) -> Action {
+        self.finish();
+        self.shape.action(self.value, &self.facts[self.start..], |value| value)
     }
 
     /// How much will be read. Leaving out the rest saves time and changes no answer's soundness.

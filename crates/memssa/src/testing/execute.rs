@@ -5,8 +5,9 @@
 //! and its optimised form get the same ones.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::Random;
 use super::program::{CONSTANT, FRESH, Labels, OBJECT_SIZE, Op, PARAMETERS, Program, VARIABLES};
@@ -25,6 +26,8 @@ struct Byte {
     bits: u8,
     tag: Option<Tag>,
     class: Option<Class>,
+    /// It may be copied to a slot, but not looked at.
+    is_undefined: bool,
 }
 
 enum Stop {
@@ -40,6 +43,12 @@ struct Machine<'a, 'c, H> {
     random: &'a mut Random,
     /// The bytes of each object. Functions and dead slots have none.
     objects: Vec<Vec<Byte>>,
+    /// What the address of each new object looks like, whichever slots a pass has removed.
+    names: HashMap<usize, usize>,
+    /// How many calls and objects have taken a name.
+    named: usize,
+    /// The slots that may hold undefined bytes.
+    undefined: HashSet<usize>,
     /// The pointer that each pattern of four bytes stands for.
     pointers: HashMap<i64, i64>,
     /// The side from which each address has been touched in each run of a scope.
@@ -61,12 +70,15 @@ pub fn execute(
 ) -> Vec<i64> {
     let mut objects = alloc::vec![alloc::vec![Byte::default(); OBJECT_SIZE as usize]; OUTSIDE];
     objects.resize(OUTSIDE + 1 + program.functions.len(), Vec::new());
-    let (pointers, sides, seen, output) = Default::default();
+    let (names, named, undefined, pointers, sides, seen, output) = Default::default();
     let mut machine = Machine {
         program,
         checker,
         random,
         objects,
+        names,
+        named,
+        undefined,
         pointers,
         sides,
         seen,
@@ -104,6 +116,17 @@ impl<H: Host> Machine<'_, '_, H> {
             .push(alloc::vec![Byte { bits: FRESH, ..Byte::default() }; OBJECT_SIZE as usize]);
         self.checker.allocate(address as u64, OBJECT_SIZE as u64);
         address
+    }
+
+    /// A name for a call or an object, with room after it for the call's slots.
+    fn next_name(&mut self) -> usize {
+        self.named += 1;
+        self.named << 16
+    }
+
+    fn undefine(&mut self, object: usize) {
+        let is_undefined = self.undefined.contains(&object);
+        self.objects[object].iter_mut().for_each(|byte| byte.is_undefined = is_undefined);
     }
 
     fn is_function(&self, object: usize) -> bool {
@@ -151,7 +174,11 @@ impl<H: Host> Machine<'_, '_, H> {
 
     /// The four bytes for a pointer. They can be copied, but are scattered so that none is forged.
     fn encode(&mut self, pointer: i64) -> Result<i64, Stop> {
-        let bits = ((pointer as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as i64;
+        let name = self
+            .names
+            .get(&object(pointer))
+            .map_or(pointer, |&it| pointer - start(object(pointer)) + start(it));
+        let bits = ((name as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as i64;
         self.pointers.insert(bits, pointer);
         defined(pointer != POISON).map(|()| bits)
     }
@@ -176,6 +203,7 @@ impl<H: Host> Machine<'_, '_, H> {
         let (host, bytes) = (self.program.host(0), self.bytes(address, size, labels)?);
         let mut tags = bytes.iter().filter_map(|byte| labels.tag.zip(byte.tag));
         defined(!tags.any(|(ours, theirs)| tags_are_disjoint(&host, ours, theirs)))?;
+        defined(bytes.iter().all(|byte| !byte.is_undefined))?;
         let bits = bytes.iter().rfold(0, |bits, byte| bits << 8 | i64::from(byte.bits));
         self.checker.read(address as u64, size);
         Ok(bits)
@@ -184,7 +212,7 @@ impl<H: Host> Machine<'_, '_, H> {
     fn store(&mut self, address: i64, size: u64, labels: Labels, bits: i64) -> Result<(), Stop> {
         defined(object(address) != 1 + CONSTANT)?;
         for (byte, bits) in self.bytes(address, size, labels)?.iter_mut().zip(bits.to_le_bytes()) {
-            (byte.bits, byte.tag) = (bits, labels.tag);
+            (byte.bits, byte.tag, byte.is_undefined) = (bits, labels.tag, false);
         }
         self.checker.write(address as u64, size);
         Ok(())
@@ -250,6 +278,7 @@ impl<H: Host> Machine<'_, '_, H> {
             };
             self.define(&mut values, index, bits);
         }
+        let frame = self.next_name();
         let (mut from, mut block, mut scope) = (Block::new(0), Block::new(0), self.fuel);
         loop {
             self.fuel = self.fuel.checked_sub(1).ok_or(Stop::End)?;
@@ -267,6 +296,21 @@ impl<H: Host> Machine<'_, '_, H> {
                     Op::Branch(value) => *taken.insert(values[value.index()]),
                     _ => self.step(op, &values, scope)?,
                 };
+                if *op == Op::Slot && block.index() == 0 {
+                    let renamed =
+                        body.renamed_slots.iter().rfind(|it| it.0.index() == inst.index());
+                    self.names.insert(
+                        object(bits),
+                        frame + renamed.map_or(inst.index(), |it| it.1.index()),
+                    );
+                    if body.has_undefined_slots {
+                        self.undefined.insert(object(bits));
+                        self.undefine(object(bits));
+                    }
+                } else if matches!(op, Op::Slot | Op::Allocate) {
+                    let name = self.next_name();
+                    self.names.insert(object(bits), name);
+                }
                 slots.extend((*op == Op::Slot).then(|| object(bits)));
                 self.define(&mut values, inst.index(), bits);
             }
@@ -320,24 +364,22 @@ impl<H: Host> Machine<'_, '_, H> {
                 .encode(get(value))
                 .and_then(|bits| self.store(at(to)?, 4, plain, bits))
                 .map(|()| 0)?,
-            Op::Fill(to, byte, ref bytes) => {
-                self.set(at(to)?, bytes.clone().map(|it| (it, get(byte), None)))?
-            }
+            Op::Fill(to, byte, ref bytes) => self.fill(at(to)?, bytes.clone(), get(byte) as u8)?,
             // As in C, a copy has the type of its source.
             Op::Copy([to, from], ref bytes) => {
-                let (to, from) = (at(to)?, at(from)?);
-                let read = |it| {
-                    Ok((
-                        it,
-                        self.load(from + it, 1, plain)?,
-                        self.bytes(from + it, 1, plain)?[0].tag,
-                    ))
-                };
-                let read = bytes.clone().map(read).collect::<Result<Vec<_>, _>>()?;
+                let (to, from, size) = (
+                    at(to)? + bytes.start,
+                    at(from)? + bytes.start,
+                    bytes.end.abs_diff(bytes.start),
+                );
+                let read = self.bytes(from, size, plain)?.to_vec();
+                self.checker.read(from as u64, size);
                 self.set(to, read)?
             }
-            Op::Discard(object) => {
-                self.set(at(object)?, (0..OBJECT_SIZE).map(|it| (it, FRESH.into(), None)))?
+            Op::Discard(start) => {
+                self.fill(at(start)?, 0..OBJECT_SIZE, FRESH)?;
+                self.undefine(object(get(start)));
+                0
             }
             Op::Fence => {
                 self.checker.acquire();
@@ -360,14 +402,16 @@ impl<H: Host> Machine<'_, '_, H> {
         })
     }
 
-    fn set(
-        &mut self,
-        pointer: i64,
-        bytes: impl IntoIterator<Item = (i64, i64, Option<Tag>)>,
-    ) -> Result<i64, Stop> {
-        let store = |(at, bits, tag)| {
-            self.store(pointer + at, 1, Labels { tag, ..Labels::default() }, bits)
-        };
-        bytes.into_iter().try_for_each(store).map(|()| 0)
+    fn fill(&mut self, pointer: i64, bytes: Range<i64>, bits: u8) -> Result<i64, Stop> {
+        self.set(pointer + bytes.start, bytes.map(|_| Byte { bits, ..Byte::default() }))
+    }
+
+    fn set(&mut self, address: i64, bytes: impl IntoIterator<Item = Byte>) -> Result<i64, Stop> {
+        for (address, Byte { bits, tag, is_undefined, .. }) in (address..).zip(bytes) {
+            defined(!is_undefined || self.undefined.contains(&object(address)))?;
+            self.store(address, 1, Labels { tag, ..Labels::default() }, bits.into())?;
+            self.bytes(address, 1, Labels::default())?[0].is_undefined = is_undefined;
+        }
+        Ok(0)
     }
 }

@@ -2,7 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::program::{CONSTANT, FRESH, Function, Labels, Op, PARAMETERS, Program, VARIABLES};
+use super::program::{
+    CONSTANT, FRESH, Function, Labels, OBJECT_SIZE, Op, PARAMETERS, Program, VARIABLES,
+};
 use super::{Random, random_edges};
 use crate::flow::{Dominators, FlowGraph};
 use crate::{Block, Callee, Class, Inst, Symbol, Tag, Value};
@@ -40,12 +42,22 @@ const KINDS: usize = 26;
 /// The kinds of unoptimised code, which loads and stores many private slots and has no phis.
 const UNOPTIMISED: [usize; 3] = [0, 0, 1];
 
+/// The kinds of code that copies a few slots about, and hands some to calls.
+const COPYING: [usize; 12] = [0, 0, 1, 1, 2, 3, 19, 20, 20, 20, 21, 12];
+/// The kinds of a loop that updates a few words, and makes a call now and then.
+const UPDATING: [usize; 7] = [0, 0, 1, 1, 1, 12, 25];
+/// The edges of such a loop. Only its third block has calls.
+const LOOP_WITH_DETOUR: [&[usize]; 5] = [&[1], &[2, 3], &[3], &[1, 4], &[]];
+
 impl Program {
     /// A random program whose functions have up to `blocks` blocks.
     pub fn random(random: &mut Random, blocks: usize) -> Self {
         let count = random.pick(&[1, 1, 2, 4]);
         let is_dense = random.one_in(3);
+        let is_copying = random.one_in(4);
         let kinds: Vec<_> = match random.one_in(8) {
+            _ if is_copying => COPYING.into_iter().chain([random.below(KINDS)]).collect(),
+            _ if is_dense && random.one_in(3) => UPDATING.into(),
             _ if is_dense => [0, 0, 0, 1, 1, random.below(KINDS), random.below(KINDS)].into(),
             true => UNOPTIMISED.into(),
             false => (0..3 + random.below(16)).map(|_| random.below(KINDS)).chain(0..3).collect(),
@@ -71,13 +83,22 @@ impl Generator<'_> {
     }
 
     fn function(mut self, blocks: usize, functions: usize) -> Function {
-        let edges = random_edges(self.random, blocks);
+        let has_detour = self.kinds == UPDATING && blocks >= LOOP_WITH_DETOUR.len();
+        let edges = match has_detour {
+            true => LOOP_WITH_DETOUR.map(|it| it.iter().copied().map(Block::new).collect()).into(),
+            false => random_edges(self.random, blocks),
+        };
+        let blocks = edges.len();
         let graph =
             FlowGraph::new((0..blocks).map(Block::new), |block| edges[block.index()].clone());
         let dominators = Dominators::new(&graph);
         let scope = self.random.pick(dominators.preorder()).index();
-        self.function =
-            Function { blocks: alloc::vec![Vec::new(); blocks], edges, scope, ops: Vec::new() };
+        self.function = Function {
+            blocks: alloc::vec![Vec::new(); blocks],
+            edges,
+            scope,
+            ..Function::default()
+        };
 
         let mut outside = Scope::default();
         let parameters = (0..PARAMETERS as u32).map(Op::Parameter);
@@ -98,9 +119,23 @@ impl Generator<'_> {
         (outside.integers, outside.narrow) = ([first].into(), [first].into());
         outside.data.push((first, 1));
 
-        let is_unoptimised = self.kinds == UNOPTIMISED;
-        if is_unoptimised {
+        let is_unoptimised = self.is_unoptimised();
+        if self.kinds == UNOPTIMISED {
             outside.pointers = (0..24).map(|_| self.add(Op::Slot, Some(graph.entry()))).collect();
+        }
+
+        if self.kinds.starts_with(&COPYING) {
+            outside.objects = (0..4).map(|_| self.add(Op::Slot, Some(graph.entry()))).collect();
+            for &slot in &outside.objects[self.random.below(3)..] {
+                let byte = self.random.pick(&outside.data).0;
+                self.add(Op::Fill(slot, byte, 0..OBJECT_SIZE), Some(graph.entry()));
+            }
+            outside.pointers.truncate(1);
+            outside.pointers.extend(&outside.objects);
+        } else if has_detour {
+            let slot = self.add(Op::Slot, Some(graph.entry()));
+            self.add(Op::Fill(slot, first, 0..OBJECT_SIZE), Some(graph.entry()));
+            outside.pointers = [self.random.pick(&outside.pointers), slot].into();
         }
 
         let mut ends = alloc::vec![outside; blocks];
@@ -108,8 +143,9 @@ impl Generator<'_> {
         for block in dominators.preorder().iter().copied().chain(unreachable) {
             let mut scope = ends[dominators.parent(block).unwrap_or(block).index()].clone();
             scope.is_open |= block.index() == self.function.scope;
-            let has_phis =
-                !is_unoptimised && graph.predecessors(block).len() > usize::from(self.is_dense);
+            let has_phis = !is_unoptimised
+                && !has_detour
+                && graph.predecessors(block).len() > usize::from(self.is_dense);
             for _ in 0..if has_phis { self.random.pick(&[0, 0, 1, 2, 3]) } else { 0 } {
                 if self.random.one_in(3) {
                     scope.integers.push(self.add(Op::Counter(Vec::new()), Some(block)));
@@ -122,9 +158,11 @@ impl Generator<'_> {
             }
             for _ in 0..self.random.pick(&[0, 1, 2, 4, 7]) {
                 let op = self.instruction(&scope);
-                self.emit(op, &mut scope, block);
+                if !has_detour || block.index() == 2 || !matches!(op, Op::Call(..)) {
+                    self.emit(op, &mut scope, block);
+                }
             }
-            if self.is_dense && graph.successors(block).len() > 1 {
+            if self.is_dense && !has_detour && graph.successors(block).len() > 1 {
                 scope.common = Some(self.instruction(&scope));
             }
             let last = match graph.successors(block).len() {
@@ -161,9 +199,13 @@ impl Generator<'_> {
         self.function
     }
 
+    fn is_unoptimised(&self) -> bool {
+        self.kinds == UNOPTIMISED || self.kinds.starts_with(&COPYING)
+    }
+
     /// Mostly one of the last few, so that values are related.
     fn recent<T: Copy>(&mut self, values: &[T]) -> T {
-        let is_any = self.kinds == UNOPTIMISED || self.random.one_in(3);
+        let is_any = self.is_unoptimised() || self.random.one_in(3);
         let skipped = if is_any { 0 } else { values.len().saturating_sub(3) };
         self.random.pick(&values[skipped..])
     }
@@ -191,7 +233,14 @@ impl Generator<'_> {
         };
         let linear =
             Labels { offset: random.pick(&[0, 1, 4, 5]), is_linear: true, ..Labels::default() };
-        let bytes = 0..random.pick(&[4, 8, 8, 12]);
+        let is_whole = self.kinds.starts_with(&COPYING)
+            && scope.objects.contains(&first)
+            && scope.objects.contains(&second);
+        let bytes = 0..if is_whole && !random.one_in(3) {
+            OBJECT_SIZE
+        } else {
+            random.pick(&[4, 8, 8, 12])
+        };
         let mut step = |index| Op::Step {
             base: first,
             bytes: random.pick(&[0, 1, 4, 4, 4, 8, 8, -4]),

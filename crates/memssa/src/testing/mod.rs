@@ -8,5 +8,5 @@ mod random;
 
 pub use execute::execute;
 pub use fresh::compare_with_fresh;
-pub use program::{CONSTANT, FRESH, Function, Labels, Op, Program, Toy, VARIABLES};
+pub use program::{CONSTANT, FRESH, Function, Labels, OBJECT_SIZE, Op, Program, Toy, VARIABLES};
 pub use random::{Random, random_edges};

@@ -154,6 +154,10 @@ pub struct Function {
     pub edges: Vec<Vec<Block>>,
     /// The block that starts the scope afresh.
     pub scope: usize,
+    /// The run is undefined if it looks at bytes of a slot that are new or discarded.
+    pub has_undefined_slots: bool,
+    /// The slots of the entry block whose address is to look like that of another.
+    pub renamed_slots: Vec<(Value, Value)>,
 }
 
 impl Function {

@@ -24,7 +24,7 @@ fn diamond() -> Function {
         ops: vec![(Op::Parameter(0), None), store(ENTRY), store(ENTRY), store(LEFT), load],
         blocks: blocks.map(|block| block.iter().copied().map(Inst::new).collect()).to_vec(),
         edges: vec![vec![LEFT, RIGHT], vec![JOIN], vec![JOIN], vec![], vec![JOIN]],
-        scope: 0,
+        ..Function::default()
     }
 }
 

@@ -76,7 +76,7 @@ impl Sketch {
     /// Empty blocks.
     pub fn with_edges(edges: Vec<Vec<Block>>) -> Self {
         let (ops, blocks) = (vec![(Op::Parameter(0), None)], vec![vec![]; edges.len()]);
-        Self::new(Function { ops, blocks, edges, scope: 0 }, None)
+        Self::new(Function { ops, blocks, edges, ..Function::default() }, None)
     }
 
     fn toy(&self) -> Toy<'_> {

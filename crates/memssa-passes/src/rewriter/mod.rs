@@ -4,6 +4,8 @@
 //! value there. All that the walker has decoded therefore stays true, and a pass can alternate
 //! queries and edits without the walker starting afresh each time.
 
+mod slots;
+
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
@@ -56,6 +58,8 @@ pub struct Rewriter<'a, E> {
     pub(crate) has_forgotten: bool,
     /// The host has made or changed instructions that the model knows nothing of.
     is_model_outdated: bool,
+    /// The host has had edits that the updater knows nothing of.
+    needs_rebuild: bool,
     /// The values that have been replaced since the last sweep.
     pub(crate) replaced: Vec<Value>,
 }
@@ -80,6 +84,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             defers_moves: false,
             has_forgotten: false,
             is_model_outdated: false,
+            needs_rebuild: false,
             replaced,
         }
     }
@@ -443,7 +448,7 @@ impl<E: Editor> Rewriter<'_, E> {
         }
     }
 
-    pub(crate) fn add_phis(&mut self, like: Inst, blocks: &[Block]) -> Option<Vec<Value>> {
+    pub(crate) fn add_phis(&mut self, like: Value, blocks: &[Block]) -> Option<Vec<Value>> {
         let phis = self.capabilities.phis(self.host)?.add_phis(like, blocks)?;
         assert_eq!(phis.len(), blocks.len(), "`add_phis` must give one phi for each block");
         self.report.merges_added += phis.len();

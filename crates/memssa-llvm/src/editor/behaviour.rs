@@ -1,0 +1,54 @@
+//! How often calls and branches run, what calls may free, and how far a branch lets a counter go.
+
+use memssa_ir as ir;
+use memssa_ir::{FnFlags, MetadataKind, Opcode, Predicate};
+use memssa_passes::{Behaviour, Counted};
+
+use crate::host::{FunctionHost, block_id};
+
+/// An edge is rare if the other is taken this many times as often.
+const RARITY: u64 = 16;
+
+impl FunctionHost<'_, '_> {
+    pub(super) fn behaviour_of(&self, inst: ir::Inst) -> Behaviour {
+        let (function, flags) = (self.function(), self.call_flags(inst));
+        let branch = match (function[inst].opcode(), function.operands(inst)) {
+            (Opcode::Br, &[condition, then, otherwise]) => {
+                then.as_block().zip(otherwise.as_block()).map(|it| (condition, it.into()))
+            }
+            _ => None,
+        };
+        Behaviour {
+            is_cold: flags.contains(FnFlags::COLD),
+            rare_successor: branch
+                .and_then(|(_, targets)| self.rare_target(inst, targets))
+                .map(block_id),
+            frees_nothing: flags.contains(FnFlags::NOFREE),
+            counted: branch.and_then(|(condition, targets)| self.counted(condition, targets)),
+        }
+    }
+
+    fn rare_target(&self, branch: ir::Inst, targets: [ir::Block; 2]) -> Option<ir::Block> {
+        let weights = self.module.node(self.function().attachment(branch, MetadataKind::Prof)?)?;
+        let &[.., then, otherwise] = &weights.operands[..] else { return None };
+        let weights =
+            [self.module.as_uint(then.as_value()?)?, self.module.as_uint(otherwise.as_value()?)?];
+        (0..2).find(|&side| weights[side] < weights[1 - side] / RARITY).map(|side| targets[side])
+    }
+
+    fn counted(&self, condition: ir::Value, [then, otherwise]: [ir::Block; 2]) -> Option<Counted> {
+        let test = self
+            .function()
+            .operation(self.module, condition)
+            .filter(|it| it.opcode == Opcode::ICmp)?;
+        let bound = self.module.as_int(test.operands[1]).filter(|&it| it >= 0)?;
+        let (end, successor) = match test.predicate? {
+            Predicate::Ne | Predicate::Ult | Predicate::Slt => (bound, then),
+            Predicate::Eq | Predicate::Uge | Predicate::Sge => (bound, otherwise),
+            Predicate::Ule | Predicate::Sle => (bound.checked_add(1)?, then),
+            Predicate::Ugt | Predicate::Sgt => (bound.checked_add(1)?, otherwise),
+            _ => return None,
+        };
+        Some(Counted { value: self.id(test.operands[0]), end, successor: block_id(successor) })
+    }
+}

@@ -1,0 +1,121 @@
+//! Merges the two sides of a copy: a local slot, the guest, moves into the storage on the other
+//! side, the host, at the offset that makes the copy move bytes onto themselves.
+//!
+//! Two objects that are alive together have different addresses, so the program may depend on the
+//! address of at most one of them:
+//!
+//! ```text
+//! copy %b, %a
+//! call @same(%a, %b)     ; false, even though neither is written again
+//! ```
+
+use hashbrown::HashSet;
+use memssa::{Action, Inst, Value, constant_offset};
+
+use super::interference::{Interference, Pair};
+use crate::editor::{Address, Editor, Home, Scope};
+use crate::slots::{Frame, Kind, Slot, Use};
+
+pub(super) fn run<E: Editor>(frame: &mut Frame<E>, copies: &[Inst]) {
+    // Earlier edits may have raised alignments.
+    frame.storage.extend(frame.rewriter.function().slots());
+    let (mut removed, mut tried, mut interference) = (HashSet::<Inst>::new(), HashSet::new(), None);
+    for copy in copies {
+        let Some([to, from]) = (!removed.contains(copy)).then(|| sides(frame, *copy)).flatten()
+        else {
+            continue;
+        };
+        for (guest, host) in [(from, to), (to, from)] {
+            let Ok(offset) = u64::try_from(host.1 - guest.1) else { continue };
+            let (ours, theirs) = (frame.storage[&guest.0], frame.storage[&host.0]);
+            if ours.scope != Scope::Local
+                || offset + ours.size > theirs.size
+                || !tried.insert((guest.0, host.0, offset))
+            {
+                continue;
+            }
+            let interference =
+                interference.get_or_insert_with(|| Interference::new(&frame.rewriter.function()));
+            let slots =
+                interference.has_steps().then(|| frame.slot(guest.0).zip(frame.slot(host.0)));
+            if let Some((guest, host)) = slots.flatten()
+                && interference.spend(guest.uses.len() + host.uses.len()).is_some()
+                && let Some(pair) = pair(frame, guest, host, offset)
+                && let Some(markers) = interference.check(frame.rewriter.graph().flow(), &pair)
+            {
+                removed.extend(&pair.copies);
+                apply(frame, &pair, &markers);
+                break;
+            }
+        }
+    }
+}
+
+/// The storage that `copy` writes and reads, each with the offset there, if they differ.
+fn sides<E: Editor>(frame: &Frame<E>, copy: Inst) -> Option<[(Value, i64); 2]> {
+    let Action::Copy { to, from } = frame.action(copy) else { return None };
+    let [to, from] = [to, from].map(|location| {
+        let (start, offset) = constant_offset(frame.rewriter.host(), location.pointer);
+        let offset = offset.checked_add(location.offset).filter(|&it| it >= 0);
+        offset.filter(|_| frame.storage.contains_key(&start)).map(|offset| (start, offset))
+    });
+    Some([to?, from?]).filter(|[to, from]| to.0 != from.0)
+}
+
+/// The two slots, unless something other than their contents keeps them apart.
+fn pair<E: Editor>(frame: &Frame<E>, guest: Slot, host: Slot, offset: u64) -> Option<Pair> {
+    let is_aligned = offset.is_multiple_of(guest.storage.align)
+        && (host.storage.scope == Scope::Local || host.storage.align >= guest.storage.align);
+    // The caller knows the address of the result.
+    let are_observed =
+        guest.is_observed && (host.is_observed || host.storage.scope == Scope::Result);
+    let can_move = guest
+        .uses
+        .iter()
+        .all(|it| (is_aligned || it.is_direct()) && frame.is_available(host.start, it.anchor.user));
+    (can_move && !are_observed).then(|| Pair::new(guest, host, offset))
+}
+
+/// `markers` are the lifetime markers that stay.
+fn apply<E: Editor>(frame: &mut Frame<E>, pair: &Pair, markers: &HashSet<Inst>) {
+    let Pair { guest, host, offset, copies } = pair;
+    let at = |offset| Address { pointer: host.start, offset, aligned_as: None };
+    let stays = |it: &Use| !it.kind.is_marker() && !copies.contains(&it.inst);
+    // What was known to be apart may be no longer.
+    for access in host.uses.iter().filter(|it| stays(it) && it.kind != Kind::Escape) {
+        frame.rewriter.weaken_aliases(access.inst);
+    }
+    for access in guest.uses.iter().filter(|it| stays(it) && it.anchor.user != it.inst) {
+        frame.rewriter.weaken_aliases(access.inst);
+    }
+    for anchor in guest.anchors(stays) {
+        frame.relocate(anchor, at(anchor.offset + *offset as i64));
+    }
+    for access in &guest.uses {
+        if copies.contains(&access.inst) {
+            frame.erase(access);
+        } else if markers.contains(&access.inst) {
+            frame.relocate(access.anchor, at(0));
+        }
+    }
+    host.uses
+        .iter()
+        .filter(|it| it.kind.is_marker() && !markers.contains(&it.inst))
+        .for_each(|it| frame.erase(it));
+    frame.rewriter.relocate_variables(
+        guest.start,
+        guest.bytes(),
+        Home::Memory(host.start, *offset),
+    );
+    frame.remove(guest.start);
+    raise_alignment(frame, host, guest, *offset);
+}
+
+fn raise_alignment<E: Editor>(frame: &mut Frame<E>, host: &Slot, guest: &Slot, offset: u64) {
+    if let Some(storage) = frame.storage.get_mut(&host.start)
+        && storage.scope == Scope::Local
+        && offset.is_multiple_of(guest.storage.align)
+    {
+        storage.align = storage.align.max(guest.storage.align);
+    }
+}
