@@ -19,8 +19,12 @@ REFEREE = ROOT / "tools/referee/referee"
 SHAPES = ROOT / "tools/corpus/shapes.py"
 HARD_SHAPES = ROOT / "tools/corpus/hard_shapes.py"
 CORPUS_MODULES = 12
+# The programs whose executed instructions are counted.
+FROM_CORPUS = ("json.O2", "regex.O3", "sqlite.O2", "zstd.O2")
+OTHER_PROGRAMS = ("brotli.O2", "bzip2.O2", "lua.O2", "miniz_oxide.O3", "pulldown-cmark.O3", "tinyxml2.O2")
+FIXED_SEED = ROOT / "tools/corpus/drivers/fixed_seed.c"
 # LLVM's passes that do the work of `memssa opt`.
-PIPELINE = "-passes=function(early-cse<memssa>,loop-mssa(licm),gvn,dse)"
+PIPELINE = "-passes=function(sroa,early-cse<memssa>,loop-mssa(licm),gvn,memcpyopt,dse,sroa)"
 
 Word = str | Path
 Figures = dict[str, float]
@@ -139,6 +143,26 @@ def corpus(only: str = "") -> list[Path]:
     if not modules:
         sys.exit(f"no module in {folder} matches {only!r}")
     return modules
+
+
+def program_names(only: str) -> list[str]:
+    """Those of the counted programs that match `only`."""
+    names = [name for name in sorted(FROM_CORPUS + OTHER_PROGRAMS) if re.search(only, name)]
+    return names or sys.exit(f"no program matches {only!r}")
+
+
+def program(name: str) -> Path:
+    """The module of a counted program, or of its `mid` stage, built if it is missing."""
+    if name.replace(".mid", ".O2") in FROM_CORPUS:
+        return corpus(f"^{name}$")[0]
+    folder = corpus_folder() / "programs"
+    execute(ROOT / "tools/corpus/programs.sh", folder, name)
+    return folder / f"{name}.ll"
+
+
+def front_end_files(module: Path) -> list[Path]:
+    """The bitcode of each source file of a `mid` module, as the front end leaves it."""
+    return sorted((module.parent / "scratch" / module.stem).glob("*.bc"))
 
 
 @functools.cache

@@ -2,19 +2,26 @@
 
 import argparse
 import hashlib
-import re
 import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import ROOT, Run, cachegrind, corpus, corpus_folder, execute, kept_run, memssa, print_table
+from harness import (
+    FIXED_SEED,
+    Run,
+    cachegrind,
+    corpus_folder,
+    execute,
+    kept_run,
+    memssa,
+    print_table,
+    program,
+    program_names,
+)
 
-FROM_CORPUS = ("json.O2", "regex.O3", "sqlite.O2", "zstd.O2")
-OTHERS = ("brotli.O2", "bzip2.O2", "lua.O2", "miniz_oxide.O3", "pulldown-cmark.O3", "tinyxml2.O2")
 COMPILE = ("clang++-22", "-w", "-O2", "-Xclang", "-disable-llvm-passes", "-fPIC")
-FIXED_SEED = ROOT / "tools/corpus/drivers/fixed_seed.c"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +39,7 @@ def measure(module: Path, cache: Path) -> Run:
 
 
 def compare(name: str, options: list[str]) -> tuple[Run, Run]:
-    folder = corpus_folder() / "programs"
-    if name in FROM_CORPUS:
-        [module] = corpus(f"^{name}$")
-    else:
-        execute(ROOT / "tools/corpus/programs.sh", folder, name)
-        module = folder / f"{name}.ll"
+    folder, module = corpus_folder() / "programs", program(name)
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch) / module.name
         execute(memssa(), "opt", module, *options, "-o", result)
@@ -60,8 +62,6 @@ def rows(names: list[str], options: list[str]) -> Iterator[list[str]]:
 
 
 def run(args: argparse.Namespace) -> None:
-    names = [name for name in sorted(FROM_CORPUS + OTHERS) if re.search(args.only, name)]
-    if not names:
-        sys.exit(f"no program matches {args.only!r}")
+    names = program_names(args.only)
     options = ["--passes", args.passes] if args.passes else []
     print_table(["program", "instructions", "after `opt`", "data accesses", "after `opt`"], rows(names, options))

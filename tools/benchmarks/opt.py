@@ -5,15 +5,29 @@ import re
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import PIPELINE, SHAPES, Figures, best_of, corpus, execute, memssa, print_table, shape_names, write_shape
+from harness import (
+    HARD_SHAPES,
+    PIPELINE,
+    Figures,
+    best_of,
+    corpus,
+    execute,
+    front_end_files,
+    memssa,
+    print_table,
+    shape_names,
+    write_shape,
+)
 
 SIZES = (10_000, 100_000)
 LEGEND = f"""
-Counts are loads / stores. LLVM is `opt-22 -S '{PIPELINE}'`.
-The last column is its whole process over ours at `-j1`."""
+Counts are slots / copies / loads / stores. LLVM is `opt-22 -S '{PIPELINE}'`.
+The last column is its whole process over ours at `-j1`. A `raw` module is the front end's output for a `mid` one."""
+COUNTED = (rb"^ +%\S+ = alloca ", rb"call void @llvm\.mem(?:cpy|move)\.", rb"^ +%\S+ = load ", rb"^ +store ")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +43,18 @@ def optimise(module: Path, result: Path) -> float:
 
 def counts(module: Path) -> str:
     text = module.read_bytes()
-    loads, stores = (len(re.findall(line, text, re.MULTILINE)) for line in (rb"^ +%\S+ = load ", rb"^ +store "))
-    return f"{loads:,} / {stores:,}"
+    return " / ".join(f"{len(re.findall(line, text, re.MULTILINE)):,}" for line in COUNTED)
+
+
+def inputs(only: str, folder: Path) -> Iterator[Path]:
+    """The corpus and the `raw` modules, but not `sqlite.O0`, whose `optnone` functions both sides skip."""
+    for module in corpus():
+        raw = folder / module.name.replace(".mid.", ".raw.")
+        if module.stem.endswith(".mid") and re.search(only, raw.stem):
+            execute("llvm-link-22", "-S", *front_end_files(module), "-o", raw)
+            yield raw
+        if module.stem != "sqlite.O0" and re.search(only, module.stem):
+            yield module
 
 
 def compare(modules: list[Path], folder: Path, runs: int) -> None:
@@ -43,10 +67,9 @@ def compare(modules: list[Path], folder: Path, runs: int) -> None:
     for module in modules:
         seconds = best_of(runs, partial(measure, module))
         ratio = seconds["llvm"] / seconds["ours"]
-        ratios += [ratio] * module.stem.endswith(".mid")
+        ratios.append(ratio)
         rows.append([module.stem, counts(module), counts(theirs), counts(ours), f"{ratio:.2f}x"])
-    if ratios:
-        rows.append(["**geometric mean of `mid`**", "", "", "", f"{statistics.geometric_mean(ratios):.2f}x"])
+    rows.append(["**geometric mean**", "", "", "", f"{statistics.geometric_mean(ratios):.2f}x"])
     print_table(["module", "input", "LLVM leaves", "we leave", "speed"], rows)
     print(LEGEND)
 
@@ -67,7 +90,7 @@ def check(module: Path, folder: Path, levels: list[str]) -> None:
 
 
 def growth(name: str, folder: Path, runs: int) -> list[str]:
-    modules = [write_shape(SHAPES, name, size, folder) for size in SIZES]
+    modules = [write_shape(HARD_SHAPES, name, size, folder) for size in SIZES]
     seconds = best_of(runs, lambda: {module.stem: optimise(module, folder / "out.ll") for module in modules})
     small, large = seconds.values()
     return [name, f"{small:.3f}", f"{large:.3f}", f"{large / small:.1f}x"]
@@ -77,10 +100,10 @@ def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if args.shapes:
-            rows = (growth(name, folder, args.runs) for name in shape_names(SHAPES, args.only))
+            rows = (growth(name, folder, args.runs) for name in shape_names(HARD_SHAPES, args.only))
             print_table(["shape", *(f"seconds at {size:,}" for size in SIZES), "growth"], rows)
         elif args.check:
-            for module in corpus(args.only):
+            for module in inputs(args.only, folder):
                 check(module, folder, args.levels.split(","))
         else:
-            compare([module for module in corpus(args.only) if not module.stem.endswith("O0")], folder, args.runs)
+            compare(list(inputs(args.only, folder)), folder, args.runs)

@@ -1,18 +1,17 @@
 """The instructions that programs execute when clang has the plugin, and its share of the compile time."""
 
 import argparse
+import json
 import os
-import re
-import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, corpus, execute, print_table
+from harness import FIXED_SEED, ROOT, cachegrind, execute, front_end_files, print_table, program, program_names
 
 LEGEND = """
-Each file is compiled by `clang-22 -O2`, and cachegrind counts the instructions that the program executes.
-`last` runs the pass after all of -O2 instead. The share is the pass's CPU time over that of the whole compiler."""
+C and C++ are compiled file by file with `clang-22 -O2`, and Rust by the Cargo recipe of the manual. Cachegrind counts what
+each program executes. The share is the time in the pass over that of the whole build, on one thread."""
 
 
 def plugin() -> Path:
@@ -23,53 +22,49 @@ def plugin() -> Path:
     return ROOT / "target/release/libmemssa_plugin.so"
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def pass_seconds(trace: Path) -> float:
+    """The time that a trace of clang or lld gives to the pass."""
+    events = json.loads(trace.read_text())["traceEvents"]
+    return sum(float(event["dur"]) for event in events if event["name"] == "Total memssa") / 1e6
 
 
-def pass_seconds(report: str) -> float:
-    """User and system time, which is the column before the wall time in clang's `-ftime-report`."""
-    return sum(map(float, re.findall(r"([\d.]+) \([^)]*\) +[\d.]+ \([^)]*\) +memssa$", report, re.MULTILINE)))
+def build_with_clang(name: str, library: Path | None, folder: Path) -> float:
+    """Write `program` and the traces into `folder`, and give the seconds that it took."""
+    flags = [f"-fpass-plugin={library}", "-ftime-trace"] if library else []
+    files = front_end_files(program(name.replace(".O2", ".mid")))
+    compiled = execute("env", "-C", folder, "clang-22", "-w", "-O2", "-c", *flags, *files)
+    execute("clang++-22", *sorted(folder.glob("*.o")), "-lm", "-o", folder / "program")
+    return compiled.seconds
 
 
-def executed(objects: Path) -> tuple[int, str]:
-    """Link and run a folder of objects. Gives the count of instructions, and the output."""
-    program = objects.with_name("program")
-    execute("clang++-22", *sorted(objects.iterdir()), "-lm", "-o", program)
-    done = execute("valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={program}.out", program)
-    return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[0].replace(",", "")), done.stdout
+def build_with_cargo(name: str, library: Path | None, folder: Path) -> float:
+    """The same for a program in Rust."""
+    manifest = program(name).parent / "scratch" / name / "Cargo.toml"
+    linker = ["-fuse-ld=lld", "-Wl,--threads=1", str(FIXED_SEED)]
+    linker += [f"-Wl,--load-pass-plugin={library},--time-trace={folder / 'lld.json'}"] if library else []
+    flags = " ".join(["-Clinker-plugin-lto", "-Clinker=clang-22", *(f"-Clink-arg={it}" for it in linker)])
+    host = execute("rustc", "--print", "host-tuple").stdout.strip()
+    options = ("-j1", "--release", "--target", host, "--manifest-path", manifest, "--target-dir", folder)
+    built = execute("env", f"RUSTFLAGS={flags}", "cargo", "build", *options)
+    (folder / host / "release/program").rename(folder / "program")
+    return built.seconds
 
 
-def measure(module: Path, library: Path, folder: Path) -> list[str]:
-    plain, early, last = variants = [folder / name for name in ("plain", "early", "last")]
-    for variant in variants:
-        variant.mkdir()
-    clang, optimised, ours, total = ("clang-22", "-w", "-O2", "-c"), folder / "optimised.bc", 0.0, 0.0
-    # The corpus keeps the front end's output for each file of a `mid` module.
-    for file in sorted((module.parent / "scratch" / module.stem).glob("*.bc")):
-        name, start = f"{file.stem}.o", cpu_seconds()
-        timed = execute(*clang, "-ftime-report", f"-fpass-plugin={library}", file, "-o", early / name)
-        ours += pass_seconds(timed.stderr)
-        total += cpu_seconds() - start
-        execute(*clang, "-emit-llvm", file, "-o", optimised)
-        execute(*clang, "-Xclang", "-disable-llvm-passes", optimised, "-o", plain / name)
-        execute("opt-22", f"-load-pass-plugin={library}", "-passes=memssa", optimised, "-o", optimised)
-        execute(*clang, "-Xclang", "-disable-llvm-passes", optimised, "-o", last / name)
-    (base, expected), *others = map(executed, variants)
-    if any(output != expected for _, output in others):
-        sys.exit(f"{module.stem} prints something else with the plugin")
-    changes = (f"{count / base - 1:+.2%}" for count, _ in others)
-    return [module.stem.removesuffix(".mid"), f"{base / 1e6:,.0f}", *changes, f"{ours / total:.1%}"]
+def row(name: str, library: Path) -> list[str]:
+    build = build_with_cargo if name.endswith(".O3") else build_with_clang
+    with tempfile.TemporaryDirectory() as plain, tempfile.TemporaryDirectory() as helped:
+        build(name, None, Path(plain))
+        seconds = build(name, library, Path(helped))
+        share = sum(map(pass_seconds, Path(helped).glob("[!.]*.json"))) / seconds
+        before, after = (cachegrind(Path(folder), "./program") for folder in (plain, helped))
+    if before.output != after.output:
+        sys.exit(f"{name} prints something else with the plugin")
+    changes = (after.instructions / before.instructions, after.accesses / before.accesses)
+    return [Path(name).stem, *(f"{it - 1:+.2%}" for it in changes), f"{share:.1%}"]
 
 
 def run(args: argparse.Namespace) -> None:
     library = plugin()
-
-    def row(module: Path) -> list[str]:
-        with tempfile.TemporaryDirectory() as scratch:
-            return measure(module, library, Path(scratch))
-
-    rows = (row(module) for module in corpus(args.only) if module.stem.endswith(".mid"))
-    print_table(["program", "millions without", "with the plugin", "last", "share of compile time"], rows)
+    rows = (row(name, library) for name in program_names(args.only))
+    print_table(["program", "instructions", "data accesses", "share of compile time"], rows)
     print(LEGEND)
