@@ -1,11 +1,38 @@
 //! Keeps track of debug records while a function is edited.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 
-use crate::edit::{Declared, NewRecord};
 use crate::function::link;
 use crate::value::NONE;
-use crate::{Function, Inst, Value};
+use crate::{Function, Inst, Span, Value};
+
+/// Some bytes of a variable.
+#[derive(Clone, Debug)]
+pub(crate) struct Fragment {
+    /// The text of the declaration's variable and location, and of its expression's operations.
+    pub variable: Span,
+    pub location: Span,
+    pub operations: Span,
+    pub bytes: Range<u64>,
+    /// The size of the whole variable.
+    pub size: u64,
+    pub can_split: bool,
+}
+
+/// A record that an edit has added.
+#[derive(Clone, Debug)]
+pub(crate) struct NewRecord {
+    pub fragment: Fragment,
+    /// The entry of `debug_uses` that has its value or address.
+    pub mention: u32,
+    /// For a declaration, the bytes to add to the address.
+    pub offset: Option<u64>,
+}
+
+/// The fragments that lie in each slot, with their offsets there.
+pub(crate) type Declared = HashMap<Value, Vec<(u64, Fragment)>>;
 
 /// What only an edited function needs.
 #[derive(Clone, Debug, Default)]

@@ -38,9 +38,9 @@ pub use editor::{
     FlowEdits, Folding, Home, Motion, NewAccess, Part, Phis, Position, Reason, Scope, Slots,
     Storage, Usage, Weakened,
 };
-pub use pass::{Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
+pub use pass::{Buffers, Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
 pub use report::Report;
-pub use rewriter::{Buffers, Rewriter};
+pub use rewriter::Rewriter;
 
 #[cfg(doc)]
 use memssa::MemorySsa;

@@ -1,5 +1,6 @@
 //! The passes by name, and the order in which they run by default.
 
+use alloc::boxed::Box;
 use core::convert::Infallible;
 use core::fmt;
 use core::str::FromStr;
@@ -8,8 +9,15 @@ use memssa::MemorySsa;
 
 use crate::editor::{Editor, Effort};
 use crate::report::Report;
-use crate::rewriter::{Buffers, Rewriter};
+use crate::rewriter::{self, Rewriter};
 use crate::{dse, hoist, licm, loads, memcpy, sink, sroa};
+
+/// The buffers of the passes. Keeping them for the next function saves time where most are small.
+#[derive(Default)]
+pub struct Buffers {
+    rewriter: rewriter::Buffers,
+    loads: Option<Box<loads::Buffers>>,
+}
 
 /// One optimisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,21 +61,25 @@ impl Pass {
     }
 
     fn run_borrowing<E: Editor>(self, mut rewriter: Rewriter<E>, buffers: &mut Buffers) -> Report {
-        core::mem::swap(&mut rewriter.buffers, buffers);
-        self.run_in(&mut rewriter);
-        core::mem::swap(&mut rewriter.buffers, buffers);
+        core::mem::swap(&mut rewriter.buffers, &mut buffers.rewriter);
+        self.apply(&mut rewriter, buffers);
+        core::mem::swap(&mut rewriter.buffers, &mut buffers.rewriter);
         rewriter.report
     }
 
     /// The same as [`run`](Self::run), with the capabilities and the effort of `rewriter`.
     pub fn run_in<E: Editor>(self, rewriter: &mut Rewriter<E>) {
+        self.apply(rewriter, &mut Buffers::default());
+    }
+
+    fn apply<E: Editor>(self, rewriter: &mut Rewriter<E>, buffers: &mut Buffers) {
         rewriter.sweep();
         let has_motion = rewriter.function().capabilities.has_motion();
         match self {
             Self::Sroa => sroa::run(rewriter),
             Self::Memcpy => memcpy::run(rewriter),
             Self::Loads => {
-                loads::run(rewriter);
+                loads::run(rewriter, buffers.loads.get_or_insert_default());
                 if has_motion && rewriter.effort.rounds > 1 {
                     licm::promote(rewriter, licm::Goal::Reload);
                 }

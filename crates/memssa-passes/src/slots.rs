@@ -100,7 +100,6 @@ pub(crate) struct Slot {
     pub start: Value,
     pub storage: Storage,
     pub uses: Vec<Use>,
-
     /// The program may depend on its address.
     pub is_observed: bool,
 }
@@ -176,7 +175,6 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
     /// The slot that begins at `start`, unless some use needs it to stay as it is.
     pub fn slot(&self, start: Value) -> Option<Slot> {
         let storage = *self.storage.get(&start)?;
-
         let mut slot = Slot { start, storage, uses: Vec::new(), is_observed: false };
         // Each pointer with its offset, or else with the operand of the step that made it variable.
         let mut pending = alloc::vec![(start, Ok(0))];
@@ -194,7 +192,6 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
                     let offset = at.ok().filter(|_| step.terms.is_empty());
                     let offset = offset.and_then(|it: i64| it.checked_add(step.bytes));
                     (step.base == pointer).then_some(())?;
-
                     pending.push((result, offset.ok_or(anchor)));
                     continue;
                 }

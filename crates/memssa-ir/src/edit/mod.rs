@@ -7,7 +7,6 @@ mod variables;
 
 pub use new_inst::NewInst;
 pub use variables::Home;
-pub(crate) use variables::{Declared, NewRecord};
 
 use crate::edits::Edits;
 use crate::function::link;

@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
-
 use super::Position;
 use crate::debug::DebugUse;
+use crate::edits::{Declared, Fragment, NewRecord};
 use crate::read::Parser;
 use crate::value::NONE;
 use crate::{Constant, DebugKind, Function, Metadata, Module, Node, Span, Type, Value};
@@ -24,32 +23,6 @@ pub enum Home {
     /// They lie this far from an `alloca` or argument.
     Memory(Value, u64),
 }
-
-/// Some bytes of a variable.
-#[derive(Clone, Debug)]
-pub(crate) struct Fragment {
-    /// The text of the declaration's variable and location, and of its expression's operations.
-    pub variable: Span,
-    pub location: Span,
-    pub operations: Span,
-    pub bytes: Range<u64>,
-    /// The size of the whole variable.
-    pub size: u64,
-    can_split: bool,
-}
-
-/// A record that an edit has added.
-#[derive(Clone, Debug)]
-pub(crate) struct NewRecord {
-    pub fragment: Fragment,
-    /// The entry of `debug_uses` that has its value or address.
-    pub mention: u32,
-    /// For a declaration, the bytes to add to the address.
-    pub offset: Option<u64>,
-}
-
-/// The fragments that lie in each slot, with their offsets there.
-pub(crate) type Declared = HashMap<Value, Vec<(u64, Fragment)>>;
 
 impl Function {
     /// Tells the debugger that `bytes` of `slot`, which has `size` in all, are now at `home`. Erasing

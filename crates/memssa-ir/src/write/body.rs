@@ -4,8 +4,7 @@ use smallvec::SmallVec;
 
 use super::inst::Speller;
 use crate::debug::{DebugUse, RecordData};
-use crate::edit::NewRecord;
-use crate::edits::Edits;
+use crate::edits::{Edits, NewRecord};
 use crate::inst::Spelling;
 use crate::module::part;
 use crate::names::Names;

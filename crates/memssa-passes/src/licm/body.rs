@@ -104,7 +104,6 @@ impl Body {
                     );
                     body.steps.push(Step { inst, block, member, may_leave });
                 }
-
                 is_guaranteed &= control == Control::Continues;
                 body.size += 1;
             }

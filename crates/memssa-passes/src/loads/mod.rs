@@ -40,9 +40,8 @@ pub(crate) struct Buffers {
     postponed: Vec<(Access, Value)>,
 }
 
-pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
-    let mut buffers = rewriter.buffers.loads.take().unwrap_or_default();
-    let Buffers { order, available, numbering, plan, insts, postponed } = &mut *buffers;
+pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>, buffers: &mut Buffers) {
+    let Buffers { order, available, numbering, plan, insts, postponed } = buffers;
     order.rebuild(rewriter.graph().flow());
     for _ in 0..MAX_ROUNDS.min(rewriter.effort.rounds) {
         available.reset(order.blocks().len());
@@ -57,7 +56,6 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
             break;
         }
     }
-    rewriter.buffers.loads = Some(buffers);
 }
 
 struct Round<'r, 'a, E> {

@@ -6,7 +6,6 @@
 
 mod slots;
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use hashbrown::HashSet;
@@ -18,7 +17,6 @@ use memssa::{
 use crate::capabilities::Capabilities;
 use crate::editor::{Content, Editor, Effort, Execution, NewAccess, Position, Reason, Weakened};
 use crate::function::Function;
-use crate::loads;
 use crate::report::Report;
 
 /// What is to be removed.
@@ -28,10 +26,8 @@ enum Dead {
     Phi(Value),
 }
 
-/// The buffers of the passes. Keeping them for the next function saves time where most are small.
 #[derive(Default)]
-pub struct Buffers {
-    pub(crate) loads: Option<Box<loads::Buffers>>,
+pub(crate) struct Buffers {
     dead: Vec<Dead>,
     /// In a sweep, the values that are gone and those that have lost a user.
     removed: Vec<Value>,
@@ -289,7 +285,6 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         self.buffers.removed.clear();
         // One by one, each removal of a store could repair the phis of all the loops after it.
         self.report_deferred();
-
         has_work
     }
 

@@ -14,7 +14,6 @@ use super::reaching::{Reaching, Write};
 use super::split::Writes;
 use crate::content::part;
 use crate::editor::{Content, Editor, Home, Position};
-
 use crate::rewriter::Rewriter;
 use crate::slots::{Frame, Kind, Slot, Use};
 

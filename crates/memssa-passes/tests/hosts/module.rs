@@ -76,8 +76,8 @@ impl Module {
         for subject in &mut self.0 {
             let (mut ssa, capabilities) = (MemorySsa::new(subject), capabilities(subject));
             // The first passes would leave the others too little to do.
-
-            let early = &[Pass::Memcpy, Pass::Sink][..2 * (subject.function.ops.len() % 2)];
+            let early: [&[Pass]; 3] = [&[], &[Pass::Memcpy, Pass::Sink], &[Pass::Licm]];
+            let early = early[subject.function.ops.len() % early.len()];
             for &pass in early.iter().chain(&Pass::ALL).chain(&Pass::ALL) {
                 let mut rewriter = Rewriter::new(subject, &mut ssa).with_capabilities(capabilities);
                 pass.run_in(&mut rewriter);
