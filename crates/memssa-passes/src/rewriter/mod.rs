@@ -7,6 +7,7 @@
 mod slots;
 
 use alloc::vec::Vec;
+use core::iter::once;
 
 use hashbrown::HashSet;
 use memssa::{
@@ -191,7 +192,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
     pub fn move_to(&mut self, inst: Inst, position: Position, execution: Execution) -> bool {
         let block = self.block_at(position);
         let has_operands =
-            self.function().operands(inst).all(|it| self.is_available_at(it, position));
+            self.function().operands(inst).all(|it| self.is_available_at(it, position, inst));
         if !(has_operands
             && self.capabilities.has_motion()
             && self.weaken(inst, Reason::Moves(execution)))
@@ -236,7 +237,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             _ => return None,
         };
         let position = Position::Before(access);
-        self.is_available_at(pointer, position).then_some(())?;
+        self.is_available_at(pointer, position, access).then_some(())?;
         // The type tag and the like spoke of the old bytes, so the new access gets none.
         let new = NewAccess { stored, pointer: Some(pointer), execution: Execution::Speculative };
         let inst = self.insert_access(&[access], new, position)?;
@@ -309,14 +310,21 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         self.host.site(value).block().is_none_or(|above| dominators.dominates(above, block))
     }
 
-    /// Whether the definition of `value` dominates `position`.
-    fn is_available_at(&self, value: Value, position: Position) -> bool {
+    /// Whether the definition of `value` dominates `position`. Where `near` uses the value, this
+    /// takes no more steps than lie between the position and `near`.
+    fn is_available_at(&self, value: Value, position: Position, near: Inst) -> bool {
         let (function, block) = (self.function(), self.block_at(position));
         match (self.host.site(value), position) {
             (Site::Inst(inst, own), _) if own == block => match position {
                 Position::Start(_) => false,
                 Position::Before(next) => {
-                    self.host.instructions_after(inst, block).any(|it| it == next)
+                    let mut after_value = self.host.instructions_after(inst, block).peekable();
+                    let first = after_value.peek().copied();
+                    // If a user follows the position before the value does, the value is above.
+                    let below = once(next).chain(self.host.instructions_after(next, block));
+                    let mut below = below.take_while(|&it| it != inst && Some(it) != first).fuse();
+                    let is_user = function.operands(near).any(|it| it == value);
+                    after_value.any(|it| it == next || is_user && below.next() == Some(near))
                 }
                 Position::End(_) => {
                     function.last_instruction(block) != Some(inst) || function.ends_plainly(block)

@@ -11,7 +11,7 @@ use super::base::Base;
 use super::escapes::{Escape, each_escape};
 use crate::entity::{Memo, Run, Table};
 use crate::handles::{Block, Inst};
-use crate::model::{Host, Position, Record, Site};
+use crate::model::{Host, Model, Position, Record, Site};
 
 /// What other code can do with a pointer that it has kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +41,19 @@ struct CaptureSite {
     inst: Inst,
     block: Block,
     kind: CaptureKind,
+    /// Where it stands in [`Captures::roots`].
+    entry: u32,
+}
+
+impl CaptureSite {
+    /// The first position that it can lead to.
+    fn position(&self, model: &Model) -> Position {
+        let flow = &model.flow;
+        match model.ordered(self.inst) {
+            Some(access) if flow.cycles().innermost(self.block).is_none() => model.position(access),
+            _ => (flow.regions().first_reached(flow, self.block), 0),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,7 +76,8 @@ pub(crate) struct Captures {
     objects: Table<Base, Captured>,
     /// What each instruction captures, in `roots`. `None` if it does more than capture objects.
     by_inst: Memo<Inst, Option<Run>>,
-    roots: Vec<Base>,
+    /// An object, and a position among its captures.
+    roots: Vec<(Base, u32)>,
     /// The objects whose [`peak`](Self::peak) has risen since the scan, for the walker to take.
     pub newly_escaped: Vec<Base>,
     /// Objects behind a phi or select with too many candidates, which escape at all times.
@@ -122,11 +136,16 @@ impl Captures {
                 self.newly_escaped.push(root);
             }
             captured.peak = captured.peak.max(Some(capture));
-            captured.captures.push(CaptureSite { inst, block, kind: capture });
-            captured.first.set(None);
             let end = self.roots.len();
+            let site = CaptureSite { inst, block, kind: capture, entry: end as u32 };
+            if let Some(first) = captured.first.get_mut()
+                && site.position(cx.model) < first.position(cx.model)
+            {
+                *first = site;
+            }
+            self.roots.push((root, captured.captures.len() as u32));
+            captured.captures.push(site);
             let roots = self.by_inst.get(inst).unwrap_or(Some(Run::new(end, end)));
-            self.roots.push(root);
             self.by_inst.set(inst, roots.map(|roots| Run::new(roots.start as usize, end + 1)));
         }
         if affects_all {
@@ -188,10 +207,14 @@ impl Captures {
     /// Forgets what `inst` captures and tells whether it did. `None` if only a new scan can.
     pub fn remove(&mut self, inst: Inst) -> Option<bool> {
         let Some(roots) = self.by_inst.get(inst) else { return Some(false) };
-        for &root in &self.roots[roots?.range()] {
-            let captured = &mut self.objects[root];
-            captured.captures.retain(|capture| capture.inst != inst);
-            captured.first.set(None);
+        for entry in roots?.range() {
+            let (root, position) = self.roots[entry];
+            let Captured { captures, first, .. } = &mut self.objects[root];
+            captures.swap_remove(position as usize);
+            if let Some(moved) = captures.get(position as usize) {
+                self.roots[moved.entry as usize].1 = position;
+            }
+            first.get_mut().take_if(|first| first.inst == inst);
         }
         self.by_inst.remove(inst);
         Some(true)
@@ -207,7 +230,8 @@ impl Captures {
         root: Base,
         capture: CaptureKind,
     ) -> impl Iterator<Item = &CaptureSite> + Clone {
-        let captures = self.objects.get(root).map_or(&[][..], |captured| &captured.captures);
+        let captured = self.objects.get(root).filter(|captured| captured.peak >= Some(capture));
+        let captures = captured.map_or(&[][..], |captured| &captured.captures);
         captures.iter().filter(move |site| site.kind >= capture)
     }
 
@@ -234,13 +258,7 @@ impl Captures {
         let is_timeless =
             self.everything.is_some() || self.second_returns > 0 || self.lost.get(root).is_some();
         let Some(captured) = self.objects.get(root).filter(|_| !is_timeless) else { return (0, 0) };
-        let (model, flow) = (cx.model, &cx.model.flow);
-        let position = |capture: &CaptureSite| match model.ordered(capture.inst) {
-            Some(access) if flow.cycles().innermost(capture.block).is_none() => {
-                model.position(access)
-            }
-            _ => (flow.regions().first_reached(flow, capture.block), 0),
-        };
+        let position = |capture: &CaptureSite| capture.position(cx.model);
         let first =
             captured.first.get().or_else(|| captured.captures.iter().copied().min_by_key(position));
         captured.first.set(first);
@@ -259,7 +277,7 @@ impl Captures {
         if let Some(inst) = self.everything.or_else(|| self.lost.get(root)) {
             return Some(inst);
         }
-        let mut captures = self.captures(root, capture);
+        let captures = self.captures(root, capture);
         let first = captures.clone().next()?;
         let (model, flow) = (cx.model, &cx.model.flow);
         let (block, access) = match point {
@@ -283,7 +301,9 @@ impl Captures {
         {
             return None;
         }
-        let found = captures
+        // Edits shuffle the list, and the earliest capture is the likeliest.
+        let earliest = self.objects[root].first.get().filter(|it| it.kind >= capture);
+        let found = (earliest.iter().chain(captures))
             .find(|capture| dominates(capture) || regions.reaches(flow, capture.block, block));
         found.map(|capture| capture.inst)
     }

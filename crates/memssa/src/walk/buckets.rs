@@ -38,8 +38,10 @@ enum Key {
 /// The kinds of write that a query may have to search although they are to other objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Kind {
-    /// Through an opaque pointer or a parameter, or to all shared memory.
+    /// Through an opaque pointer, or to all shared memory.
     Unknown,
+    /// Through a parameter, which cannot lead to the function's own objects.
+    Parameter,
     /// To known objects that escape.
     Exposed,
     /// To globals whose address never escapes, and to what they hold.
@@ -181,6 +183,7 @@ impl Buckets {
                             out.push(self.bucket(Key::Named(Member::Global(symbol))));
                         }
                         match aliases.visibility(root) {
+                            _ if aliases.root(root) == Root::Parameter => kind(Kind::Parameter),
                             Some(Visibility::Unknown) => kind(Kind::Unknown),
                             Some(Visibility::Exposed | Visibility::Stored) => kind(Kind::Exposed),
                             Some(Visibility::Private) => kind(Kind::Private),
@@ -263,17 +266,17 @@ impl Buckets {
         probe: &Probe,
         crossing: &Crossing,
     ) -> Streams {
-        use Kind::{All, Exposed, Lists, Private, Unknown};
+        use Kind::{All, Exposed, Lists, Parameter, Private, Unknown};
         let mut streams = Streams::new();
         // For each kind, the first position at which it matters.
-        let mut firsts = [NEVER; 5];
+        let mut firsts = [NEVER; 6];
         let mut want = |kinds: &[Kind], first: Position| {
             kinds.iter().for_each(|&kind| firsts[kind as usize] = firsts[kind as usize].min(first));
         };
         let mut covered = Covered::Nothing;
         let mut wants_locals = false;
         match &probe.item.place {
-            Place::Shared => want(&[All, Unknown, Exposed, Lists], START),
+            Place::Shared => want(&[All, Unknown, Parameter, Exposed, Lists], START),
             &Place::Globals(set) => {
                 let sets = cx.summaries.map(|known| &known.sets);
                 match sets
@@ -282,14 +285,12 @@ impl Buckets {
                 {
                     Some(listed) => {
                         let is_exposed = sets.is_some_and(|sets| sets.has_exposed(set));
-                        want(
-                            if is_exposed { &[All, Unknown, Lists] } else { &[All, Lists] },
-                            START,
-                        );
+                        want(&[All, Lists], START);
+                        want(if is_exposed { &[Unknown, Parameter] } else { &[] }, START);
                         let keys = listed.flat_map(|held| [Key::Listed(held), Key::Named(held)]);
                         streams.extend(keys.filter_map(|key| self.stream(key, covered, START)));
                     }
-                    None => want(&[All, Unknown, Exposed, Private, Lists], START),
+                    None => want(&[All, Unknown, Parameter, Exposed, Private, Lists], START),
                 }
             }
             Place::All => wants_locals = true,
@@ -313,11 +314,12 @@ impl Buckets {
                         match aliases.root(root) {
                             Root::Inert => continue,
                             Root::Opaque | Root::Parameter | Root::PhiOrSelect => {
-                                want(&[Unknown, Exposed, Lists], START)
+                                want(&[Unknown, Parameter, Exposed, Lists], START)
                             }
                             Root::Global(symbol, is_exposed) => {
                                 listed(Member::Global(symbol));
-                                want(if is_exposed { &[Unknown, Lists] } else { &[Lists] }, START);
+                                want(&[Lists], START);
+want(if is_exposed { &[Unknown, Parameter] } else { &[] }, START);
                             }
                             Root::Pointee(_) => want(&[Private, Exposed, Lists], START),
                             Root::Local if aliases.captures.ever(root, CaptureKind::Read) => {

@@ -160,7 +160,7 @@ impl<H: Host> Query<'_, H> {
             let depth = flow.dominators.depth(below.unwrap_or(graph.block(limit)));
             let join = self.lowest_cycle(block, depth).or_else(|| {
                 let is_direct = flow.dominators.parent(below?) == Some(graph.block(last?.1));
-                below.filter(|&below| !is_direct && self.region_writes(below))
+                below.filter(|&below| !is_direct && self.write_in_region(below).is_some())
             });
             if let Some(phi) = join.and_then(|join| graph.phi(join)) {
                 return phi;
@@ -185,23 +185,31 @@ impl<H: Host> Query<'_, H> {
             let is_too_high = |cycle| dominators.depth(entry(cycle)) < depth;
             // Most cycles hold no such write, and one search of the outermost rules out a nest.
             let outermost = cycles.nest.climb(innermost, |cycle| !is_too_high(cycle));
-            if is_too_high(innermost) || !self.region_writes(entry(outermost)) {
-                continue;
-            }
+            let write = (!is_too_high(innermost)).then(|| self.write_in_region(entry(outermost)));
+            let Some(write) = write.flatten().map(|def| self.cx.graph.block(def)) else { continue };
+            // The write at hand is often the nearest, which one search inside its cycle confirms.
             let outer_depth = cycles.depth(outermost);
-            let found = cycles.nest.nearest(innermost, |cycle| {
-                cycles.depth(cycle) <= outer_depth || self.region_writes(entry(cycle))
+            let inside = cycles.nest.climb(innermost, |cycle| {
+                cycles.depth(cycle) > outer_depth && !cycles.contains(cycle, write)
             });
+            let mut has_write = |cycle| {
+                cycles.depth(cycle) <= outer_depth || self.write_in_region(entry(cycle)).is_some()
+            };
+            let found = match has_write(inside) {
+                true => cycles.nest.nearest(innermost, |it| it == inside || has_write(it)),
+                false => cycles.nest.nearest(inside, |it| it != inside && has_write(it)),
+            };
             depth = dominators.depth(entry(found.unwrap_or(outermost)));
             lowest = Some(dominators.tree.ancestor_at(block, depth));
         }
         lowest
     }
 
-    fn region_writes(&mut self, join: Block) -> bool {
+    /// A def in the region of `join` that may write the probe's place.
+    fn write_in_region(&mut self, join: Block) -> Option<Access> {
         let flow = &self.cx.model.flow;
         if flow.graph.predecessors(join).len() < 2 {
-            return false;
+            return None;
         }
         let crossing = Crossing::at(Some(join));
         let is_redefined = self
@@ -221,14 +229,14 @@ impl<H: Host> Query<'_, H> {
             let Some(last) =
                 region[..region.partition_point(|part| part.start < end)].last().copied()
             else {
-                break false;
+                break None;
             };
             let first = region[0].start;
             drop(region);
             match self.last(across, (first, 0)..(last.end.min(end), 0)) {
-                Some(((rank, _), _)) if rank >= last.start => break true,
+                Some(((rank, _), def)) if rank >= last.start => break Some(def),
                 Some(((rank, _), _)) => end = rank + 1,
-                None => break false,
+                None => break None,
             }
         };
         self.streams = usual.unwrap_or_else(|| core::mem::take(&mut self.streams));
