@@ -59,10 +59,18 @@ impl Options {
     }
 }
 
+/// Which bodies a command looks at once the summaries are solved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bodies {
+    All,
+    /// Those that the user asked for. The others are read only if the summaries need them.
+    Selected,
+}
+
 /// A module that is ready to be analysed.
 pub struct Program<'m, 'a> {
     pub context: Context<'m, 'a>,
-    /// Every body, in the order of the text.
+    /// The [`Bodies`], in the order of the text.
     pub functions: Vec<Function>,
     /// The part of `functions` that the user asked for.
     pub selection: Range<usize>,
@@ -74,7 +82,8 @@ pub struct Program<'m, 'a> {
 impl<'m, 'a> Program<'m, 'a> {
     /// Reads every body of `module`, which is the outline of `unit`.
     pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
-        Self::read_into(options.context(unit, module)?, unit, options, &mut Phases::start())
+        let context = options.context(unit, module)?;
+        Self::read_into(context, unit, options, Bodies::All, &mut Phases::start())
     }
 
     /// The same for a command that lists the selection, counting the time in `phases`.
@@ -82,6 +91,7 @@ impl<'m, 'a> Program<'m, 'a> {
         unit: &Unit<'_>,
         module: &'m Module<'a>,
         options: &Options,
+        bodies: Bodies,
         phases: &mut Phases,
     ) -> Result<Self> {
         phases.finish(Phase::Read);
@@ -90,22 +100,27 @@ impl<'m, 'a> Program<'m, 'a> {
             context.keep_descriptions();
         }
         phases.finish(Phase::Analyse);
-        Self::read_into(context, unit, options, phases)
+        Self::read_into(context, unit, options, bodies, phases)
     }
 
     fn read_into(
         context: Context<'m, 'a>,
         unit: &Unit<'_>,
         options: &Options,
+        bodies: Bodies,
         phases: &mut Phases,
     ) -> Result<Self> {
         let module = context.module();
         // Starting threads would take longer than all the work on a text this short.
         let is_short = module.size() < 1 << 15;
         let workers = Workers::new(options.jobs.or(is_short.then_some(NonZero::<usize>::MIN)));
-        let definitions: Vec<_> = module.definitions().collect();
-        let selection = select(unit, module, &definitions, options.function.as_deref())?;
+        let mut definitions: Vec<_> = module.definitions().collect();
+        let mut selection = select(unit, module, &definitions, options.function.as_deref())?;
         let wants_facts = options.rules.contains(Rules::SUMMARIES) && context.summaries().is_none();
+        let only = (bodies == Bodies::Selected && selection.len() == 1)
+            .then(|| definitions[std::mem::replace(&mut selection, 0..1).start]);
+        let is_kept = |global| only.is_none_or(|only| only == global);
+        definitions.retain(|&global| wants_facts || is_kept(global));
         let mut functions = Vec::with_capacity(definitions.len());
         let mut facts = Vec::with_capacity(definitions.len());
         phases.finish(Phase::Read);
@@ -116,15 +131,16 @@ impl<'m, 'a> Program<'m, 'a> {
             || (module.reader(), Summariser::default()),
             |(reader, summariser), &global| {
                 let mut own = Phases::start();
-                let function = reader.read(global)?;
+                let kept = is_kept(global).then(|| reader.read(global)).transpose()?;
+                let function = kept.as_ref().map_or_else(|| reader.read_in_place(global), Ok)?;
                 own.finish(Phase::Read);
-                let found = wants_facts.then(|| context.host(&function).facts(summariser));
+                let found = wants_facts.then(|| context.host(function).facts(summariser));
                 own.finish(Phase::Analyse);
-                Ok((function, found, own))
+                Ok((kept, found, own))
             },
             |result| {
-                let (function, found, own) = result.map_err(|error| unit.error(&error))?;
-                functions.push(function);
+                let (kept, found, own) = result.map_err(|error| unit.error(&error))?;
+                functions.extend(kept);
                 facts.extend(found);
                 phases.add_share(&own);
                 Ok(())

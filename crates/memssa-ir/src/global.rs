@@ -76,6 +76,20 @@ bitflags! {
         const PERSONALITY = 1 << 7;
         /// It has a `gc`.
         const GC = 1 << 8;
+        /// Its calling convention is not that of C on any target.
+        const OTHER_CONVENTION = 1 << 9;
+    }
+}
+
+impl GlobalFlags {
+    /// The flags of a function with the calling convention of this number.
+    pub(crate) fn of_convention(convention: u16) -> Self {
+        // ARM and x86-64 have several conventions for C.
+        if matches!(convention, 0 | 66..=68 | 78 | 79) {
+            Self::empty()
+        } else {
+            Self::OTHER_CONVENTION
+        }
     }
 }
 

@@ -229,9 +229,9 @@ impl FunctionHost<'_, '_> {
         (position, parameter): (usize, Parameter),
         allowed: ModRef,
     ) -> memssa::Reach {
-        let size = match (parameter.reach, site.declaration.intrinsic) {
-            (Reach::Anywhere, None) => Size::Anywhere,
-            (reach, _) => self.reached_size(inst, site, reach),
+        let size = match parameter.reach {
+            Reach::Anywhere => Size::Anywhere,
+            reach => self.reached_size(inst, site, reach),
         };
         let capture = self.argument_capture(inst, site, position, parameter.captures);
         memssa::Reach {
@@ -303,16 +303,15 @@ impl FunctionHost<'_, '_> {
     fn reached_size(&self, inst: ir::Inst, site: &CallSite<'_>, reach: Reach) -> Size {
         let args = site.call.args();
         let length = |at: u8| args.get(usize::from(at)).map_or(Size::Onward, |&it| self.length(it));
-        match (reach, site.declaration.intrinsic) {
-            (_, Some(Intrinsic::MaskedLoad)) => at_most(self.size_of(self.function()[inst].ty())),
-            (_, Some(Intrinsic::MaskedStore)) => {
-                at_most(self.size_of(self.function().type_of(self.module, args[0])))
-            }
-            (Reach::Anywhere, _) => Size::Anywhere,
-            (Reach::Onward, _) => Size::Onward,
-            (Reach::Bytes(bytes), _) => Size::AtMost(bytes.into()),
-            (Reach::Exactly(position), _) => length(position),
-            (Reach::AtMost(position), _) => at_most(length(position)),
+        let size_of = |&value| at_most(self.size_of(self.function().type_of(self.module, value)));
+        match reach {
+            Reach::Anywhere => Size::Anywhere,
+            Reach::Onward => Size::Onward,
+            Reach::Bytes(bytes) => Size::AtMost(bytes.into()),
+            Reach::Exactly(position) => length(position),
+            Reach::AtMost(position) => at_most(length(position)),
+            Reach::Result => size_of(&inst.into()),
+            Reach::Argument(at) => args.get(usize::from(at)).map_or(Size::Onward, size_of),
         }
     }
 

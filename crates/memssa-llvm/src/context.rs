@@ -8,7 +8,6 @@ use memssa_ir::{Constant, Function, Module};
 
 use crate::cache::Cache;
 use crate::declaration::Declaration;
-
 use crate::host::{FunctionHost, Held};
 use crate::link::Bindings;
 use crate::rules::Rules;

@@ -99,6 +99,7 @@ impl Declaration {
         let library = Builtin::library(name).filter(|builtin| {
             context.rules().contains(Rules::LIBRARY)
                 && context.binding(global).is_none_or(|binding| !binding.is_defined)
+                && !data.flags.contains(ir::GlobalFlags::OTHER_CONVENTION)
                 && builtin.is_declared_by(module, &signature)
                 && !calls_own_allocator(context, builtin)
         });

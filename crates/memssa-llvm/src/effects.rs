@@ -99,6 +99,8 @@ impl FunctionHost<'_, '_> {
         let function = self.function();
         let (data, operands) = (&function[inst], function.operands(inst));
         effects.operands([]);
+        // Any other function that an operand names is leaked.
+        effects.calls_only_exposed = true;
         let captured = match (function.call(inst), data.opcode()) {
             (Some(call), _) => {
                 self.describe_call(inst, call, effects);

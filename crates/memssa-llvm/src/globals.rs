@@ -5,7 +5,6 @@ use memssa_ir as ir;
 use memssa_ir::{GlobalFlags, Opcode, ParamFlags};
 
 use crate::host::FunctionHost;
-
 use crate::symbols::is_replaceable;
 
 impl FunctionHost<'_, '_> {

@@ -12,7 +12,6 @@ use memssa_ir as ir;
 use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs};
 
 use crate::context::Context;
-
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
@@ -110,7 +109,6 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             flags: module[function.global()].attrs.flags,
             parameters: module.signature(function.global()).map_or(&[], |it| it.param_attrs),
             notes: Notes::default(),
-
             function,
             global_count: module.globals().len(),
             is_for_summary: false,
@@ -261,6 +259,16 @@ impl Host for FunctionHost<'_, '_> {
     #[inline]
     fn integer(&self, value: Value) -> (Integer, u32) {
         self.describe_integer(self.ir_value(value))
+    }
+
+    #[inline]
+    fn dereferenceable(&self, pointer: Value) -> u64 {
+        let attrs = match self.ir_value(pointer).kind() {
+            ir::ValueKind::Arg(arg) => Some(&self.parameters[arg.index()]),
+            ir::ValueKind::Inst(inst) => self.function.call(inst).map(ir::Call::result_attrs),
+            _ => None,
+        };
+        attrs.map_or(0, ParamAttrs::dereferenceable)
     }
 
     #[inline]

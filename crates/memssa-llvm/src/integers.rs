@@ -43,7 +43,7 @@ impl FunctionHost<'_, '_> {
         (linear.unwrap_or_else(|| between(self.range(value, bits, RANGE_DEPTH))), bits)
     }
 
-    fn width(&self, value: ir::Value) -> Option<u32> {
+    pub(crate) fn width(&self, value: ir::Value) -> Option<u32> {
         let ty = self.function().type_of(self.module, value);
         self.module.types().int_bits(ty).filter(|&bits| bits <= 64)
     }

@@ -64,9 +64,15 @@ impl Intrinsic {
             "experimental.noalias.scope.decl" => return Some(Self::ScopeDeclaration),
             "masked.load" | "masked.expandload" => {
                 builtin.memory = reads_arguments;
+                builtin.parameter(0).reach = Reach::Result;
                 return Some(Self::MaskedLoad);
             }
-            "masked.store" | "masked.compressstore" => return Some(Self::MaskedStore),
+            "masked.store" | "masked.compressstore" => {
+                builtin.parameter(1).reach = Reach::Argument(0);
+                return Some(Self::MaskedStore);
+            }
+            "arm.neon.vld1" => builtin.parameter(0).reach = Reach::Result,
+            "arm.neon.vst1" => builtin.parameter(0).reach = Reach::Argument(1),
             "stackrestore" => {
                 builtin.memory = hidden;
                 return Some(Self::StackRestore);
@@ -95,9 +101,7 @@ impl Intrinsic {
                 builtin.parameter(0).captures = Captures::NONE;
             }
             // What runs when it fails never comes back to this function.
-            "experimental.guard" => {
-                builtin.memory = MemoryEffects::everywhere(ModRef::READ) | hidden;
-            }
+            "experimental.guard" => builtin.memory = MemoryEffects::everywhere(ModRef::READ),
             "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => {
                 *builtin.parameter(0) =
                     Parameter { captures: Captures::NONE, returned: true, ..Parameter::UNKNOWN };

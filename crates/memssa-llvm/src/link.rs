@@ -6,12 +6,13 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use memssa::{Spaces, Summaries, Symbol, SymbolInfo};
+use memssa::{Summaries, Symbol, SymbolInfo};
 use memssa_ir::{Global, GlobalKind, Linkage, Module, ParamFlags};
 
 use crate::context::Context;
 use crate::declaration::ALLOCATOR;
 use crate::rules::Rules;
+use crate::symbols::unknown_symbol;
 
 /// Some modules that will be linked together. Others may join them, so a part of a program will do.
 ///
@@ -174,8 +175,7 @@ impl Link {
 
     /// Solves the [symbols](Context::symbols) of the modules. Nothing is known of one that is left out.
     pub fn solve(&mut self, symbols: impl IntoIterator<Item = (Symbol, SymbolInfo)>) {
-        let unknown = SymbolInfo { spaces: Spaces::MAIN, ..SymbolInfo::default() };
-        let mut all = vec![unknown; self.symbol_count];
+        let mut all = vec![unknown_symbol(); self.symbol_count];
         for (symbol, info) in symbols {
             all[symbol.index()] = info;
         }

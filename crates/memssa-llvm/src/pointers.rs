@@ -117,11 +117,16 @@ impl FunctionHost<'_, '_> {
         let is_exclusive = attrs.flags.contains(ParamFlags::NOALIAS)
             && self.rules.contains(Rules::NOALIAS)
             && !self.flags.contains(FnFlags::PRESPLITCOROUTINE);
+        let position = arg.index() as u32;
         if !is_exclusive {
-            return Object::new(Origin::Parameter(arg.index() as u32));
+            let own = self.context.symbol(self.function().global());
+            let summaries = self.context.summaries().filter(|_| !self.is_for_summary);
+            let is_lent = summaries.is_some_and(|it| it.is_exclusive(own, position));
+            let origin = if is_lent { Origin::Exclusive } else { Origin::Parameter };
+            return Object::new(origin(position));
         }
         let constant = attrs.flags.intersects(ParamFlags::READONLY | ParamFlags::READNONE);
-        Object { constant, ..Object::new(Origin::Exclusive(arg.index() as u32)) }
+        Object { constant, ..Object::new(Origin::Exclusive(position)) }
     }
 
     fn global(&self, global: ir::Global) -> Pointer {
@@ -193,9 +198,7 @@ impl FunctionHost<'_, '_> {
             if let Some(constant) = constant {
                 bytes = bytes.wrapping_add(constant.wrapping_mul(scale));
             } else if scale != 0 {
-                types
-                    .int_bits(self.function().type_of(self.module, index))
-                    .filter(|&it| it <= bits)?;
+                self.width(index)?;
                 let non_negative = gep.flags.contains(Flags::NUW | Flags::NUSW);
                 terms.push(Term { index: self.id(index), scale, non_negative });
             }

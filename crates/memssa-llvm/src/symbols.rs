@@ -7,7 +7,6 @@ use memssa::{Facts, Spaces, Summaries, Summariser, Symbol, SymbolInfo};
 use memssa_ir::{Constant, Escaped, FnFlags, Function, Global, GlobalFlags, GlobalKind, Module};
 
 use crate::context::Context;
-
 use crate::rules::Rules;
 
 impl Context<'_, '_> {
@@ -66,7 +65,7 @@ impl Context<'_, '_> {
                     && self.bindings.is_none()
                     && flags.contains(FnFlags::NOCALLBACK | FnFlags::NOSYNC),
                 initial_pointers: (!exposed).then(|| initial_pointers(self, global)).flatten(),
-                spaces: Spaces::MAIN,
+                ..unknown_symbol()
             };
             (self.symbol(global), info)
         })
@@ -80,6 +79,11 @@ impl Context<'_, '_> {
             || !data.flags.contains(GlobalFlags::DSO_LOCAL)
                 && *self.interposes.get_or_init(interposes)
     }
+}
+
+/// A global of which nothing is known but that it lies in ordinary memory, as all do.
+pub(crate) fn unknown_symbol() -> SymbolInfo {
+    SymbolInfo { spaces: Spaces::MAIN, ..SymbolInfo::default() }
 }
 
 /// Whether a call may run something other than this body. Most of a coroutine runs later, called

@@ -36,7 +36,7 @@ fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Op
     (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
 }
 
-/// Checks every answer that `source` states, and verifies all others against the   plain walker,
+/// Checks every answer that `source` states, and verifies all others against the plain walker,
 /// which decodes every address afresh.
 fn check(source: &str) {
     let first_line = source.lines().next().unwrap();
@@ -88,8 +88,8 @@ macro_rules! files {
 }
 
 files! {
-    calls, captures, cycles, deoptimisation, hidden_edges, indices, no_rules, objects, ordering,
-    outside_code, own_allocator, private_globals, scopes, slots, summaries, type_tags,
+    calls, captures, cycles, deoptimisation, exclusive, extents, hidden_edges, indices, no_rules,
+    objects, ordering, outside_code, own_allocator, private_globals, scopes, slots, summaries, type_tags,
 }
 
 /// A choice with too many candidates to list is still compared arm by arm.

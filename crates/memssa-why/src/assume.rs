@@ -85,6 +85,10 @@ impl Host for Assuming<'_, '_> {
         self.host.integer(value)
     }
 
+    fn dereferenceable(&self, pointer: Value) -> u64 {
+        self.host.dereferenceable(pointer)
+    }
+
     fn tag_parent(&self, tag: Tag) -> Option<Tag> {
         self.host.tag_parent(tag)
     }

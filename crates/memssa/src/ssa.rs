@@ -47,7 +47,7 @@ impl MemorySsa {
         let detail = core::mem::replace(&mut self.graph.model, description.model).detail;
         self.graph.model.number_accesses();
         self.build();
-        self.cache.aliases.restore(description.addresses, host.summaries());
+        self.cache.aliases.restore(description.addresses, host);
         self.set_detail(detail);
     }
 

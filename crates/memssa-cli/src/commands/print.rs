@@ -16,7 +16,7 @@ use crate::dot::Dot;
 use crate::input::Input;
 use crate::output::Output;
 use crate::phases::{Phase, Phases};
-use crate::program::{Options, Program};
+use crate::program::{Bodies, Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,11 +77,14 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let units = input.units_with(args.options.function.as_deref())?;
     let options = Options { rules, ..args.options.clone() };
+    // The other formats name what callees do.
+    let bodies = if args.format == Format::Text { Bodies::Selected } else { Bodies::All };
     let mut printing =
         Printing { format: args.format, answers, output: Output::stdout(), phases, count: 0 };
     for (index, unit) in units.iter().enumerate() {
         let module = unit.module()?;
-        let mut program = Program::read_to_list(unit, &module, &options, &mut printing.phases)?;
+        let mut program =
+            Program::read_to_list(unit, &module, &options, bodies, &mut printing.phases)?;
         program.summarise();
         printing.phases.finish(Phase::Analyse);
         match args.format {

@@ -9,7 +9,7 @@ use memssa_llvm::{Answers, FunctionHost, Listing, block_id, ir_inst};
 use crate::input::Input;
 use crate::output::Output;
 use crate::phases::Phases;
-use crate::program::{Options, Program};
+use crate::program::{Bodies, Options, Program};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,8 +26,13 @@ pub fn run(args: &Args) -> Result<()> {
     let mut totals = Tally::default().rows();
     for unit in input.units_with(args.options.function.as_deref())? {
         let module = unit.module()?;
-        let mut program =
-            Program::read_to_list(&unit, &module, &args.options, &mut Phases::start())?;
+        let mut program = Program::read_to_list(
+            &unit,
+            &module,
+            &args.options,
+            Bodies::Selected,
+            &mut Phases::start(),
+        )?;
         program.summarise();
         let tallies = program.workers.map(
             program.selected(),

@@ -147,6 +147,7 @@ impl<'a> Outline<'a> {
                 use function::*;
                 set(GlobalFlags::SECTION, at(SECTION));
                 set(GlobalFlags::GC, at(COLLECTOR));
+                set(GlobalFlags::of_convention(codes::convention(at(CONVENTION))), 1);
                 set(GlobalFlags::PERSONALITY, at(PERSONALITY));
                 (at(SPACE), at(ALIGN), at(VISIBILITY), at(DSO_LOCAL), at(UNNAMED_ADDR))
             }

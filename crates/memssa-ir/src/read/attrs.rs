@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 
 use super::attr_words::{CONVENTIONS, FLOAT_CLASSES, FN_WORDS, FnWord, PARAM_WORDS, ParamWord};
 use super::parser::Parser;
@@ -225,21 +225,23 @@ impl<'a> Parser<'_, 'a> {
         Ok(effects)
     }
 
-    pub fn skip_calling_convention(&mut self) -> Result<()> {
-        static KNOWN: LazyLock<HashSet<&[u8]>> =
-            LazyLock::new(|| CONVENTIONS.iter().map(|it| it.1.as_bytes()).collect());
+    /// The number of the calling convention that stands here, or else of C's.
+    pub fn calling_convention(&mut self) -> Result<u16> {
+        /// The first of a family of conventions, whose argument is not kept.
+        const RISCV_VLS: u16 = 112;
+        static KNOWN: LazyLock<HashMap<&[u8], u16>> =
+            LazyLock::new(|| CONVENTIONS.iter().map(|it| (it.1.as_bytes(), it.0)).collect());
         let word = self.word();
         if let [b'c', b'c', number @ ..] = word
             && number.iter().all(u8::is_ascii_digit)
         {
             self.advance(2);
-            self.number::<u32>()?;
+            Ok(self.number::<u32>()?.try_into().unwrap_or(u16::MAX))
         } else if self.eat_word(b"riscv_vls_cc") {
-            self.skip_arguments_if_any(&[])?;
-        } else if KNOWN.contains(word) {
-            self.advance(word.len());
+            self.skip_arguments_if_any(&[]).map(|_| RISCV_VLS)
+        } else {
+            Ok(KNOWN.get(word).inspect(|_| self.advance(word.len())).map_or(0, |&known| known))
         }
-        Ok(())
     }
 }
 

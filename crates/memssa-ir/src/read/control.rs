@@ -143,7 +143,7 @@ impl Body<'_, '_> {
         if !self.at_common_type() {
             if !self.eat_word(b"fastcc") && !self.at_word(b"noundef") {
                 data.flags |= self.flags();
-                self.skip_calling_convention()?;
+                self.calling_convention()?;
             }
             result_attrs = self.param_attrs()?;
         }

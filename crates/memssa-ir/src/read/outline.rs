@@ -294,7 +294,7 @@ impl<'a> Found<'a> {
         let (mut data, _) = self.global(p, GlobalKind::Function)?;
         data.attachments.start = first_attachment;
         data.params.start = self.param_attrs.len() as u32;
-        p.skip_calling_convention()?;
+        data.flags |= GlobalFlags::of_convention(p.calling_convention()?);
         self.param_attrs.push(p.param_attrs()?);
         let result = p.any_type()?;
         if p.next != b'@' {

@@ -50,6 +50,10 @@ pub(crate) enum Reach {
     /// As many bytes as the argument at this position says.
     Exactly(u8),
     AtMost(u8),
+    /// At most the size of the result.
+    Result,
+    /// At most the size of the argument at this position.
+    Argument(u8),
 }
 
 /// What a function promises about one parameter.

@@ -108,9 +108,13 @@ impl FunctionHost<'_, '_> {
         had_range && !self.has_range(kept)
     }
 
-    /// Of all that can be dropped, only ranges are described to the library.
+    /// Of all that can be dropped, only ranges, of values and of dereferenceable bytes, are
+    /// described to the library.
     fn has_range(&self, inst: ir::Inst) -> bool {
-        let is_ranged = |call: ir::Call<'_>| call.result_attrs().flags.contains(ParamFlags::RANGE);
+        let is_ranged = |call: ir::Call<'_>| {
+            let attrs = call.result_attrs();
+            attrs.flags.contains(ParamFlags::RANGE) || attrs.dereferenceable() > 0
+        };
         self.function().attachment(inst, MetadataKind::Range).is_some()
             || self.function().call(inst).is_some_and(is_ranged)
     }

@@ -133,3 +133,12 @@ define void @one_name_banned(ptr %p) "no-builtin-strlen" {
   %a = load i8, ptr %p ; sees @strlen
   ret void
 }
+
+; On 32-bit Windows this is the symbol `_strnlen@8`, which the program may define.
+declare x86_stdcallcc i64 @strnlen(ptr, i64)
+
+define void @other_convention(ptr %p) {
+  %length = call x86_stdcallcc i64 @strnlen(ptr %p, i64 4)
+  %v = load i8, ptr %p ; sees strnlen
+  ret void
+}

@@ -61,16 +61,11 @@ impl Subject {
     }
 
     /// Describes `inst` by its memory and the given operands alone.
-    pub fn describe_plainly(&self, inst: Inst, mut operands: Vec<Value>, effects: &mut Effects) {
+    pub fn describe_plainly(&self, inst: Inst, operands: Vec<Value>, effects: &mut Effects) {
         let (op, full) = (self.op(inst.index()), Effects::of(&self.toy(), inst));
         op.accesses().into_iter().for_each(|(mode, at)| effects.add(mode, at));
         if matches!(op, Op::Call(..)) {
             effects.shared(Spaces::ALL, Spaces::ALL);
-        }
-        // The callee is an operand too. Otherwise its symbol would have to be `exposed`.
-        if let Op::Call(Callee::Direct(callee), _) = *op {
-            let named = self.function.ops.iter().position(|it| it.0 == Op::Symbol(callee));
-            operands.extend(named.map(Value::new));
         }
         effects.operands(operands);
         (effects.control, effects.invariant) = (full.control, full.invariant);

@@ -187,7 +187,7 @@ fn the_checker_names_each_harmful_mistake() {
 }
 
 #[test]
-fn a_call_that_does_not_name_a_private_callee_is_reported() {
+fn a_call_that_does_not_name_a_private_callee_is_harmless() {
     let run = |operand: Op| {
         let mut functions = [
             function(&[(&[Op::Call(SECOND, [v(0), v(0)]), load(1), RETURN], &[])]),
@@ -197,7 +197,7 @@ fn a_call_that_does_not_name_a_private_callee_is_reported() {
         functions[0].function.ops[2].0 = operand;
         module(functions, &[Optional::Call], None).run(40).err().map(|it| it.message)
     };
-    assert!(run(Op::Null).is_some_and(|it| it.contains("that inst4 wrote")));
+    assert_eq!(run(Op::Null), None);
     assert_eq!(run(Op::Symbol(Symbol::new(VARIABLES + 2))), None);
 }
 

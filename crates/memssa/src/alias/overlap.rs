@@ -101,10 +101,10 @@ impl Aliases {
             }
             (Opaque | Parameter, Opaque | Parameter) => Some(unrelated()),
             (Global(_, true), Opaque | Parameter) => {
-                self.can_lie_in(theirs.0.0, ours.0.0, ours.1).then(unrelated)
+                self.can_lie_in(cx, (theirs.0.0, second), ours.0.0, ours.1).then(unrelated)
             }
             (Opaque | Parameter, Global(_, true)) => {
-                self.can_lie_in(ours.0.0, theirs.0.0, theirs.1).then(unrelated)
+                self.can_lie_in(cx, (ours.0.0, first), theirs.0.0, theirs.1).then(unrelated)
             }
             (Local, Opaque) => self.points_to_local(cx, theirs, ours),
             (Opaque, Local) => self.points_to_local(cx, ours, theirs),
@@ -163,7 +163,9 @@ impl Aliases {
         ((extent, _), local): (Side, &Candidate),
     ) -> Option<Cause> {
         self.dependencies.note();
-        if !self.captures.ever(local.root, capture) || !self.can_lie_in(unknown, extent, local) {
+        if !self.captures.ever(local.root, capture)
+            || !self.can_lie_in(cx, (unknown, opaque.root), extent, local)
+        {
             return None;
         }
         // A root that stands for many pointers has no site, but each was made before its access.
@@ -172,9 +174,16 @@ impl Aliases {
         self.escaped(cx, local.root, capture, point)
     }
 
-    /// Whether `unknown` could meet `extent` if it pointed into the object of that.
+    /// Whether `unknown`, which comes from `root`, could meet `extent` if it pointed into the object
+    /// of that.
     #[inline]
-    fn can_lie_in(&self, unknown: &Extent, extent: &Extent, candidate: &Candidate) -> bool {
+    fn can_lie_in<H: Host>(
+        &self,
+        cx: &Context<H>,
+        (unknown, root): (&Extent, Base),
+        extent: &Extent,
+        candidate: &Candidate,
+    ) -> bool {
         let Source::Object(Object { origin, size, has_header, .. }) =
             self.addresses.bases[candidate.root].source
         else {
@@ -192,7 +201,9 @@ impl Aliases {
             0
         };
         let length = if unknown.is_exact { unknown.bytes.end - unknown.bytes.start } else { 1 };
-        size.is_none_or(|size| (start + length) as u64 <= size)
+        let pointer = self.addresses.bases[root].value.filter(|_| !has_header);
+        let promised = || pointer.map_or(0, |pointer| cx.host.dereferenceable(pointer));
+        size.is_none_or(|size| (start + length) as u64 <= size && promised() <= size)
             && (start == 0 || self.hull(extent, *candidate).meets(Bytes { start, end: FAR }))
     }
 

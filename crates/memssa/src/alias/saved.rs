@@ -1,6 +1,7 @@
 //! The addresses that a summary has decoded, kept so that the walker need not decode them again.
 //!
-//! Summaries change only what kind of memory a global is, so all else in an address stays true.
+//! Summaries change what kind of memory a global is, and all else in an address stays true. They
+//! may also make a parameter exclusive, and then the addresses are dropped.
 
 use alloc::vec::Vec;
 
@@ -11,7 +12,7 @@ use super::phis::{Arm, Candidate};
 use super::sums::Sums;
 use crate::entity::Table;
 use crate::handles::Value;
-use crate::model::{Object, Origin, Summaries};
+use crate::model::{Host, Object, Origin, Pointer};
 
 /// [`Addresses`] without the tables that are as large as the host's numbers.
 #[derive(Clone, Debug)]
@@ -39,7 +40,16 @@ impl Addresses {
 
 impl Aliases {
     /// Fills the tables, which must be empty. What the addresses rest on is no longer known.
-    pub fn restore(&mut self, saved: SavedAddresses, summaries: Option<&Summaries>) {
+    pub fn restore(&mut self, saved: SavedAddresses, host: &impl Host) {
+        let has_changed = |base: &BaseData| match (base.source, base.value) {
+            (Source::Object(old @ Object { origin: Origin::Parameter(_), .. }), Some(value)) => {
+                !matches!(host.pointer(value), Pointer::Object(new) if new == old)
+            }
+            _ => false,
+        };
+        if saved.bases.as_slice().iter().any(has_changed) {
+            return;
+        }
         let addresses = &mut self.addresses;
         debug_assert!(addresses.known.is_empty());
         let SavedAddresses { mut bases, known, values, sums, arms, candidates } = saved;
@@ -55,7 +65,7 @@ impl Aliases {
                 Source::Loaded(_) => {}
                 _ => continue,
             }
-            bases[base] = BaseData::new(summaries, value, source);
+            bases[base] = BaseData::new(host.summaries(), value, source);
         }
         (addresses.bases, addresses.known, addresses.values) = (bases, known, values);
         (addresses.sums, addresses.arms, addresses.candidates) = (sums, arms, candidates);

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use crate::alias::base::Base;
 use crate::entity::Run;
 use crate::handles::{Class, Symbol};
 use crate::model::Spaces;
@@ -35,11 +36,17 @@ pub(super) struct LocalFacts {
     pub unclassed: ModRef,
     /// Parameters that escape if a callee captures them: which, to whom, and as which argument.
     pub passed: Vec<(u32, Targets, u32)>,
+    /// The same for stack slots, which count as escaped if the callee is not named.
+    pub passed_slots: Vec<(Base, Symbol, u32)>,
+    /// What is behind each bit of [`CallSite::lent`], with the callee and the position.
+    pub loans: Vec<(Lender, Symbol, u32)>,
     /// The lists behind [`Targets::Listed`].
     pub targets: Vec<Member>,
     pub notes: Vec<(Symbol, Note)>,
     /// The host could not say where pointers go.
     pub leaks_all: bool,
+    /// The host could not say what a call reaches.
+    pub calls_any: bool,
 }
 
 impl LocalFacts {
@@ -50,11 +57,13 @@ impl LocalFacts {
         self.calls.clear();
         self.arguments.clear();
         self.passed.clear();
+        self.passed_slots.clear();
+        self.loans.clear();
         self.targets.clear();
         self.notes.clear();
         self.classes.clear();
-        (self.shared, self.orders, self.tracked, self.unclassed, self.leaks_all) =
-            Default::default();
+        (self.shared, self.orders, self.tracked, self.unclassed) = Default::default();
+        (self.leaks_all, self.calls_any) = (false, false);
     }
 }
 
@@ -101,6 +110,14 @@ impl Use {
     }
 }
 
+/// An object that a call may lend to its callee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lender {
+    Slot(Base),
+    Exclusive(u32),
+    Parameter(u32),
+}
+
 /// What a call may reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Targets {
@@ -123,6 +140,8 @@ pub(super) struct CallSite {
     pub targets: Option<Targets>,
     /// The arguments that are pointers, one bit each.
     pub pointers: u64,
+    /// The arguments whose object no other argument points into, if the caller may lend it.
+    pub lent: u64,
     pub class: Option<Class>,
     pub declared: [Spaces; 3],
     pub arguments: Run,

@@ -6,6 +6,7 @@
 //! callers, and a recursion grows from nothing until no summary changes, so each covers every run.
 
 mod builder;
+mod exclusive;
 mod facts;
 mod query;
 mod ranges;

@@ -19,7 +19,7 @@ pub struct SymbolInfo {
     /// Another body may run in place of this one.
     pub replaceable: bool,
     /// Other modules can name it, or something outside a function's body takes its address.
-    /// That includes an instruction that calls or accesses it and is described without naming it.
+    /// That includes an instruction that accesses it and is described without naming it.
     pub exposed: bool,
     /// It is a function without a body that neither calls back nor synchronises with other threads.
     pub self_contained: bool,
@@ -34,7 +34,6 @@ impl Default for SymbolInfo {
         Self {
             facts: None,
             replaceable: true,
-
             exposed: true,
             self_contained: false,
             initial_pointers: None,
@@ -77,6 +76,7 @@ impl Summaries {
                 is_exposed: info.exposed || info.facts.is_some() && info.replaceable,
                 owns: info.initial_pointers.as_ref().is_some_and(Vec::is_empty),
                 holds: info.initial_pointers.clone(),
+                exclusive: 0,
             });
             solver.builder.gathers_classes |= info.local_facts().is_some_and(|facts| {
                 !facts.classes.is_empty() || facts.calls.iter().any(|call| call.class.is_some())
@@ -92,6 +92,8 @@ impl Summaries {
         for &function in &bodies {
             components.visit(function, &mut solver);
         }
+        let facts = |&function| Some((function, solver.infos[function].local_facts()?));
+        solver.summaries.find_exclusive(bodies.iter().filter_map(facts));
 
         // Outside code may catch what a callback throws, so all writes count.
         let (mut summaries, bodies) = (solver.summaries, solver.bodies);
@@ -146,9 +148,9 @@ impl Solver {
     fn follow_globals(&mut self) {
         let symbols = &mut self.summaries.symbols;
         let bodies = self.infos.keys().filter_map(|symbol| self.infos[symbol].local_facts());
-        let mut leaks_all = false;
+        let (mut leaks_all, mut calls_any) = (false, false);
         for facts in bodies {
-            leaks_all |= facts.leaks_all;
+            (leaks_all, calls_any) = (leaks_all | facts.leaks_all, calls_any | facts.calls_any);
             let mut apply = |symbol, note| {
                 // A symbol that the host has not listed counts as exposed in any case.
                 let Some(known) = symbols.as_mut_slice().get_mut(Symbol::index(symbol)) else {
@@ -183,7 +185,7 @@ impl Solver {
         }
         for symbol in symbols.keys() {
             let known = &mut symbols[symbol];
-            known.is_exposed |= leaks_all;
+            known.is_exposed |= leaks_all || calls_any && self.infos[symbol].facts.is_some();
             if known.is_exposed {
                 (known.owns, known.holds) = (false, None);
             }

@@ -6,7 +6,7 @@
 
 use alloc::vec::Vec;
 
-use super::facts::{CallSite, Facts, LocalFacts, Note, Owner, Targets, Use};
+use super::facts::{CallSite, Facts, Lender, LocalFacts, Note, Owner, Targets, Use};
 use super::ranges::{merge_ranges, push_range};
 
 use crate::alias::address::{Address, Addresses, named_global};
@@ -87,8 +87,11 @@ impl Summariser {
 struct Scan {
     addresses: Addresses,
     escapes: Vec<Escape>,
+    /// For each allocation and stack slot that escapes.
     destinations: Memo<Base, Destination>,
     leaked: Memo<Base, ()>,
+    /// The arguments of the call at hand: each with a root, and its position if that is the only one.
+    roots: Vec<(Base, Option<u32>)>,
     last_calls: Memo<Symbol, u32>,
     facts: LocalFacts,
 }
@@ -128,6 +131,7 @@ impl Scan {
         let returns_twice = escapes.iter().any(|escape| matches!(escape, Escape::ReturnsTwice));
         escapes.drain(..).for_each(|escape| self.note_escape(cx, escape));
         self.escapes = escapes;
+        self.facts.passed_slots.retain(|passed| self.destinations.get(passed.0).is_none());
 
         let returning = (!returns_twice).then(|| returning_blocks(cx.model)).flatten();
         for record in cx.model.reachable_records() {
@@ -204,6 +208,11 @@ impl Scan {
             value,
             #[inline(always)]
             |this, root, _, _| {
+                if let Escape::Passed { callee: Callee::Direct(callee), position, .. } = escape
+                    && matches!(this.lender(root), Some(Lender::Slot(_)))
+                {
+                    return this.facts.passed_slots.push((root, callee, position));
+                }
                 if let (Escape::Passed { callee, position, .. }, Some(Owner::Parameter(own))) =
                     (escape, this.owner(root))
                     && let Some(targets) = this.targets(cx, callee)
@@ -254,7 +263,8 @@ impl Scan {
                         }
                     }
                 }
-                Origin::Stack | Origin::Nowhere => {}
+                Origin::Stack => self.destinations.set(root, Destination::Unknown),
+                Origin::Nowhere => {}
             },
             Source::Loaded(symbol) if destination != Destination::StoredIn(symbol) => {
                 notes.push((symbol, Note::Shares))
@@ -268,6 +278,50 @@ impl Scan {
             Source::Object(Object { origin: Origin::Global(symbol), .. }) => Some(symbol),
             _ => None,
         }
+    }
+
+    /// `None` unless `root` is a stack slot or a parameter that is not yet known to escape.
+    #[inline]
+    fn lender(&self, root: Base) -> Option<Lender> {
+        let Source::Object(object) = &self.addresses.bases[root].source else { return None };
+        let is_tracked = |own| self.facts.tracked.checked_shr(own).is_some_and(|it| it & 1 == 1);
+        match object.origin {
+            Origin::Stack if self.destinations.get(root).is_none() => Some(Lender::Slot(root)),
+            Origin::Exclusive(own) if is_tracked(own) => Some(Lender::Exclusive(own)),
+            Origin::Parameter(own) if is_tracked(own) => Some(Lender::Parameter(own)),
+            _ => None,
+        }
+    }
+
+    /// Notes what a call with these `facts` lends to `callee`, and gives the positions.
+    fn note_loans<H: Host>(&mut self, cx: &Context<H>, callee: Symbol, facts: &[Fact]) -> u64 {
+        let mut lent = 0;
+        for fact in facts {
+            let (pointer, position) = match *fact {
+                Fact::Argument { at, position, .. } => (at.pointer, Some(position)),
+                Fact::Access(_, at) => (at.pointer, None),
+                _ => continue,
+            };
+            let position = position.filter(|&position| position < u64::BITS);
+            let base = self.addresses.get(cx, pointer).base;
+            // The roots behind too many candidates could be any.
+            let Some(candidates) = self.addresses.candidates(base) else {
+                self.roots.clear();
+                return 0;
+            };
+            self.roots.extend(candidates.map(|it| (it.root, position.filter(|_| it.root == base))));
+        }
+        self.roots.sort_unstable();
+        for uses in self.roots.chunk_by(|first, second| first.0 == second.0) {
+            if let [(root, Some(position))] = *uses
+                && let Some(lender) = self.lender(root)
+            {
+                lent |= 1 << position;
+                self.facts.loans.push((lender, callee, position));
+            }
+        }
+        self.roots.clear();
+        lent
     }
 
     /// `None` for memory that no caller can see.
@@ -330,6 +384,7 @@ impl Scan {
                     );
                 }
                 Fact::All(..) | Fact::Deoptimizes => self.facts.leaks_all = true,
+                Fact::CallsAny => self.facts.calls_any = true,
                 Fact::Releases(spaces) => self.note_order(0, ModRef::READ, spaces),
                 Fact::Acquires(spaces) => self.note_order(1, writes, spaces),
                 _ => {}
@@ -337,7 +392,12 @@ impl Scan {
         }
         if let Some(call) = call.filter(|_| data.role.is_some()) {
             let is_forced = call.catches || returns_twice || writes == ModRef::LEAVING;
+            let lent = match call.callee {
+                Callee::Direct(callee) => self.note_loans(cx, callee, facts),
+                _ => 0,
+            };
             let site = CallSite {
+                lent,
                 targets: self.targets(cx, call.callee),
                 pointers: call.pointers,
                 class,
@@ -367,11 +427,12 @@ impl Scan {
     fn note_call(&mut self, callee: Callee, site: CallSite) {
         let LocalFacts { calls, arguments, .. } = &mut self.facts;
         if let Callee::Direct(symbol) = callee {
-            if let Some(last) = self.last_calls.get(symbol).map(|last| &calls[last as usize])
+            if let Some(last) = self.last_calls.get(symbol).map(|last| &mut calls[last as usize])
                 && (last.declared, last.writes) == (site.declared, site.writes)
                 && (last.pointers, last.class) == (site.pointers, site.class)
                 && arguments[last.arguments.range()] == arguments[site.arguments.range()]
             {
+                last.lent &= site.lent;
                 return arguments.truncate(site.arguments.range().start);
             }
             self.last_calls.set(symbol, calls.len() as u32);

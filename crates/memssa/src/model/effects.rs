@@ -8,7 +8,7 @@
 use alloc::vec::Vec;
 
 use super::actions::{Action, Control, Format, Operation, Shape};
-use super::calls::{Argument, Call};
+use super::calls::{Argument, Call, Callee};
 use super::facts::{Fact, Usage};
 use super::{Host, Location, Mode, Spaces, Target};
 use crate::handles::{Class, Inst, Tag, Value};
@@ -103,6 +103,11 @@ pub struct Effects {
     pub disables_licm: bool,
     /// A runtime may finish the function in other code from here on, so it gets no summary.
     pub deoptimizes: bool,
+    /// It runs no function of the module but its callee and those that are exposed. Otherwise all
+    /// count as exposed if it touches shared memory and is no [direct](Callee::Direct) call.
+    pub calls_only_exposed: bool,
+    /// It touches shared memory, and names no function that does so.
+    pub(super) is_anonymous: bool,
     pub(super) detail: Detail,
     /// The model's pool, of which this instruction has the part from `start` on.
     pub(super) facts: Vec<Fact>,
@@ -221,6 +226,7 @@ impl Effects {
             self.facts.push(Fact::Argument { at, position, mode: reach.mode, capture });
         }
         self.shared(call.reads, call.writes);
+        self.is_anonymous = !matches!(call.callee, Callee::Direct(_));
         self.facts.push(call.fact(pointers));
         self.is_complete = true;
     }
@@ -267,7 +273,10 @@ impl Effects {
         self.mode = self.mode | mode;
         self.facts.push(match target.into() {
             Target::Location(location) => Fact::Access(mode, location.into()),
-            Target::Shared(spaces) => Fact::Shared(mode, spaces),
+            Target::Shared(spaces) => {
+                self.is_anonymous |= spaces != Spaces::VOLATILE;
+                Fact::Shared(mode, spaces)
+            }
             Target::All(spaces) => Fact::All(mode, spaces),
         });
     }
@@ -341,7 +350,7 @@ impl Effects {
         let flags = self.fence | self.returns_twice | self.never_returns | self.invariant;
         let options = self.class.is_some() | self.invariant_group.is_some();
         let orders = self.acquires.is_some() | self.releases.is_some();
-        if flags | options | orders | self.disables_licm | self.deoptimizes {
+        if flags | options | orders | self.disables_licm | self.deoptimizes | self.calls_any() {
             self.push_rare_facts();
         }
 
@@ -356,6 +365,11 @@ impl Effects {
             self.facts.push(Fact::Scopes(scopes.into()));
         }
         self.push_detail(self.may_be_freed_by.map(Fact::MayBeFreedBy));
+    }
+
+    #[inline]
+    fn calls_any(&self) -> bool {
+        self.is_anonymous & !self.calls_only_exposed
     }
 
     /// An instruction that does more than its shape would tell a pass has none.
@@ -385,6 +399,7 @@ impl Effects {
             self.invariant.then_some(Fact::Invariant),
             self.disables_licm.then_some(Fact::DisablesLicm),
             self.deoptimizes.then_some(Fact::Deoptimizes),
+            self.calls_any().then_some(Fact::CallsAny),
         ];
         facts.iter().for_each(|fact| self.facts.extend(*fact));
     }

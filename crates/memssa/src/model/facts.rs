@@ -69,6 +69,7 @@ pub(crate) enum Fact {
     NeverReturns,
     DisablesLicm,
     Deoptimizes,
+    CallsAny,
 }
 
 const _: () = assert!(size_of::<Fact>() == 24 && size_of::<RecordData>() == 32);

@@ -65,6 +65,12 @@ pub trait Host {
         core::iter::empty()
     }
 
+    /// How many bytes are certain to follow a parameter or an opaque pointer in its object. Such a
+    /// pointer cannot lead into a smaller one.
+    fn dereferenceable(&self, _pointer: Value) -> u64 {
+        0
+    }
+
     /// The next more general type tag. Tags form a forest, and two in one tree may alias only if
     /// one is an ancestor of the other. Tags of different trees may alias.
     fn tag_parent(&self, _tag: Tag) -> Option<Tag> {

@@ -42,6 +42,8 @@ pub(crate) struct SymbolData {
     pub owns: bool,
     /// The symbols that it can hold pointers to, if it holds no others.
     pub holds: Option<Vec<Symbol>>,
+    /// The parameters that all its callers make exclusive, one bit each.
+    pub exclusive: u64,
 }
 
 /// Reads, writes on a path that returns, and writes on other paths.

@@ -124,7 +124,8 @@ impl Offset {
     }
 }
 
-/// `index * scale`, where an index narrower than the arithmetic is extended by its sign.
+/// `index * scale`, where an index narrower than the arithmetic is extended by its sign, and a
+/// wider one is truncated.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
     /// An integer.

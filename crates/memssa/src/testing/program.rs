@@ -282,6 +282,7 @@ impl Host for Toy<'_> {
             Op::Call(callee, arguments) => {
                 let call = Call { catches: false, ..Call::new(callee, Some(result)) };
                 effects.call(call, arguments.map(Argument::from));
+                effects.calls_only_exposed = true;
             }
             Op::Return(value) => effects.returns([value]),
             Op::Phi(_) | Op::Counter(_) => {

@@ -319,7 +319,7 @@ impl Buckets {
                             Root::Global(symbol, is_exposed) => {
                                 listed(Member::Global(symbol));
                                 want(&[Lists], START);
-want(if is_exposed { &[Unknown, Parameter] } else { &[] }, START);
+                                want(if is_exposed { &[Unknown, Parameter] } else { &[] }, START);
                             }
                             Root::Pointee(_) => want(&[Private, Exposed, Lists], START),
                             Root::Local if aliases.captures.ever(root, CaptureKind::Read) => {
