@@ -203,6 +203,26 @@ entry:
   ret i32 %y
 }
 
+declare void @exit(i32) noreturn
+
+define internal void @write_then_exit(ptr %source, ptr %copy) {
+entry:
+  store i32 1, ptr %source
+  %status = load i32, ptr %copy
+  call void @exit(i32 %status)
+  unreachable
+}
+
+define void @source_written_on_the_way_out() {
+entry:
+  %source = alloca [64 x i8]
+  %copy = alloca [64 x i8]
+  call void @build(ptr %source)
+  call void @llvm.memcpy.p0.p0.i64(ptr %copy, ptr %source, i64 64, i1 false)
+  call void @write_then_exit(ptr %source, ptr %copy)
+  ret void
+}
+
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}

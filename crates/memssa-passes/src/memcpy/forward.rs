@@ -148,7 +148,10 @@ impl<E: Editor> Search<'_, E> {
             if is_plain_copy && destination.is_some_and(|to| to.offset_of(&source) == Some(0)) {
                 return Some(Edit::Remove);
             }
-            if !self.walker.aliases().may_write(reader.inst, &source, None)
+            // A callee may write the source, read the slot and never return. That counts as a read.
+            let mut aliases = self.walker.aliases();
+            if !aliases.may_write(reader.inst, &source, None)
+                && !aliases.may_read(reader.inst, &source, None)
                 && !self.may_release(&source, clobber, access)
             {
                 address.offset += reader.anchor.offset - reader.bytes.start as i64;

@@ -2,7 +2,7 @@
 
 use memssa::testing::{CONSTANT, Function, Op, Toy};
 use memssa::{
-    Block, Callee, Capture, Control, Effects, Host, Inst, Integer, Object, Origin, Pointer, Role,
+    Block, Capture, Control, Effects, Host, Inst, Integer, Object, Origin, Pointer, Role,
     ScopeInfo, Site, Spaces, Summaries, Symbol, Tag, Value,
 };
 

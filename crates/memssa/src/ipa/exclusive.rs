@@ -13,7 +13,9 @@
 //!   call void @next(ptr %state, ptr %slot)
 //! ```
 //!
-//! This is a fact about executions, so it stays true when passes rewrite callers or callee.
+//! A pass may rely on this in the callee and then pass another object in a caller. That is sound if it
+//! goes by the callee's summary. A summary does not say in which order bytes are touched, so it lets
+//! two arguments share an object only where neither is written, and `restrict` allows that.
 
 use alloc::vec::Vec;
 
