@@ -25,6 +25,8 @@ pub(crate) struct Body<'a, 't> {
     pub opaque_calls: Vec<OnceCell<Option<Inst>>>,
     /// The variable in the source that each value is, according to debug records.
     pub variables: OnceCell<HashMap<Value, String>>,
+    /// The instructions that may write, by each of their operands.
+    pub writers: OnceCell<HashMap<Value, Vec<Inst>>>,
     /// For each instruction, how many stand before it in its block, debug intrinsics aside.
     pub positions: OnceCell<Vec<u32>>,
 }
@@ -48,6 +50,7 @@ impl<'a, 't> Body<'a, 't> {
             loops: Loops::new(&graph),
             opaque_calls: vec![OnceCell::new(); graph.bound()],
             variables: OnceCell::new(),
+            writers: OnceCell::new(),
             positions: OnceCell::new(),
             graph,
         }

@@ -1,5 +1,6 @@
-//! Which arrays may overlap.
+//! Which arrays may overlap, and which instructions write through a pointer.
 
+use hashbrown::HashMap;
 use memssa::{AliasAnalysis, AliasResult, Host, Location, Size, tags_are_disjoint};
 use memssa_ir::{Inst, MetadataKind, Value};
 
@@ -13,6 +14,21 @@ impl Body<'_, '_> {
         let mut analysis = self.aliases.borrow_mut();
         let analysis = analysis.get_or_insert_with(|| AliasAnalysis::new(&self.host).into());
         analysis.queries(&self.host).alias(first, second) != AliasResult::NoAlias
+    }
+
+    /// The instructions that may write, and have `pointer` for an operand.
+    pub fn writers_through(&self, pointer: Value) -> &[Inst] {
+        let all = self.writers.get_or_init(|| {
+            let mut all: HashMap<_, Vec<_>> = HashMap::new();
+            for inst in self.function.all_insts().filter(|&inst| self.may_write(inst)) {
+                self.function
+                    .operands(inst)
+                    .iter()
+                    .for_each(|&it| all.entry(it).or_default().push(inst));
+            }
+            all
+        });
+        all.get(&pointer).map_or(&[], Vec::as_slice)
     }
 
     /// Whether the type tags or the scopes of two accesses show that they never alias.

@@ -20,7 +20,7 @@ pub(super) struct Address {
 
 impl Candidate<'_, '_> {
     pub(super) fn require(&mut self, load: Inst) {
-        if !self.required.contains(&load) {
+        if self.is_required.insert(load) {
             self.required.push(load);
         }
     }
@@ -41,7 +41,7 @@ impl Candidate<'_, '_> {
                     .iter()
                     .any(|&boxed| boxed.entry != block && self.body.holds(boxed, block))
             };
-            self.required.contains(&load)
+            self.is_required.contains(&load)
                 || self.may_hoist(load, &self.required)
                     && (!is_conditional() || self.body.host.is_speculatable(load))
         };
@@ -85,15 +85,12 @@ impl Candidate<'_, '_> {
         {
             return true;
         }
-        let overwrites = |user| {
-            let block = body.block_of(user);
+        let overwrites = |&writer: &Inst| {
+            let block = body.block_of(writer);
             self.area.holds(block)
-                && body.may_write(user)
                 && (body.dominates(block, body.block_of(load)) || self.area.always_runs(block))
         };
-        let mut insts = body.members(self.area.region).flat_map(|block| function.insts(block));
-        self.has_fixed_address(load)
-            && !insts.any(|user| function.operands(user).contains(&pointer) && overwrites(user))
+        self.has_fixed_address(load) && !body.writers_through(pointer).iter().any(overwrites)
     }
 
     /// Whether `exprs` mention pointers into different objects that may overlap.

@@ -1,6 +1,6 @@
 //! Whether one region is valid: its shape, loops, branches and instructions.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use memssa_ir::{Block, Inst, Opcode, Predicate, Value};
 
 use super::addresses::Address;
@@ -32,6 +32,8 @@ pub(crate) struct Candidate<'a, 't> {
     pub boxed: Vec<Region>,
     /// The loads that must be invariant.
     pub required: Vec<Inst>,
+    /// The same as a set.
+    pub is_required: HashSet<Inst>,
     pub(super) addresses: Vec<Address>,
     /// How many times the region has grown.
     pub(super) growth: usize,
@@ -54,6 +56,7 @@ impl<'a, 't> Candidate<'a, 't> {
             options,
             boxed: Vec::new(),
             required: Vec::new(),
+            is_required: HashSet::new(),
             addresses: Vec::new(),
             growth: 0,
             shapes: HashMap::new(),

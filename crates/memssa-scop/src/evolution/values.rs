@@ -1,7 +1,8 @@
 //! The expression of each value.
 
 use hashbrown::HashMap;
-use memssa_ir::{Constant, Flags, Inst, Opcode, Operation, TypeKind, Value};
+use memssa::{Host, Pointer};
+use memssa_ir::{Constant, Flags, Inst, Opcode, Operation, Value};
 
 use super::{Evolution, Expr, ExprKind, MAX_SIZE, NoWrap, Operands, Sign, unsigned};
 
@@ -105,7 +106,7 @@ impl Evolution<'_, '_> {
             (Opcode::PtrToInt, _) => {
                 Some(self.resize(self.address(first()?), bits, Sign::Unsigned))
             }
-            (Opcode::GetElementPtr, _) => self.element_pointer(&operation, inst, bits)?,
+            (Opcode::GetElementPtr, _) => self.element_pointer(value, &operation, bits)?,
             (Opcode::Select, _) => self.choice(operands[0], operands[1], operands[2])?,
             (Opcode::Phi, Some(phi)) => self.phi(phi)?,
             (Opcode::Call | Opcode::Invoke, Some(call)) => self.call(call)?,
@@ -243,11 +244,12 @@ impl Evolution<'_, '_> {
 
     fn element_pointer(
         &self,
+        value: Value,
         operation: &Operation<'_>,
-        inst: Option<Inst>,
         bits: u32,
     ) -> Needs<Option<Expr>> {
-        let types = self.body.module.types();
+        let host = &self.body.host;
+        let Pointer::Offset(step) = host.pointer(host.id(value)) else { return Ok(None) };
         let parts = operation
             .operands
             .iter()
@@ -255,31 +257,16 @@ impl Evolution<'_, '_> {
             .collect::<Needs<Operands>>()?;
         let mut flags = operation.flags & Flags::NUW;
         flags.set(Flags::NSW, operation.flags.intersects(Flags::INBOUNDS | Flags::NUSW));
-        let no_wrap = self.no_wrap_flags(inst, flags, &parts);
-        let mut ty = None;
-        let offsets = parts[1..].iter().map(|&index| {
-            if let Some(record) = ty.filter(|&ty| matches!(types.kind(ty), TypeKind::Struct { .. }))
-            {
-                let field = u64::try_from(self.as_constant(index)?).ok()?;
-                ty = Some(types.element(record, field)?);
-                return Some(
-                    self.constant(
-                        bits,
-                        (*types.layout(record)?.offsets.get(field as usize)?).into(),
-                    ),
-                );
-            }
-            ty = ty.map_or(Some(operation.source_type), |array| types.element(array, 0));
-            let size = self.constant(bits, types.alloc_size(ty?)?.into());
-            Some(self.mul_with_flags(&[self.resize(index, bits, Sign::Signed), size], no_wrap))
-        });
-        Ok(offsets.collect::<Option<Operands>>().map(|offsets| match offsets[..] {
-            [] => parts[0],
-            _ => self.add_with_flags(
-                &[parts[0], self.add_with_flags(&offsets, no_wrap)],
-                no_wrap & NoWrap::UNSIGNED,
-            ),
-        }))
+        let no_wrap = self.no_wrap_flags(value.as_inst(), flags, &parts);
+        let mut offsets = Operands::from_iter([self.constant(bits, step.bytes.into())]);
+        for term in &step.terms {
+            let index = self.resize(self.known(host.ir_value(term.index))?, bits, Sign::Signed);
+            offsets.push(
+                self.mul_with_flags(&[index, self.constant(bits, term.scale.into())], no_wrap),
+            );
+        }
+        let offset = self.add_with_flags(&offsets, no_wrap);
+        Ok(Some(self.add_with_flags(&[parts[0], offset], no_wrap & NoWrap::UNSIGNED)))
     }
 
     fn call(&self, inst: Inst) -> Needs<Option<Expr>> {
