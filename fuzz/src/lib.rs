@@ -5,7 +5,7 @@ use memssa_ir::{BodyText, Error, Function, Module};
 use memssa_llvm::{Context, Listing, Rules, check_dominance};
 use memssa_passes::optimize_with;
 use memssa_scop::{Analysis, Options};
-use memssa_why::{Candidate, Group, Study};
+use memssa_why::{Finding, Group, Study};
 
 /// Reads each body.
 pub fn bodies(module: &Module<'_>) -> Result<Vec<Function>, Error> {
@@ -47,7 +47,7 @@ fn explain(context: &Context<'_, '_>, functions: &[Function]) {
     let explainer = study.explainer();
     for function in functions {
         let inquiry = explainer.open(function);
-        Candidate::rank(inquiry.candidates());
+        Finding::rank(inquiry.survey());
         let accesses = function.all_insts().filter(|&inst| function.address(inst).is_some());
         Group::gather(accesses.map(|inst| inquiry.explain(inst, 4)).collect());
     }

@@ -22,10 +22,8 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// The program that the environment `variable` names, or else the newest `name`.
     fn find(name: &str, variable: &'static str) -> Result<Self> {
-        let named = env::var_os(variable).filter(|tool| !tool.is_empty()).map(PathBuf::from);
-        let path = named.or_else(|| newest(name)).with_context(|| {
+        let path = locate(name, variable).with_context(|| {
             format!(
                 "that needs {name}; install LLVM (on Debian: apt install llvm-22) or set {variable}"
             )
@@ -59,6 +57,12 @@ impl Tool {
     }
 }
 
+/// The program that the environment `variable` names, or else the newest `name`.
+pub fn locate(name: &str, variable: &str) -> Option<PathBuf> {
+    let named = env::var_os(variable).filter(|tool| !tool.is_empty()).map(PathBuf::from);
+    named.or_else(|| newest(name))
+}
+
 /// The `tool` or `tool-N` on `PATH` with the highest version.
 fn newest(tool: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH")?;
@@ -77,5 +81,5 @@ fn newest(tool: &str) -> Option<PathBuf> {
 fn reported_version(tool: &Path) -> Option<u32> {
     let output = Command::new(tool).arg("--version").output().ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
-    text.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+    text.split_once(" version ")?.1.split('.').next()?.parse().ok()
 }

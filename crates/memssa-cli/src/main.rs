@@ -12,6 +12,7 @@ mod link;
 mod lookup;
 mod output;
 mod phases;
+mod profile;
 mod program;
 mod progress;
 mod snapshot;
@@ -42,9 +43,12 @@ Examples:
   memssa stats module.bc --aa no-tbaa";
 
 fn main() -> ExitCode {
-    let outcome = Cli::parse().command.run();
+    let outcome = commands::wrap_rustc().unwrap_or_else(|| Cli::parse().command.run().map(|()| 0));
     progress::end();
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let error = match outcome {
+        Ok(status) => return status.into(),
+        Err(error) => error,
+    };
     let cause = error.root_cause().downcast_ref::<io::Error>();
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

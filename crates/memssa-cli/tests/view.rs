@@ -223,3 +223,16 @@ fn functions_are_found_by_any_name() {
     assert!(find("area").ends_with("\n  area(int) (_Z4areai)\n  area(double) (_Z4aread)\n"));
     assert!(find("Box::szie").ends_with("similar names:\n  ns::Box<int>::size\n"));
 }
+
+#[test]
+fn a_profile_puts_the_hottest_function_first_and_shows_its_share() {
+    let folder = TempDir::new().unwrap();
+    let (page, profile) = (folder.path().join("page.html"), folder.path().join("callgrind.out"));
+    fs::write(&profile, "events: Ir\nfl=other.c\nfn=shapes::area(int*)\n1 30\nfn=main\n2 10\n")
+        .unwrap();
+    view(&page, &["--profile", profile.to_str().unwrap()]);
+    let data = unpacked(&page);
+    let first = data.split_once("\"functions\":[").unwrap().1.split_once('}').unwrap().0;
+    assert!(first.contains("shapes::area") && first.contains("\"share\":\"75.0%\""), "{first}");
+    assert!(data.contains("% of the profile"));
+}

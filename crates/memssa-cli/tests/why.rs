@@ -51,9 +51,9 @@ const COPY: &str = "%x = load i32, ptr %p\n store i32 %x, ptr %at";
 fn each_kind_of_loop_gets_its_reasons_and_remedies() {
     let cases = [
         (COPY, "overlapping-arguments", "restrict restrict local-copy"),
-        ("%x = load i32, ptr %p", "missed", ""),
-        ("%x = load i32, ptr %p\n store i32 0, ptr %p", "same-object", ""),
-        ("%x = load i32, ptr %p\n fence release", "atomic", ""),
+        ("%x = load i32, ptr %p", "missed", "local-copy memssa-opt"),
+        ("%x = load i32, ptr %p\n store i32 0, ptr %p", "same-object", "local-copy"),
+        ("%x = load i32, ptr %p\n fence release", "atomic", "memssa-opt"),
         ("%x = load atomic i32, ptr %p monotonic, align 4", "atomic", ""),
         ("%x = load i32, ptr %p\n call void @unknown()", "unknown-callee", "restrict local-copy"),
         ("%x = load i32, ptr %p\n call void @sets(ptr %p)", "inside-callee", ""),
@@ -63,11 +63,15 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
             "restrict local-copy",
         ),
         // No promise about aliasing makes it safe to load before a call that may not return.
-        ("call void @unknown()\n %x = load i32, ptr %p", "unknown-callee conditional", ""),
+        (
+            "call void @unknown()\n %x = load i32, ptr %p",
+            "unknown-callee conditional",
+            "local-copy",
+        ),
         (
             "%y = call i1 @test()\n %x = load i32, ptr %p\n %z = xor i1 %y, true",
             "unknown-callee conditional",
-            "pure",
+            "pure local-copy",
         ),
         (
             "%x = load i32, ptr %p\n %y = call ptr @_Znwm(i64 4)\n %z = icmp eq ptr %y, null",
@@ -80,7 +84,7 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
              inner: br i1 %more, label %inner, label %rest
              rest: %x = load i32, ptr %p",
             "missed",
-            "",
+            "local-copy memssa-opt",
         ),
         (
             "br label %inner
@@ -88,7 +92,7 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
              back: br i1 %more, label %inner, label %rest
              rest: %x = load i32, ptr %p",
             "conditional",
-            "",
+            "local-copy",
         ),
         ("%x = load i32, ptr %at", "address-varies", ""),
         (
@@ -96,7 +100,11 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
             "same-object",
             "",
         ),
-        ("%r = load ptr, ptr %p\n %x = load i32, ptr %r", "address-varies", ""),
+        (
+            "%r = load ptr, ptr %p\n %x = load i32, ptr %r",
+            "address-varies",
+            "local-copy memssa-opt",
+        ),
     ];
     let callees = "declare void @unknown()
         declare i1 @test()
@@ -119,7 +127,7 @@ fn each_kind_of_loop_gets_its_reasons_and_remedies() {
 }
 
 #[test]
-fn a_survey_ranks_by_profile_and_demotes_remainders() {
+fn a_survey_ranks_by_branch_weights_and_demotes_remainders() {
     let module = [
         looping("remainder", "!prof !1", COPY, ", !prof !3, !llvm.loop !4"),
         looping("plain", "", COPY, ""),
@@ -237,4 +245,93 @@ fn a_baseline_shows_what_is_new_or_gone_and_fails_only_for_the_new() {
     assert!(compare(&["kept"]).1.contains("write it with `--top 0`"));
     fs::write(&path, "[]").unwrap();
     assert!(compare(&["kept"]).1.contains("is no report of"));
+}
+
+/// Three functions with one loop each, whose loads are on lines 1, 2 and 3 of `loops.c`.
+fn profiled_module() -> String {
+    let functions = [("cold", 1), ("_ZN4warm3runEv", 2), ("hot", 3)].map(|(name, line)| {
+        let body = COPY.replace("%p", &format!("%p, !dbg !2{line}"));
+        looping(name, &format!("!dbg !1{line}"), &body, "")
+            + &format!(
+                "!1{line} = distinct !DISubprogram(name: \"f{line}\", file: !0, line: {line})
+                 !2{line} = !DILocation(line: {line}, scope: !1{line})\n"
+            )
+    });
+    functions.concat() + r#"!0 = !DIFile(filename: "loops.c", directory: "/src")"#
+}
+
+#[test]
+fn a_profile_in_any_format_ranks_the_findings_and_gives_their_shares() {
+    let callgrind = "positions: instr line\nevents: Ir Dr\nfl=(1) /src/loops.c\nfn=(1) main\n0x10 9 20 1\n\
+        cfn=(2) hot\ncalls=1 0x40 3\n+4 * 60\n\nfn=(2)\n0x40 -6 60 7\nfn=(3) warm::run()'2\n+9 -1 20\n";
+    let sample = |period, symbol, line| {
+        format!(
+            "  my app 7 1.5: {period} cycles:u: 4a0 {symbol}+0x1 (/bin/my app)\n  loops.c:{line}\n"
+        )
+    };
+    let flat = [sample(60, "hot", 3), sample(20, "warm::run", 2), sample(20, "main", 9)].concat();
+    let chains = flat
+        .replace("u: ", "u: \n\t")
+        .replace(":3\n", ":3\n\t 9f main+0x2 (/bin/a)\n  loops.c:9\n\n");
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("profile");
+    let option = format!("--profile={}", path.display());
+    for profile in
+        [callgrind, &format!("\u{feff}{}", callgrind.replace('\n', "\r\n")), &flat, &chains]
+    {
+        fs::write(&path, profile).unwrap();
+        let all = findings(&report(&[&option], &profiled_module()));
+        assert_eq!(each(&all, "/place/function"), ["hot", "warm::run()", "cold"], "{profile}");
+        assert_eq!(each(&all, "/share"), ["0.6", "0.2", "0.0"], "{profile}");
+    }
+    let run = |profile: &str| {
+        fs::write(&path, profile).unwrap();
+        why(&["-", &option], &profiled_module())
+    };
+    assert!(run(&flat).0.contains("it takes 60.0% of the profile, and its loop 60.0%"));
+    let (output, errors, _) = run(&flat.replace("  loops.c:", "#"));
+    assert!(
+        output.find("`hot`") < output.find("`warm::run()`") && errors.contains("no source lines"),
+        "{errors}"
+    );
+    assert!(run(&sample(1, "other", 9)).1.contains("names no function of the input"));
+    for (profile, fault) in
+        [("PERFILE2", "perf script"), ("", "no costs"), ("events: Ir\nfn=(4)", "line 2 is not")]
+    {
+        let (_, errors, succeeded) = run(profile);
+        assert!(!succeeded && errors.contains(fault), "{errors}");
+    }
+}
+
+#[test]
+fn a_long_instruction_is_quoted_in_part() {
+    let cases: String = (0..400).map(|it| format!("i32 {it}, label %latch ")).collect();
+    let body = format!("switch i32 0, label %rest [ {cases} ]\n rest: {COPY}");
+    let found = findings(&report(&[], &looping("f", "", &body, "")));
+    let quoted =
+        each(found[0]["obstacles"].as_array().unwrap(), "/place/instruction").pop().unwrap();
+    assert!(
+        quoted.starts_with("switch") && quoted.ends_with('…') && quoted.len() < 300,
+        "{quoted}"
+    );
+}
+
+#[test]
+fn a_faulty_project_is_an_error_that_names_the_cause() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("compile_commands.json");
+    let cases = [
+        ("{}", "is no compilation database"),
+        ("\u{feff}[]", "lists no C or C++ file"),
+        (
+            r#"[{"directory": ".", "file": "a.c", "command": "cc 'a.c"}]"#,
+            "no readable command for a.c",
+        ),
+    ];
+    for (database, fault) in cases {
+        fs::write(&path, database).unwrap();
+        let (_, errors, succeeded) = why(&[path.to_str().unwrap()], "");
+        assert!(!succeeded && errors.contains(fault), "{errors}");
+    }
+    assert!(why(&["missing/Cargo.toml"], "").1.contains("cannot read missing/Cargo.toml"));
 }

@@ -3,6 +3,7 @@
 //! Each program in `why/` shows one cause, except `two_causes.c`. Comments mark the line of the access
 //! with its name, and those of its obstacles and their notes. A line `// REMEDY: OLD => NEW` says how
 //! a remedy is applied; the remedies offered must be exactly those, and each must work.
+//! A program that has a driver must print the same afterwards. Each kind of remedy has one.
 
 mod common;
 
@@ -15,20 +16,55 @@ use common::{feed, memssa, repository, succeed};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// The findings on `line` that are about a loop or a repeated load.
-fn findings(name: &str, source: &str, line: usize, debug: Debug) -> Vec<Value> {
+/// Compiles `source` in a new folder, with the flags for Rust or else those for clang.
+fn compile(name: &str, source: &str, [rust, clang]: [&str; 2], remedy: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join(name), source).unwrap();
-    let (compiler, flags) = match (name.ends_with(".rs"), debug) {
-        (true, Debug::Full) => ("rustc", "-O -g --edition 2024 --crate-type lib --emit llvm-ir"),
-        (true, Debug::Lines) => (
-            "rustc",
-            "-O -Cdebuginfo=line-tables-only --edition 2024 --crate-type lib --emit llvm-ir",
-        ),
-        (false, Debug::Full) => ("clang-22", "-O2 -g -S -emit-llvm"),
-        (false, Debug::Lines) => ("clang-22", "-O2 -gline-tables-only -S -emit-llvm"),
+    let (compiler, flags) = match name.rsplit('.').next() {
+        Some("rs") => ("rustc", format!("-O --edition 2024 {rust}")),
+        Some("cpp") => ("clang++-22", format!("-O2 {clang}")),
+        _ => ("clang-22", format!("-O2 {clang}")),
     };
-    succeed(Command::new(compiler).args(flags.split(' ')).arg(name).current_dir(&folder), b"");
+    let asked = (remedy == "strict-vtable-pointers").then_some("-fstrict-vtable-pointers");
+    succeed(
+        Command::new(compiler).args(flags.split(' ')).args(asked).arg(name).current_dir(&folder),
+        b"",
+    );
+    if remedy == "memssa-opt" {
+        succeed(memssa(&["opt", "out.ll", "-o", "out.ll"]).current_dir(&folder), b"");
+    }
+    folder
+}
+
+/// A folder with the IR of `source` in `out.ll`.
+fn ir(name: &str, source: &str, debug: Debug, remedy: &str) -> TempDir {
+    let (rust, clang) = match debug {
+        Debug::Full => ("-g", "-g"),
+        Debug::Lines => ("-Cdebuginfo=line-tables-only", "-gline-tables-only"),
+    };
+    let rust = format!("{rust} --crate-type lib --emit llvm-ir -o out.ll");
+    compile(name, source, [&rust, &format!("{clang} -S -emit-llvm -o out.ll")], remedy)
+}
+
+/// What the program prints when it is built with its driver.
+fn output(name: &str, source: &str, remedy: &str) -> Vec<u8> {
+    let folder = compile(
+        name,
+        source,
+        ["--cfg driver -o program", "-DDRIVER -S -emit-llvm -o out.ll"],
+        remedy,
+    );
+    if !name.ends_with(".rs") {
+        succeed(
+            Command::new("clang++-22").args(["out.ll", "-o", "program"]).current_dir(&folder),
+            b"",
+        );
+    }
+    succeed(&mut Command::new(folder.path().join("program")), b"")
+}
+
+/// The findings on `line` that are about a loop, a repeated load or a copy.
+fn findings(name: &str, folder: &TempDir, line: u64) -> Vec<Value> {
     let at = format!("{name}:{line}");
     let output = feed(memssa(&["why", "--format", "json", "--at", &at]).arg(folder.path()), b"");
     if String::from_utf8_lossy(&output.stderr).contains("error: no load or store") {
@@ -37,6 +73,12 @@ fn findings(name: &str, source: &str, line: usize, debug: Debug) -> Vec<Value> {
     let mut all = common::findings(&serde_json::from_slice(&output.stdout).unwrap());
     all.retain(|finding| finding["situation"] != "needed");
     all
+}
+
+/// The survey of `source`, with a line for each finding.
+fn survey(name: &str, source: &str) -> String {
+    let folder = ir(name, source, Debug::Full, "");
+    String::from_utf8(succeed(memssa(&["why", "--format=short"]).arg(folder.path()), b"")).unwrap()
 }
 
 #[derive(Clone, Copy)]
@@ -85,7 +127,7 @@ fn check(name: &str) {
     }
 
     for debug in [Debug::Full, Debug::Lines] {
-        let found = findings(name, &source, line as usize, debug);
+        let found = findings(name, &ir(name, &source, debug, ""), line);
         let finding = found.first().expect("the access stays");
         assert_eq!(line_of(finding), line);
         if let Debug::Full = debug {
@@ -101,11 +143,18 @@ fn check(name: &str) {
             notes.map(|it| (line_of(it), String::new())).collect::<BTreeSet<_>>(),
             marks(&source, "note")
         );
-        assert_eq!(remedies(finding), fixed.keys().cloned().collect());
+        // Only full debug information names a class, or tells two arrays in a structure apart.
+        let is_named = matches!(debug, Debug::Full);
+        let is_told = |it: &&String| is_named || *it != "final" && name != "rare_call.c";
+        assert_eq!(remedies(finding), fixed.keys().filter(is_told).cloned().collect());
     }
     for (remedy, text) in fixed {
-        let left = findings(name, &text, line as usize, Debug::Lines);
+        let left = findings(name, &ir(name, &text, Debug::Lines, &remedy), line);
         assert!(left.is_empty(), "{remedy} leaves {left:#?}");
+        if source.contains("#ifdef DRIVER") || source.contains("#[cfg(driver)]") {
+            let before = output(name, &source, "");
+            assert!(!before.is_empty() && output(name, &text, &remedy) == before, "{remedy}");
+        }
     }
 }
 
@@ -122,13 +171,15 @@ macro_rules! programs {
 programs! {
     accumulator.c arguments.c barrier.c char_store.c conditional.c escaped.c flexible.c inside_callee.c
     only_we_prove.c repeated.c same_object.c two_causes.c unknown_callee.c volatile.c
-    atomic.cpp by_value.cpp exit_test.cpp exit_test_beside.cpp member.cpp virtual_call.cpp vtable.cpp
+    bit_reader.c forwarded.c null_test.c rare_call.c read_copy.c
+    atomic.cpp by_value.cpp exit_test.cpp exit_test_beside.cpp member.cpp subclass.cpp virtual_call.cpp vtable.cpp
 }
 
 #[test]
 #[ignore = "needs clang-22"]
 fn a_class_that_is_passed_by_value_is_to_become_a_reference() {
-    let found = findings("by_value.cpp", include_str!("why/by_value.cpp"), 5, Debug::Full);
+    let folder = ir("by_value.cpp", include_str!("why/by_value.cpp"), Debug::Full, "");
+    let found = findings("by_value.cpp", &folder, 5);
     assert_eq!(
         found[0]["remedies"][0]["advice"],
         "let `each` take `row` as a `__restrict` reference"
@@ -145,8 +196,83 @@ fn shared_cell() {
     check("shared_cell.rs");
 }
 
+#[test]
+fn boxed() {
+    check("boxed.rs");
+}
+
+#[test]
+fn a_box_inside_an_option_is_not_to_be_copied() {
+    let source = "pub struct Table { pub counts: Option<Box<[u32; 256]>> }
+        #[unsafe(no_mangle)]
+        pub fn count(tables: &mut Vec<Table>, bytes: &[u8]) {
+            let table = &mut tables[0];
+            for &byte in bytes { table.counts.as_mut().unwrap()[usize::from(byte)] += 1 }
+        }";
+    let found = survey("optional.rs", source);
+    assert!(found.contains("`table.counts` is loaded") && !found.contains("copy"), "{found}");
+}
+
+#[test]
+fn returned_copy() {
+    check("returned_copy.rs");
+    let found = survey("returned_copy.rs", include_str!("why/returned_copy.rs"));
+    assert!(found.contains("1032 bytes of `t` are copied to the return value"), "{found}");
+}
+
+#[test]
+fn a_cell_behind_a_reloaded_pointer_is_to_be_summed_in_a_local() {
+    let source = include_str!("why/cell.rs");
+    let found = survey("cell.rs", source);
+    assert!(found.contains("`out[r][c]` is loaded and stored inside a loop"), "{found}");
+    assert!(
+        found.contains("keep `out[r][c]` in a local variable") && !found.contains("vectorised"),
+        "{found}"
+    );
+    let summed = source
+        .replace("for k", "let mut sum = out[r][c]; for k")
+        .replace("out[r][c] += a[k] * a[k];", "sum += a[k] * a[k]; } { out[r][c] = sum;");
+    assert_eq!(survey("cell.rs", &summed), "");
+}
+
+#[test]
+fn a_row_that_blocks_vectorisation_is_named_and_borrowing_it_lifts_that() {
+    let source = include_str!("why/row.rs");
+    let found = survey("row.rs", source);
+    for part in [
+        "`grid[r].len()` is",
+        "`grid[r].as_ptr()` is",
+        "from being vectorised",
+        "`let items = &mut grid[r][..]`",
+    ] {
+        assert!(found.contains(part), "{part}: {found}");
+    }
+    let has_vectors = |source: &str| {
+        let folder = ir("row.rs", source, Debug::Lines, "");
+        fs::read_to_string(folder.path().join("out.ll")).unwrap().contains(" x float>")
+    };
+    let borrowed = source
+        .replace("grid[r][c]", "items[c]")
+        .replace("for c", "let items = &mut grid[r][..]; for c");
+    assert!(!has_vectors(source) && has_vectors(&borrowed));
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn unrolled_copies_are_one_finding_and_the_fields_in_a_macro_are_not() {
+    let source = "struct pair { float a, b, *out; };
+        #define SUM(p) ((p)->a + (p)->b)
+        void fill(struct pair *p, float *out, int n) {
+          #pragma clang loop unroll_count(4) vectorize(disable)
+          for (int i = 0; i < n; i++) out[i] = SUM(p);
+        }";
+    let found = survey("fill.c", source);
+    let subjects: Vec<_> = found.lines().map(|line| line.split('`').nth(1).unwrap()).collect();
+    assert_eq!(subjects, ["p->a", "p->b"], "{found}");
+}
+
 /// Runs the shell block under `heading` in `docs/why.md`, in a folder with these files.
-fn recipe(heading: &str, files: &[(&str, &str)]) -> String {
+fn recipe(heading: &str, files: &[(&str, &str)]) -> (String, TempDir) {
     let page = fs::read_to_string(repository("docs/why.md")).unwrap();
     let section = page.split_once(&format!("# {heading}\n")).unwrap().1;
     let script = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
@@ -164,7 +290,7 @@ fn recipe(heading: &str, files: &[(&str, &str)]) -> String {
         .current_dir(&folder)
         .env("PATH", path)
         .env_remove("CARGO_TARGET_DIR");
-    String::from_utf8(succeed(&mut shell, b"")).unwrap()
+    (String::from_utf8(succeed(&mut shell, b"")).unwrap(), folder)
 }
 
 const SHOUT: &str = include_str!("why/char_store.c");
@@ -174,26 +300,38 @@ const SHOUT_FINDING: &str = "`b->len` is loaded inside a loop";
 #[ignore = "needs bash and cargo"]
 fn recipe_for_cargo() {
     let manifest = "[package]\nname = \"paint\"\nedition = \"2024\"\n[workspace]\n";
-    let files = [("Cargo.toml", manifest), ("src/lib.rs", include_str!("why/nested_vector.rs"))];
-    assert!(recipe("A cargo project", &files).contains("--> src/lib.rs:9:"));
+    let files = [
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", &format!("#![cfg(configured)]\n{}", include_str!("why/row.rs"))),
+        (".cargo/config.toml", "build.rustflags = ['--cfg=configured']"),
+        ("src/main.rs", "fn main() { paint::scale_row(&mut vec![vec![]], 0, 0, 1.0) }"),
+    ];
+    let (output, folder) = recipe("A cargo project", &files);
+    assert!(
+        output.contains("--> src/lib.rs:5:") && !folder.path().join("target/release").exists(),
+        "{output}"
+    );
 }
 
 #[test]
-#[ignore = "needs clang-22 and python3"]
+#[ignore = "needs clang-22"]
 fn recipe_for_a_compilation_database() {
     let database = r#"[
-      {"directory": "FOLDER/src", "file": "a.c", "command": "gcc -O2 -DNAME='\"a b\"' -o a.o -c a.c"},
-      {"directory": "FOLDER", "file": "b.cpp", "arguments": ["c++", "-O2", "-c", "b.cpp", "-o", "b.o"]}]"#;
+      {"directory": "FOLDER/src", "file": "a.c", "command": "gcc -O2 -DNAME='\"a b\"' -MD -MF a.d -o a.o -c a.c"},
+      {"directory": "FOLDER", "file": "start.S", "command": "cc -c start.S"},
+      {"directory": "FOLDER", "file": "b.cpp", "arguments": ["ccache", "clang++-22", "-O2", "-ob.o", "-c", "--", "b.cpp"]}]"#;
     let files = [
         ("compile_commands.json", database),
         ("src/a.c", SHOUT),
         ("b.cpp", include_str!("why/member.cpp")),
     ];
-    let output = recipe("A `compile_commands.json`", &files);
+    let (output, folder) = recipe("A `compile_commands.json`", &files);
     assert!(
         output.contains(SHOUT_FINDING) && output.contains("`this->width` is loaded"),
         "{output}"
     );
+    let count = |path| fs::read_dir(folder.path().join(path)).unwrap().count();
+    assert_eq!((count("."), count("src")), (3, 1), "nothing is written in the project");
 }
 
 #[test]
@@ -201,7 +339,7 @@ fn recipe_for_a_compilation_database() {
 fn recipe_for_a_link() {
     let main = "struct buffer *next(void) __attribute__((weak)); void shout(struct buffer *);
         int main(void) { shout(next()); }";
-    let output = recipe("A link with LTO", &[("main.c", main), ("shout.c", SHOUT)]);
+    let (output, _) = recipe("A link with LTO", &[("main.c", main), ("shout.c", SHOUT)]);
     assert!(output.contains(SHOUT_FINDING) && output.contains("inlined into `main`"), "{output}");
 }
 
@@ -213,7 +351,7 @@ fn the_documented_case_is_what_both_tools_print() {
         let section = page.split_once("# Beside clang's record\n").unwrap().1;
         section.split("```").skip(1).step_by(2).filter_map(|it| it.strip_prefix(language)).collect()
     };
-    let output = recipe("Beside clang's record", &[("shout.c", blocks("c\n")[0])]);
+    let (output, _) = recipe("Beside clang's record", &[("shout.c", blocks("c\n")[0])]);
     assert!(output.contains(blocks("yaml\n")[0]), "{output}");
     assert!(output.contains(blocks("text\n")[0]), "{output}");
 }

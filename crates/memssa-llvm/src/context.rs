@@ -64,6 +64,13 @@ impl<'m, 'a> Context<'m, 'a> {
         }
     }
 
+    /// A context with the same summaries, and other rules.
+    #[must_use]
+    pub fn with_rules(&self, rules: Rules) -> Self {
+        let (summaries, bindings) = (self.summaries.clone(), self.bindings.clone());
+        Self { summaries, bindings, ..Self::new(self.module, rules) }
+    }
+
     /// Keeps what summarising finds out about each body until a [`Listing`](crate::Listing) has
     /// analysed it. That saves time if most bodies are listed, and takes memory meanwhile.
     pub fn keep_descriptions(&mut self) {

@@ -88,6 +88,7 @@ struct Name {
 type Parameters = (bool, Vec<(bool, bool, Option<u64>)>);
 
 /// What the globals of one module are in the whole program.
+#[derive(Clone)]
 pub(crate) struct Bindings {
     pub globals: Vec<Binding>,
     /// Some module replaces the C library's allocator.
@@ -188,6 +189,11 @@ impl Context<'_, '_> {
     #[inline]
     pub fn symbol(&self, global: Global) -> Symbol {
         self.binding(global).map_or(crate::symbol_id(global), |binding| binding.symbol)
+    }
+
+    /// Whether the module is part of a [`Link`].
+    pub fn is_linked(&self) -> bool {
+        self.bindings.is_some()
     }
 
     /// Whether `function` is a declaration of a body in another module of the [`Link`].

@@ -127,20 +127,21 @@ impl<H: Host> Analysis<H> {
         })
     }
 
-    /// The accesses that may touch one of `locations` in the way of `mode`, in layout order.
-    pub fn touching(&self, locations: &[Location], mode: Mode) -> Vec<Inst> {
+    /// The instructions that touch memory, in layout order.
+    pub fn accesses(&self) -> Vec<Inst> {
+        let ssa = self.ssa.borrow();
+        ssa.graph().all().filter_map(|it| ssa.graph().kind(it).inst()).map(ir_inst).collect()
+    }
+
+    /// Whether the access `inst` may touch one of `locations` in the way of `mode`.
+    pub fn touches(&self, inst: Inst, locations: &[Location], mode: Mode) -> bool {
         let mut ssa = self.ssa.borrow_mut();
         let mut walker = ssa.walker(&self.host);
-        let graph = walker.graph();
-        let touching = |access| match graph.kind(access) {
-            Kind::Use(_) if !mode.reads() => None,
-            kind => kind.inst().filter(|&inst| {
-                let mut modes =
-                    locations.iter().map(|&it| walker.aliases().mod_ref(inst, it, None));
-                modes.any(|found| found & mode != Mode::NONE)
-            }),
-        };
-        graph.all().filter_map(touching).map(ir_inst).collect()
+        let kind = walker.graph().access(inst_id(inst)).map(|it| walker.graph().kind(it));
+        let mut modes =
+            locations.iter().map(|&it| walker.aliases().mod_ref(inst_id(inst), it, None));
+        kind.is_some_and(|it| mode.reads() || !matches!(it, Kind::Use(_)))
+            && modes.any(|it| it & mode != Mode::NONE)
     }
 
     pub fn may_alias(&self, first: Location, second: Location) -> bool {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
 use memssa::{Mode, Size, Tag};
-use memssa_ir::{Arg, Constant, Function, Global, Inst, Opcode, Type};
+use memssa_ir::{Arg, Constant, Function, Global, Inst, MetadataKind, Opcode, Type, Value};
 use memssa_llvm::{FunctionHost, Intrinsic};
 
 use crate::address::Address;
@@ -18,6 +18,8 @@ use crate::study::Explainer;
 
 /// The most functions that one search looks into.
 const MAX_VISITS: usize = 12;
+/// The most instructions of a callee that an author can be asked to look through.
+const MAX_LEAF_SIZE: usize = 1024;
 
 pub(crate) type Ours<'s, 'a> = Analysis<FunctionHost<'s, 'a>>;
 
@@ -52,9 +54,20 @@ struct Sought {
     mode: Mode,
 }
 
+/// The accesses of a callee, sorted once for all searches.
+#[derive(Default)]
+struct Body {
+    /// The calls of other bodies that may return.
+    calls: Vec<(Inst, Global)>,
+    others: Vec<Inst>,
+    /// Those of the others that have an address and may return.
+    by_base: HashMap<Value, Vec<(Inst, Address)>>,
+}
+
 #[derive(Default)]
 pub(crate) struct Callees<'s, 'a> {
     analyses: RefCell<HashMap<Global, Rc<Ours<'s, 'a>>>>,
+    bodies: RefCell<HashMap<Global, Rc<Body>>>,
     trails: RefCell<HashMap<Sought, Option<Trail<'s>>>>,
 }
 
@@ -73,6 +86,41 @@ impl<'s, 'a> Explainer<'s, 'a> {
     pub(crate) fn ours(&self, function: &'s Function) -> Rc<Ours<'s, 'a>> {
         let analyse = || Rc::new(Analysis::new(self.study.ours.host(function)));
         self.callees.analyses.borrow_mut().entry(function.global()).or_insert_with(analyse).clone()
+    }
+
+    fn body(&self, function: &'s Function) -> Rc<Body> {
+        let sort = || {
+            let (analysis, mut body) = (self.ours(function), Body::default());
+            for inst in analysis.accesses() {
+                let stays = !is_leaving(function, inst);
+                match self.callee(function, inst).filter(|_| stays) {
+                    Some(callee) => body.calls.push((inst, callee.global())),
+                    None => body.others.push(inst),
+                }
+                if let Some(address) = Address::of(&analysis.host, inst).filter(|_| stays) {
+                    body.by_base.entry(address.base).or_default().push((inst, address));
+                }
+            }
+            Rc::new(body)
+        };
+        self.callees.bodies.borrow_mut().entry(function.global()).or_insert_with(sort).clone()
+    }
+
+    /// Whether `call` is of a small body that calls nothing, and has no access under the type tag of `inst`.
+    pub(crate) fn keeps_to_other_fields(&self, caller: &Function, call: Inst, inst: Inst) -> bool {
+        let Some(callee) = self.callee(caller, call).filter(|it| it.inst_count() <= MAX_LEAF_SIZE)
+        else {
+            return false;
+        };
+        let (body, tag) = (self.body(callee), caller.attachment(inst, MetadataKind::Tbaa));
+        let is_other = |&it: &Inst| {
+            callee.attachment(it, MetadataKind::Tbaa).is_some_and(|it| Some(it) != tag)
+        };
+        let is_fill =
+            |&it: &Inst| self.study.llvm.host(callee).intrinsic(it) == Some(Intrinsic::Memset);
+        tag.is_some()
+            && body.calls.is_empty()
+            && body.others.iter().all(|it| is_other(it) || is_fill(it))
     }
 
     /// The body that `inst` calls, if it is a direct call of one.
@@ -100,31 +148,36 @@ impl<'s, 'a> Explainer<'s, 'a> {
         let mut best: Option<Trail<'s>> = None;
         while let Some((sought, calls)) = queue.pop_front() {
             let function = self.study.body(sought.function)?;
-            let analysis = self.ours(function);
+            let (analysis, body) = (self.ours(function), self.body(function));
             let host = &analysis.host;
             let locations: Vec<_> = sought.addresses.iter().map(|it| it.location(host)).collect();
-            for inst in analysis.touching(&locations, sought.mode) {
-                let steps = || [&calls[..], &[(function, inst)]].concat();
-                let end = function.terminator(function[inst].block());
-                if end.is_some_and(|end| function[end].opcode() == Opcode::Unreachable) {
-                    best.get_or_insert_with(|| Trail {
-                        steps: steps(),
-                        evidence: Evidence::Leaving,
-                    });
-                    continue;
+            let touches = |&inst: &Inst| analysis.touches(inst, &locations, sought.mode);
+            let trail = |inst, evidence| Trail {
+                steps: [&calls[..], &[(function, inst)]].concat(),
+                evidence,
+            };
+            let overlapping = sought.addresses.iter().flat_map(|&ours| {
+                let same_base = body.by_base.get(&ours.base).into_iter().flatten();
+                same_base.filter(move |it| it.1.overlaps(ours)).map(|it| it.0)
+            });
+            if let Some(inst) = overlapping.filter(touches).min() {
+                return Some(trail(inst, Evidence::Certain));
+            }
+            for &inst in &body.others {
+                let known = best.as_ref().map(|best| best.evidence);
+                if known == Some(Evidence::Possible) {
+                    break;
                 }
-                if let Some(callee) = self.callee(function, inst) {
-                    if seen.len() < MAX_VISITS && seen.insert(callee.global()) {
-                        queue.extend(self.carry(&analysis, inst, &sought).map(|it| (it, steps())));
-                    }
-                    continue;
+                let evidence = evidence(host, inst, sought.tag);
+                if known < Some(evidence) && touches(&inst) {
+                    best = Some(trail(inst, evidence));
                 }
-                let evidence = evidence(host, inst, &sought);
-                if best.as_ref().is_none_or(|best| best.evidence < evidence) {
-                    best = Some(Trail { steps: steps(), evidence });
-                }
-                if evidence == Evidence::Certain {
-                    return best;
+            }
+            for &(inst, callee) in &body.calls {
+                if seen.len() < MAX_VISITS && !seen.contains(&callee) && touches(&inst) {
+                    seen.insert(callee);
+                    let steps = [&calls[..], &[(function, inst)]].concat();
+                    queue.extend(self.carry(&analysis, inst, &sought).map(|it| (it, steps)));
                 }
             }
         }
@@ -165,11 +218,17 @@ impl<'s, 'a> Explainer<'s, 'a> {
     }
 }
 
-fn evidence(host: &FunctionHost<'_, '_>, inst: Inst, sought: &Sought) -> Evidence {
-    let address = Address::of(host, inst);
-    if address.is_some_and(|it| sought.addresses.iter().any(|ours| ours.overlaps(it))) {
-        Evidence::Certain
-    } else if types_differ(host, sought.tag, inst) {
+/// Whether the function never returns once it has come to `inst`.
+fn is_leaving(function: &Function, inst: Inst) -> bool {
+    let end = function.terminator(function[inst].block());
+    end.is_some_and(|end| function[end].opcode() == Opcode::Unreachable)
+}
+
+/// How well `inst` would explain a call, if it may touch bytes that are accessed under `tag`.
+fn evidence(host: &FunctionHost<'_, '_>, inst: Inst, tag: Option<Tag>) -> Evidence {
+    if is_leaving(host.function(), inst) {
+        Evidence::Leaving
+    } else if types_differ(host, tag, inst) {
         Evidence::OtherType
     } else if host.function().call(inst).is_some() && !moves_bytes(host, inst) {
         Evidence::Unseen
@@ -182,4 +241,10 @@ fn evidence(host: &FunctionHost<'_, '_>, inst: Inst, sought: &Sought) -> Evidenc
 pub(crate) fn moves_bytes(host: &FunctionHost<'_, '_>, inst: Inst) -> bool {
     use Intrinsic::{MaskedLoad, MaskedStore, Memcpy, Memmove, Memset};
     matches!(host.intrinsic(inst), Some(Memcpy | Memmove | Memset | MaskedLoad | MaskedStore))
+}
+
+/// Whether a call only tells the optimiser something, and becomes no code.
+pub(crate) fn is_marker(host: &FunctionHost<'_, '_>, inst: Inst) -> bool {
+    use Intrinsic::{Hint, LifetimeEnd, LifetimeStart, ScopeDeclaration};
+    matches!(host.intrinsic(inst), Some(Hint | LifetimeEnd | LifetimeStart | ScopeDeclaration))
 }

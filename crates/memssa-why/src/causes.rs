@@ -37,7 +37,7 @@ impl<'s> Inquiry<'_, 's, '_> {
         if let Cause::Escaped(object, escape) = blocker.cause
             && !matches!(reason, Reason::LlvmCannotProve | Reason::Atomic)
         {
-            let object = self.names().pointer(self.host.ir_value(object), at);
+            let object = self.names().pointer(self.host.ir_value(object), at).map(|it| it.text);
             let message =
                 format!("the address of {} escapes here", quoted(object.as_deref(), "the object"));
             notes.insert(0, Note { message, place: self.place(ir_inst(escape)) });
@@ -232,22 +232,22 @@ impl<'s> Inquiry<'_, 's, '_> {
     /// A pointer as a quoted name or a few words.
     pub(crate) fn pointer_name(&self, pointer: Value, place: &Place) -> Option<String> {
         let own = pointer.as_arg().and_then(|_| self.names().parameter(pointer));
-        if let Some(name) = self.names().pointer(pointer, place).or(own) {
+        if let Some(name) = self.names().pointer(pointer, place).map(|it| it.text).or(own) {
             return Some(format!("`{name}`"));
         }
         Some(self.parameter_name(pointer.as_arg()?))
     }
 
-    fn noun(&self, inst: Inst, place: &Place) -> String {
+    pub(crate) fn noun(&self, inst: Inst, place: &Place) -> String {
         let subject = |joint| {
             let subject = self.names().subject(inst, place);
-            subject.map(|subject| format!(" {joint} `{subject}`")).unwrap_or_default()
+            subject.map(|subject| format!(" {joint} {}", subject.quoted())).unwrap_or_default()
         };
         let callee = self.function.call(inst).map(|call| call.direct_callee(self.host.module()));
         match (self.action(inst), self.host.intrinsic(inst), callee) {
             (Action::Load, ..) => format!("this load{}", subject("of")),
             (Action::Store, ..) => format!("this store{}", subject("to")),
-            (_, Some(Intrinsic::Memcpy | Intrinsic::Memmove), _) => "this copy".into(),
+            (Action::Copy, ..) => "this copy".into(),
             (_, Some(Intrinsic::Memset), _) => "this fill".into(),
             (_, Some(Intrinsic::LifetimeStart), _) => "the start of this variable's life".into(),
             (_, Some(Intrinsic::LifetimeEnd), _) => "the end of this variable's life".into(),

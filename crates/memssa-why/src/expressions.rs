@@ -1,52 +1,59 @@
 //! Spells the part of an object that some bytes are, by following its type in debug information.
 
 use std::cell::RefCell;
+use std::iter::successors;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 use memssa_ir::{Metadata, Node, NodeData};
 
+use crate::containers::{Field, Layout, holds_unique_pointer, is_unique_pointer};
 use crate::positions::{Positions, text};
 
 /// The most levels of a type that are followed, since malformed ones may not end.
 const MAX_STEPS: usize = 32;
+/// An access of more bytes than this is taken to be of a whole structure or array.
+const MAX_SCALAR: i64 = 8;
 /// Stands for an index or a field that cannot be told.
 const UNKNOWN: &str = "…";
 
-/// The private fields of the standard vectors, and what their users would write.
-const IDIOMS: [(&str, &str); 8] = [
-    (".buf.inner.ptr[", "["),
-    (".buf.inner.ptr.", "[0]."),
-    (".buf.inner.ptr", ".as_ptr()"),
-    (".data_ptr[", "["),
-    ("._M_impl._M_start[", "["),
-    ("._M_impl._M_start->", "[0]."),
-    ("._M_impl._M_start", ".data()"),
-    ("._M_impl._M_finish", ".end()"),
-];
-
 /// A source expression and its type.
+#[derive(Clone, Default)]
 pub(crate) struct Expression {
     pub text: String,
     pub ty: Option<Node>,
     /// The IR value is the address of the expression, not its value.
     pub is_object: bool,
+    pub form: Form,
 }
 
 impl Expression {
-    pub fn into_text(self) -> String {
-        IDIOMS.iter().fold(self.text, |text, (private, public)| {
-            if text.contains(private) { text.replace(private, public) } else { text }
-        })
+    /// As it stands in a sentence.
+    pub fn quoted(&self) -> String {
+        format!("{}`{}`", if self.form == Form::Private { "part of " } else { "" }, self.text)
     }
+}
+
+/// What the source can do with an expression.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// It can be read and assigned.
+    #[default]
+    Plain,
+    /// A field of the container that has this text. The type is that of its elements.
+    Of(String, Field),
+    /// A pointer that cannot be copied, such as a `Box`.
+    Unique,
+    /// The bytes are a part of it that the source cannot name.
+    Private,
 }
 
 /// How far from a base some bytes are.
 #[derive(Clone, Default)]
 pub(crate) struct Reach {
     pub offset: i64,
-    /// The steps of the variable indices.
-    pub strides: Vec<i64>,
+    /// The steps of the variable indices, with their names.
+    pub indices: Vec<(i64, Option<String>)>,
 }
 
 impl Reach {
@@ -55,11 +62,14 @@ impl Reach {
         if size <= 0 {
             return None;
         }
-        let (strides, whole) = (self.strides.len(), self.offset.div_euclid(size));
-        self.strides.retain(|stride| stride % size != 0);
+        let whole = self.offset.div_euclid(size);
+        let taken: Vec<_> = self.indices.extract_if(.., |(step, _)| *step % size == 0).collect();
         self.offset = self.offset.rem_euclid(size);
-        let is_variable = self.strides.len() < strides;
-        if is_variable { Some(UNKNOWN.into()) } else { (whole != 0).then(|| whole.to_string()) }
+        match (&taken[..], whole) {
+            ([], _) => (whole != 0).then(|| whole.to_string()),
+            ([(step, Some(name))], 0) if *step == size => Some(name.clone()),
+            _ => Some(UNKNOWN.into()),
+        }
     }
 }
 
@@ -75,57 +85,144 @@ pub(crate) struct Types<'p, 's, 'a> {
 impl<'a> Types<'_, '_, 'a> {
     /// The part of what `base` points to that holds `size` bytes at `reach`.
     pub fn part(&self, base: Expression, mut reach: Reach, size: i64) -> Option<Expression> {
-        let Expression { mut text, mut ty, is_object } = base;
-        let mut is_pointer = false;
-        if !is_object {
-            let pointer = self.bare(ty).filter(|it| it.kind == "DIDerivedType")?;
-            ty = pointer.field("baseType").as_node();
-            let whole = self.bare(ty)?;
-            let is_open =
-                self.elements(&whole).next_back().is_some_and(|last| self.is_flexible(&last));
-            match reach.take_index(if is_open { 0 } else { self.bytes(&whole, "size") }) {
-                Some(index) => text = format!("{}[{index}]", grouped(&text)),
-                None => is_pointer = has_tag(&pointer, b"DW_TAG_pointer_type"),
-            }
+        let Expression { text, ty, is_object, form } = base;
+        if let Form::Of(container, Field::Data) = form {
+            let known = self.bare(ty).map(|it| self.bytes(&it, "size"));
+            let step = known.or(reach.indices.first().map(|index| index.0)).unwrap_or(size);
+            let index = reach.take_index(step).unwrap_or_else(|| "0".into());
+            let text = format!("{}[{index}]", grouped(&container));
+            return self.descend(
+                Expression { text, ty, ..Expression::default() },
+                false,
+                reach,
+                size,
+            );
         }
-        let mut is_settled = false;
+        if is_object {
+            return self.descend(Expression { text, ty, is_object, form }, false, reach, size);
+        }
+        let pointer = self.bare(ty).filter(|it| it.kind == "DIDerivedType")?;
+        let ty = pointer.field("baseType").as_node();
+        let whole = self.bare(ty)?;
+        let is_open = self.elements(&whole).next_back().is_some_and(|last| self.is_flexible(&last));
+        let (text, is_pointer) =
+            match reach.take_index(if is_open { 0 } else { self.bytes(&whole, "size") }) {
+                Some(index) => (format!("{}[{index}]", grouped(&text)), false),
+                None => (text, has_tag(&pointer, b"DW_TAG_pointer_type")),
+            };
+        let form = if form == Form::Private { form } else { Form::Plain };
+        self.descend(Expression { text, ty, is_object, form }, is_pointer, reach, size)
+    }
+
+    /// The same within an object, whose text is that of a pointer to it if `is_pointer`.
+    fn descend(
+        &self,
+        object: Expression,
+        mut is_pointer: bool,
+        mut reach: Reach,
+        size: i64,
+    ) -> Option<Expression> {
+        let Expression { mut text, mut ty, is_object, mut form } = object;
+        let mut is_settled = form == Form::Private;
         for _ in 0..MAX_STEPS {
             let Some(whole) = self.bare(ty) else { break };
             let length = self.bytes(&whole, "size");
             let is_exact = length == size && reach.offset == 0;
-            // A wrapper around one value keeps its name, but the type inside is still wanted.
-            is_settled |= is_exact && (self.is_rust || has_tag(&whole, b"DW_TAG_union_type"));
             let dot = if is_pointer && !self.is_rust { "->" } else { "." };
+            if let Some(field) = self.field(&whole, reach.offset, size).filter(|_| !is_settled) {
+                let container =
+                    if is_pointer && !self.is_rust { format!("*{text}") } else { text.clone() };
+                let text = format!("{}{dot}{}", grouped(&text), field.method(self.is_rust));
+                let (ty, form) = (self.positions.element(&whole), Form::Of(container, field));
+                return Some(Expression { text, ty, is_object: false, form });
+            }
+            if is_exact && self.is_rust && form != Form::Unique {
+                // A `Box` inside an `Option` or a `Cell` can neither be copied nor be named.
+                form = match is_unique_pointer(&whole) {
+                    true if !is_settled => Form::Unique,
+                    _ if holds_unique_pointer(&whole) => Form::Private,
+                    _ => form,
+                };
+            }
+            // A union or a whole structure keeps its name, but the type inside is still wanted.
+            is_settled |= is_exact && (size > MAX_SCALAR || has_tag(&whole, b"DW_TAG_union_type"));
             if whole.kind != "DICompositeType" || has_tag(&whole, b"DW_TAG_enumeration_type") {
                 // The pointer has been cast to another type, so its own says nothing.
-                if length < size && !is_object && reach.offset != 0 || !reach.strides.is_empty() {
+                if length < size && !is_object && reach.offset != 0 || !reach.indices.is_empty() {
                     return None;
                 }
                 break;
             } else if has_tag(&whole, b"DW_TAG_array_type") {
+                if is_exact && reach.indices.is_empty() {
+                    break;
+                }
                 ty = whole.field("baseType").as_node();
                 let element = self.bare(ty).map_or(0, |it| self.bytes(&it, "size"));
                 let index = reach.take_index(element).unwrap_or_else(|| "0".into());
                 let is_flat = self.elements(&whole).count() <= 1;
                 let index = if is_flat { &index } else { UNKNOWN };
-                (text, is_pointer) = (format!("{}[{index}]", grouped(&text)), false);
+                if !is_settled {
+                    (text, is_pointer) = (format!("{}[{index}]", grouped(&text)), false);
+                }
             } else if let Some(member) = self.member(&whole, reach.offset) {
-                is_settled |= is_exact && (1..size).contains(&self.bytes(&member, "size"));
+                let name = self::text(&member, "name");
+                let is_newtype = self.is_rust && name.as_deref() == Some("__0");
+                is_settled |=
+                    is_exact && (is_newtype || (1..size).contains(&self.bytes(&member, "size")));
                 reach.offset -= self.bytes(&member, "offset");
                 ty = member.field("baseType").as_node();
-                if let Some(name) = self::text(&member, "name").filter(|_| !is_settled) {
+                let Some(name) = name.filter(|_| !is_settled) else {
+                    continue;
+                };
+                if self.positions.is_private(&whole, &name, self.is_rust) {
+                    is_settled = true;
+                    form = if is_exact { form } else { Form::Private };
+                } else {
                     let name = name.strip_prefix("__").filter(|_| self.is_rust).unwrap_or(&name);
                     (text, is_pointer) = (format!("{}{dot}{name}", grouped(&text)), false);
                 }
             } else {
-                if !is_exact {
+                // A variant of an enumeration, a union, a bit field or a class that is only declared.
+                if !is_exact && !is_settled && !self.is_rust && self.elements(&whole).count() > 0 {
                     (text, is_pointer) = (format!("{}{dot}{UNKNOWN}", grouped(&text)), false);
+                } else if !is_exact && !is_settled {
+                    form = Form::Private;
                 }
                 ty = None;
             }
         }
         let text = if is_pointer { format!("*{text}") } else { text };
-        Some(Expression { text, ty, is_object: false })
+        Some(Expression { text, ty, is_object: false, form })
+    }
+
+    /// Which field the `size` bytes at `offset` are, if `whole` is a container.
+    fn field(&self, whole: &Rc<NodeData<'a>>, offset: i64, size: i64) -> Option<Field> {
+        let word = i64::from(self.positions.module.data_layout().index_bits(0) / 8).max(1);
+        match self.positions.layout(whole).filter(|_| size == word)? {
+            Layout::Words(fields) => fields.get(usize::try_from(offset / word).ok()?).copied(),
+            Layout::Named => {
+                let inner = |whole: &NodeData<'a>, offset: i64| {
+                    let member = self.member(whole, offset)?;
+                    Some((offset - self.bytes(&member, "offset"), member))
+                };
+                successors(inner(whole, offset), |(offset, member)| {
+                    inner(&*self.bare(member.field("baseType").as_node())?, *offset)
+                })
+                .take(MAX_STEPS)
+                .find_map(|(_, member)| Field::called(&text(&member, "name")?))
+            }
+        }
+    }
+
+    /// The class that a pointer or a reference of type `ty` leads to, or that `ty` is.
+    pub fn class(&self, ty: Option<Node>) -> Option<Rc<NodeData<'a>>> {
+        let data = self.bare(ty)?;
+        let data = if data.kind == "DIDerivedType" {
+            self.bare(data.field("baseType").as_node())?
+        } else {
+            data
+        };
+        Some(data).filter(|it| it.kind == "DICompositeType")
     }
 
     /// The only member of a structure that holds the byte at `offset`. Where bit fields or the
@@ -177,7 +274,7 @@ impl<'a> Types<'_, '_, 'a> {
     /// A type without its typedefs and qualifiers.
     fn bare(&self, ty: Option<Node>) -> Option<Rc<NodeData<'a>>> {
         let decode = |node| self.positions.node(node);
-        std::iter::successors(decode(ty), |data| decode(data.field("baseType").as_node()))
+        successors(decode(ty), |data| decode(data.field("baseType").as_node()))
             .take(MAX_STEPS)
             .find(|data| {
                 let is_pointer = matches!(data.field("tag"), Metadata::Words(tag)
@@ -195,6 +292,6 @@ fn has_tag(data: &NodeData<'_>, tag: &[u8]) -> bool {
     data.field("tag") == Metadata::Words(tag)
 }
 
-fn grouped(text: &str) -> String {
+pub(crate) fn grouped(text: &str) -> String {
     if text.starts_with('*') { format!("({text})") } else { text.to_owned() }
 }

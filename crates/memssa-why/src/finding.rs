@@ -6,6 +6,8 @@ use std::sync::Arc;
 use memssa_ir::{Global, Inst};
 
 use crate::positions::Frame;
+use crate::shares::Share;
+use crate::survey::Identity;
 
 /// An instruction, and where it came from.
 #[derive(Clone, Debug)]
@@ -13,7 +15,7 @@ use crate::positions::Frame;
 pub struct Place {
     /// The demangled name of the function that holds it now.
     pub function: Arc<str>,
-    /// Its text, without attachments.
+    /// Its text, without attachments. A very long one is cut short.
     pub instruction: String,
     /// Its inlining chain, innermost first. Empty without debug information.
     pub frames: Vec<Frame>,
@@ -28,6 +30,22 @@ impl Place {
     /// The frame to lead with.
     pub fn frame(&self) -> Option<&Frame> {
         self.frames.get(self.lead)
+    }
+
+    /// The function of a library that the leading frame calls, if the instruction is from one.
+    pub fn library_call(&self) -> Option<&Frame> {
+        self.frames[..self.lead].last()
+    }
+
+    /// The first few frames of the user's that the leading one was inlined into, and how many
+    /// other frames lie around it.
+    pub fn callers(&self) -> (Vec<&Frame>, usize) {
+        const MAX_CALLERS: usize = 4;
+        let outer = self.frames.get(self.lead + 1..).unwrap_or_default();
+        let is_own = |it: &&Frame| it.file.distance <= self.frames[self.lead].file.distance;
+        let own: Vec<_> = outer.iter().filter(is_own).take(MAX_CALLERS).collect();
+        let folded = outer.len() - own.len();
+        (own, folded)
     }
 
     /// The same place, led by the frame at `index` unless that is further from the user's code.
@@ -46,7 +64,9 @@ pub enum Action {
     Load,
     /// A `store`.
     Store,
-    /// A call, a fence or a read-modify-write.
+    /// A `memcpy` or a `memmove`.
+    Copy,
+    /// Another call, a fence or a read-modify-write.
     Other,
 }
 
@@ -58,6 +78,8 @@ pub enum Situation {
     Invariant,
     /// The same bytes were loaded or stored earlier. Why is that value not used?
     Repeated,
+    /// A local variable is copied. Why are there two objects?
+    Copied,
     /// There is no value to use instead. What may have written the bytes last?
     Needed,
 }
@@ -90,6 +112,10 @@ pub enum Reason {
     Conditional,
     /// The address is not the same on every iteration.
     AddressVaries,
+    /// The source and the destination of a copy are both used, or one of them is changed.
+    BothNeeded,
+    /// The source of a copy is made by more than one call.
+    BuiltInSteps,
     /// Our rules clear the other access, and LLVM's do not.
     LlvmCannotProve,
     /// Nothing is in the way, even by LLVM's rules.
@@ -97,6 +123,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether it is about what touches the bytes, and not about where and when they are accessed.
+    pub fn is_conflict(self) -> bool {
+        !matches!(self, Self::Conditional | Self::AddressVaries)
+    }
+
     /// Its name in diagnostics and in JSON.
     pub fn code(self) -> &'static str {
         match self {
@@ -112,6 +143,8 @@ impl Reason {
             Self::Volatile => "volatile",
             Self::Conditional => "conditional",
             Self::AddressVaries => "address-varies",
+            Self::BothNeeded => "both-needed",
+            Self::BuiltInSteps => "built-in-steps",
             Self::LlvmCannotProve => "llvm-cannot-prove",
             Self::Missed => "missed",
         }
@@ -149,7 +182,7 @@ pub struct Note {
     pub place: Arc<Place>,
 }
 
-/// A change to the source.
+/// A change to the source, or to how it is compiled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[cfg_attr(feature = "serde", serde(tag = "kind", rename_all = "kebab-case"))]
@@ -171,11 +204,24 @@ pub enum Change {
     },
     /// Keep the value in a local variable.
     LocalCopy,
-    /// In Rust, reborrow a vector as a slice before the loop.
+    /// In Rust, borrow the contents of a vector or a box before the loop.
     Reborrow,
+    /// Declare a class `final`.
+    Final {
+        /// Its name.
+        class: String,
+    },
+    /// Compile with `-fstrict-vtable-pointers`.
+    StrictVtablePointers,
+    /// Build a value where it is needed, and not in a variable that is then copied.
+    InPlace,
+    /// Refer to a value, and make no copy of it.
+    Reference,
+    /// Run memssa's passes. The source stays as it is.
+    MemssaOpt,
 }
 
-/// Changes that together remove the access, by LLVM's rules alone.
+/// Changes that together remove the access.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Remedy {
@@ -183,7 +229,7 @@ pub struct Remedy {
     pub changes: Vec<Change>,
     /// What to do, as a sentence.
     pub advice: String,
-    /// What must be true of the program for that to be right.
+    /// What must be true of the program for that to be right. Empty if nothing.
     pub promise: String,
 }
 
@@ -193,10 +239,12 @@ pub struct Remedy {
 pub struct Heat {
     /// It is not in a loop that only finishes, or stands in for, a vectorised or unrolled one.
     pub main_loop: bool,
-    /// How often it runs, by the profile, if there is one.
+    /// An estimate of how often it runs, from the branch weights in the IR if there are any.
     pub count: Option<u64>,
     /// No branch hint calls it unlikely.
     pub likely: bool,
+    /// Without it, the loop has the shape that LLVM vectorises.
+    pub blocks_vectorisation: bool,
     /// How many loops lie around it.
     pub depth: u32,
     /// The size of the innermost. In a small loop one access is a large share.
@@ -209,6 +257,8 @@ pub struct Heat {
 pub struct Loop {
     /// The branch that closes it, with the position of the loop's start.
     pub place: Arc<Place>,
+    /// The loop's part of the profile, with its inner loops and without its callees.
+    pub share: Option<Share>,
     /// How much the access matters.
     #[cfg_attr(feature = "serde", serde(flatten))]
     pub heat: Heat,
@@ -230,6 +280,10 @@ pub struct Finding {
     pub place: Arc<Place>,
     /// How many instructions it stands for, all copies of one source position.
     pub copies: usize,
+    /// Their part of the profile, in the function where it is greatest.
+    pub share: Option<Share>,
+    /// For a copy, its size if that is constant.
+    pub bytes: Option<u64>,
     /// The loop around it.
     #[cfg_attr(feature = "serde", serde(rename = "loop"))]
     pub around: Option<Loop>,
@@ -241,4 +295,10 @@ pub struct Finding {
     pub omitted: usize,
     /// Alternatives, each of which is enough.
     pub remedies: Vec<Remedy>,
+    /// Its loop both loads and stores it.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) is_updated: bool,
+    /// The loop throughout which it could be kept in a local variable.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) kept_in: Option<Identity>,
 }

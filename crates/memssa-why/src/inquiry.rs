@@ -8,15 +8,18 @@ use hashbrown::{HashMap, HashSet};
 use memssa::flow::Cycle;
 use memssa::{Effects, ScopeInfo, Tag};
 use memssa_ir::{Function, Inst, Metadata, MetadataKind, Opcode, Ordering, Value};
-use memssa_llvm::FunctionHost;
+use memssa_llvm::{FunctionHost, Intrinsic};
 
 use crate::address::Address;
 use crate::analysis::{Analysis, Blocker, effects};
 use crate::assume::{Assuming, Promises};
-use crate::finding::{Action, Finding, Loop, Obstacle, Place, Reason, Situation};
-use crate::loops::{Loops, Variance};
+use crate::expressions::Expression;
+use crate::finding::{Action, Finding, Obstacle, Place, Reason, Situation};
+use crate::loops::Loops;
 use crate::motion::SpeculationBarriers;
 use crate::names::Names;
+use crate::numbering::Numbering;
+use crate::shares::Shares;
 use crate::study::Explainer;
 
 /// How many earlier accesses at one address are tried for one that dominates a load.
@@ -36,38 +39,50 @@ pub struct Inquiry<'e, 's, 'a> {
     pub(crate) speculation_barriers: SpeculationBarriers,
     /// The loads and stores at each base and offset, in dominator preorder.
     by_address: OnceCell<HashMap<(Value, i64), Vec<Inst>>>,
+    pub(crate) numbering: OnceCell<Numbering>,
+    pub(crate) shares: OnceCell<Shares>,
+    pub(crate) exit_tests: RefCell<HashMap<Cycle, Option<Inst>>>,
+    /// The loads that keep each loop from being vectorised.
+    pub(crate) vector_blockers: RefCell<HashMap<Cycle, HashSet<Inst>>>,
+    /// The accesses that our passes delete or move out of their loops.
+    pub(crate) removed: OnceCell<HashSet<Inst>>,
 }
 
 /// All that the blockers of an access in a loop depend on.
 type Question = (Cycle, Action, Option<Address>, Option<Tag>, Option<ScopeInfo>);
 
 /// What would have to happen to an access, and what is in the way by LLVM's rules.
+#[derive(Clone)]
 pub(crate) struct Case {
     pub inst: Inst,
     /// The loop that it would leave.
     pub cycle: Option<Cycle>,
     /// The access whose value it would use.
     pub earlier: Option<Inst>,
+    /// The loads in that loop which its address comes from. They would have to leave it too.
+    pub reloads: Vec<Inst>,
     pub blockers: Rc<[Blocker]>,
 }
 
 impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     pub(crate) fn new(explainer: &'e Explainer<'s, 'a>, function: &'s Function) -> Self {
         let host = explainer.study.llvm.host(function);
-        let (analyses, names, addresses, blockers, speculation_barriers, by_address) =
-            Default::default();
-        let loops = Loops::new(&host, function);
         Self {
             explainer,
             function,
+            loops: Loops::new(&host, function),
             host,
-            loops,
-            analyses,
-            names,
-            addresses,
-            blockers,
-            speculation_barriers,
-            by_address,
+            analyses: Default::default(),
+            names: Default::default(),
+            addresses: Default::default(),
+            blockers: Default::default(),
+            speculation_barriers: Default::default(),
+            by_address: Default::default(),
+            numbering: Default::default(),
+            shares: Default::default(),
+            exit_tests: Default::default(),
+            vector_blockers: Default::default(),
+            removed: Default::default(),
         }
     }
 
@@ -78,48 +93,38 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     /// The same for an instruction of this function whose leading frame the caller has chosen.
     pub fn explain_at(&self, place: Arc<Place>, limit: usize) -> Finding {
-        let (inst, action) = (place.handle.1, self.action(place.handle.1));
-        let cycle = self.loops.around(inst);
-        let address = self.function.address(inst).filter(|_| action != Action::Other);
-        let variance = cycle.zip(address).map(|(it, address)| self.loops.variance(it, address));
+        let mut finding = self.outline_at(place);
+        self.complete(&mut finding, limit);
+        finding
+    }
+
+    /// Adds the obstacles and the remedies to the [outline](Self::outline) of an access of this function.
+    pub fn complete(&self, finding: &mut Finding, limit: usize) {
+        let inst = finding.place.handle.1;
+        if finding.action == Action::Copy {
+            return self.explain_copy(finding, limit);
+        }
         let mut obstacles: Vec<_> = self.inherent(inst).into_iter().collect();
         let is_free = obstacles.is_empty();
-        let earlier =
-            (is_free && action == Action::Load).then(|| self.earlier(inst, None)).flatten();
-
-        let (situation, case) = match (cycle, variance) {
-            (Some(cycle), Some(Variance::Constant)) if is_free => {
-                (Situation::Invariant, self.case_in(cycle, inst))
+        let case = match (finding.situation, self.loops.around(inst)) {
+            (Situation::Invariant, Some(cycle)) if is_free => self.case_in(cycle, inst),
+            (Situation::Repeated, _) => self.case_since(self.earlier(inst, None), inst),
+            (Situation::Needed, Some(cycle)) if finding.action != Action::Other => {
+                obstacles.push(self.varying(self.reloads(cycle, inst).unwrap_or_default().first()));
+                Case::open(inst)
             }
-            (_, Some(Variance::Constant)) => (Situation::Invariant, Case::open(inst)),
-            _ if earlier.is_some() => (Situation::Repeated, self.case_since(earlier, inst)),
-            (_, Some(variance)) => {
-                obstacles.push(self.varying(variance));
-                (Situation::Needed, Case::open(inst))
-            }
-            _ if is_free => (Situation::Needed, self.case_since(None, inst)),
-            _ => (Situation::Needed, Case::open(inst)),
+            (Situation::Needed, _) if is_free => self.case_since(None, inst),
+            _ => Case::open(inst),
         };
-        let omitted = self.describe_all(&case, &place, limit, &mut obstacles);
+        obstacles.extend(case.reloads.first().map(|load| self.varying(Some(load))));
+        finding.omitted = self.describe_all(&case, &finding.place, limit, &mut obstacles);
         obstacles.extend(self.unsafe_motion(&case));
-        if obstacles.is_empty() && situation != Situation::Needed {
-            let message = "nothing is in the way, so LLVM gave up early or met it too late";
-            obstacles.push(Obstacle::new(Reason::Missed, message, None));
+        if obstacles.is_empty() && finding.situation != Situation::Needed {
+            obstacles.push(Obstacle::missed());
         }
-        let subject = self.names().subject(inst, &place);
-        Finding {
-            action,
-            message: headline(action, situation, subject.as_deref()),
-            remedies: self.remedies(&case, &place, subject.as_deref()),
-            subject,
-            situation,
-            copies: 1,
-            around: cycle.map(|it| Loop { place: self.start(it), heat: self.loops.heat(it, inst) }),
-            earlier: case.earlier.map(|earlier| self.place(earlier)),
-            place,
-            obstacles,
-            omitted,
-        }
+        finding.obstacles = obstacles;
+        finding.earlier = case.earlier.map(|earlier| self.place(earlier));
+        self.remedy(&case, finding);
     }
 
     /// Describes one blocker for each source position, and tells how many were left out.
@@ -149,13 +154,18 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     pub(crate) fn case_in(&self, cycle: Cycle, inst: Inst) -> Case {
         let (analysis, action) = (self.assuming(&Promises::default()), self.action(inst));
+        let reloads = self.reloads(cycle, inst).unwrap_or_default();
         let find = || {
             if action == Action::Load {
                 return analysis.writes_in(cycle, inst).into();
             }
             // Accesses of the very same bytes would move into the register with the store.
+            let moves_too = |other| {
+                self.is_same_access(inst, other)
+                    || !reloads.is_empty() && self.is_same_expression(inst, other)
+            };
             let touches = analysis.touches_in(cycle, inst).into_iter();
-            touches.filter(|blocker| !self.is_same_access(inst, blocker.inst)).collect()
+            touches.filter(|blocker| !moves_too(blocker.inst)).collect()
         };
         let Effects { tag, scopes, invariant, invariant_group, .. } = effects(&self.host, inst);
         let key = (cycle, action, self.address(inst), tag, scopes);
@@ -163,7 +173,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             true => find(),
             false => self.blockers.borrow_mut().entry(key).or_insert_with(find).clone(),
         };
-        Case { cycle: Some(cycle), blockers, ..Case::open(inst) }
+        Case { inst, cycle: Some(cycle), earlier: None, reloads, blockers }
     }
 
     fn case_since(&self, earlier: Option<Inst>, inst: Inst) -> Case {
@@ -182,8 +192,13 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
         Some(Obstacle::new(Reason::Atomic, "it is atomic, so another thread may be using it", None))
     }
 
-    fn varying(&self, variance: Variance) -> Obstacle {
-        let Variance::Reloaded(load) = variance else {
+    /// The loads in `cycle` that the address of `inst` comes from, unless it changes by itself.
+    pub(crate) fn reloads(&self, cycle: Cycle, inst: Inst) -> Option<Vec<Inst>> {
+        self.loops.loads_behind(cycle, self.function.address(inst)?)
+    }
+
+    fn varying(&self, reload: Option<&Inst>) -> Obstacle {
+        let Some(&load) = reload else {
             return Obstacle::new(
                 Reason::AddressVaries,
                 "each trip has another address, or another variable",
@@ -191,7 +206,11 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             );
         };
         let place = self.place(load);
-        let source = quoted(self.names().subject(load, &place).as_deref(), "a value");
+        let source = self
+            .names()
+            .subject(load, &place)
+            .as_ref()
+            .map_or("a value".into(), Expression::quoted);
         let message = format!("its address comes from {source}, which is loaded in the loop too");
         Obstacle::new(Reason::AddressVaries, message, Some(place))
     }
@@ -228,7 +247,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     fn by_address(&self) -> &HashMap<(Value, i64), Vec<Inst>> {
         self.by_address.get_or_init(|| {
             let mut index: HashMap<_, Vec<_>> = HashMap::new();
-            for inst in self.loops.reachable().filter(|&it| self.action(it) != Action::Other) {
+            for inst in self.loops.reachable().filter(|&it| self.action(it).is_scalar()) {
                 let Some(address) = self.address(inst) else { continue };
                 index.entry((address.base, address.offset)).or_default().push(inst);
             }
@@ -244,17 +263,13 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     /// Whether `other` is a plain access of exactly the bytes of `inst`.
     pub(crate) fn is_same_access(&self, inst: Inst, other: Inst) -> bool {
-        self.action(other) != Action::Other
+        self.action(other).is_scalar()
             && self.address(inst) == self.address(other)
             && self.inherent(other).is_none()
     }
 
     pub(crate) fn action(&self, inst: Inst) -> Action {
-        match self.function[inst].opcode() {
-            Opcode::Load => Action::Load,
-            Opcode::Store => Action::Store,
-            _ => Action::Other,
-        }
+        Action::of(&self.host, inst)
     }
 
     pub(crate) fn assuming(&self, promises: &Promises) -> Rc<Analysis<Assuming<'s, 'a>>> {
@@ -278,19 +293,31 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     }
 
     pub(crate) fn is_rust(&self) -> bool {
-        let module = self.host.module();
-        let field = |node: Option<_>, name| Some(module.node(node?)?.field(name));
-        let subprogram = module.attachment(self.function.global(), MetadataKind::Dbg);
-        match field(field(subprogram, "unit").and_then(Metadata::as_node), "language") {
-            Some(Metadata::Words(language)) => language == b"DW_LANG_Rust",
-            _ => self.explainer.study.is_rust,
+        self.language().map_or(self.explainer.study.is_rust, |it| it == b"DW_LANG_Rust")
+    }
+
+    pub(crate) fn is_cpp(&self) -> bool {
+        let is_mangled =
+            || self.host.module()[self.function.global()].name.bytes().starts_with(b"_Z");
+        self.language().map_or_else(
+            || is_mangled() && !self.is_rust(),
+            |it| it.starts_with(b"DW_LANG_C_plus_plus"),
+        )
+    }
+
+    fn language(&self) -> Option<&'a [u8]> {
+        let field = |node, name| Some(self.explainer.positions.node(node)?.field(name));
+        let subprogram = self.host.module().attachment(self.function.global(), MetadataKind::Dbg);
+        match field(field(subprogram, "unit")?.as_node(), "language")? {
+            Metadata::Words(language) => Some(language),
+            _ => None,
         }
     }
 }
 
 impl Case {
     fn open(inst: Inst) -> Self {
-        Self { inst, cycle: None, earlier: None, blockers: Rc::new([]) }
+        Self { inst, cycle: None, earlier: None, reloads: Vec::new(), blockers: Rc::new([]) }
     }
 }
 
@@ -302,28 +329,34 @@ impl Obstacle {
     ) -> Self {
         Self { reason, message: message.into(), place, notes: Vec::new() }
     }
+
+    pub(crate) fn missed() -> Self {
+        Self::new(
+            Reason::Missed,
+            "nothing is in the way, so LLVM gave up early or met it too late",
+            None,
+        )
+    }
+}
+
+impl Action {
+    pub(crate) fn of(host: &FunctionHost<'_, '_>, inst: Inst) -> Self {
+        let is_copy =
+            || matches!(host.intrinsic(inst), Some(Intrinsic::Memcpy | Intrinsic::Memmove));
+        match host.function()[inst].opcode() {
+            Opcode::Load => Self::Load,
+            Opcode::Store => Self::Store,
+            Opcode::Call if is_copy() => Self::Copy,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether it is a load or a store.
+    pub(crate) fn is_scalar(self) -> bool {
+        matches!(self, Self::Load | Self::Store)
+    }
 }
 
 pub(crate) fn quoted(name: Option<&str>, otherwise: &str) -> String {
     name.map_or_else(|| otherwise.into(), |name| format!("`{name}`"))
-}
-
-fn headline(action: Action, situation: Situation, subject: Option<&str>) -> String {
-    let verb = match action {
-        Action::Load => "loaded",
-        Action::Store => "stored",
-        Action::Other => return "this instruction touches memory".into(),
-    };
-    match situation {
-        Situation::Invariant => {
-            format!("{} is {verb} inside a loop", quoted(subject, "one address"))
-        }
-        Situation::Repeated => format!("{} is loaded again", quoted(subject, "a known value")),
-        Situation::Needed if action == Action::Store => {
-            format!("{} is stored", quoted(subject, "a value"))
-        }
-        Situation::Needed => {
-            format!("{} is loaded, with no earlier value to use", quoted(subject, "a value"))
-        }
-    }
 }

@@ -29,26 +29,39 @@
 mod address;
 mod analysis;
 mod assume;
+mod borrows;
 mod callees;
 mod causes;
+mod containers;
+mod copies;
 mod demangle;
 mod expressions;
 mod finding;
 mod frequency;
 mod inquiry;
+mod locals;
 mod loops;
 mod motion;
 mod names;
+mod numbering;
+mod outline;
+mod passes;
 mod positions;
+mod profile;
 mod remedies;
+mod shares;
 mod study;
 mod survey;
+mod vectorisation;
+mod vtables;
 
 pub use demangle::{demangle, short_name};
 pub use finding::{
     Action, Change, Finding, Heat, Loop, Note, Obstacle, Place, Reason, Remedy, Situation,
 };
 pub use inquiry::Inquiry;
-pub use positions::{Checksum, Frame, Positions, SourceFile};
+pub use positions::{Checksum, Frame, LoopHints, Positions, SourceFile};
+pub use profile::{Profile, ProfileError};
+pub use shares::Share;
 pub use study::{Explainer, Study};
-pub use survey::{Candidate, Group, Identity};
+pub use survey::{Group, Identity};

@@ -12,19 +12,10 @@ use memssa_llvm::{FunctionHost, Intrinsic, block_id, ir_block};
 use crate::address::object;
 use crate::finding::Heat;
 use crate::frequency::Frequencies;
-use crate::positions::Positions;
+use crate::positions::{LoopHints, Positions};
 
 /// The most instructions that are followed from an address to see whether it changes.
 const MAX_OPERATIONS: usize = 64;
-
-/// Whether an address is the same on every iteration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Variance {
-    Constant,
-    /// It would be, if this load were not in the loop.
-    Reloaded(Inst),
-    Changing,
-}
 
 /// What holds of one loop.
 pub(crate) struct LoopInfo {
@@ -35,7 +26,7 @@ pub(crate) struct LoopInfo {
     pub instructions: u32,
     /// The vectoriser has been through it and has left it without vectors.
     is_scalar_copy: bool,
-    is_kept_rolled: bool,
+    pub hints: LoopHints,
 }
 
 pub(crate) struct Loops<'s, 'a> {
@@ -75,8 +66,34 @@ impl<'s, 'a> Loops<'s, 'a> {
         self.flow.cycles().contains(cycle, block_id(self.function[inst].block()))
     }
 
+    pub fn is_innermost(&self, cycle: Cycle) -> bool {
+        let cycles = self.flow.cycles();
+        cycles.blocks(cycle).last().is_some_and(|&it| cycles.innermost(it) == Some(cycle))
+    }
+
+    /// Whether an iteration of `cycle` can go on to the next without `inst`.
+    pub fn may_skip(&self, cycle: Cycle, inst: Inst) -> bool {
+        let latch = self.info(cycle).latch;
+        inst != latch && !self.dominates(inst, latch)
+    }
+
+    pub fn insts(&self, cycle: Cycle) -> impl Iterator<Item = Inst> + Clone {
+        self.blocks(cycle).flat_map(|block| self.function.insts(block))
+    }
+
     pub fn blocks(&self, cycle: Cycle) -> impl Iterator<Item = Block> + Clone {
         self.flow.cycles().blocks(cycle).iter().copied().map(ir_block)
+    }
+
+    /// What the branches that may leave `cycle` test.
+    pub fn exit_conditions(&self, cycle: Cycle) -> impl Iterator<Item = Value> {
+        let (function, cycles) = (self.function, self.flow.cycles());
+        let leaves = move |&block: &Block| {
+            function.successors(block).any(|to| !cycles.contains(cycle, block_id(to)))
+        };
+        let ends = self.blocks(cycle).filter(leaves).filter_map(|block| function.terminator(block));
+        ends.filter(|&end| function.call(end).is_none())
+            .filter_map(|end| function.operands(end).first().copied())
     }
 
     /// The instructions that can run, each after those that dominate it.
@@ -97,22 +114,20 @@ impl<'s, 'a> Loops<'s, 'a> {
         if upper == lower { above < below } else { self.flow.dominators().dominates(upper, lower) }
     }
 
-    pub fn variance(&self, cycle: Cycle, address: Value) -> Variance {
-        if object(&self.host, address)
-            .as_inst()
-            .is_some_and(|it| self.starts_lifetime_in(cycle, it))
+    /// The loads in `cycle` that `value` is computed from, if it depends on nothing else there.
+    pub fn loads_behind(&self, cycle: Cycle, value: Value) -> Option<Vec<Inst>> {
+        if object(&self.host, value).as_inst().is_some_and(|it| self.starts_lifetime_in(cycle, it))
         {
-            return Variance::Changing;
+            return None;
         }
-        let (mut pending, mut verdict) = (vec![address], Variance::Constant);
+        let (mut pending, mut loads) = (vec![value], Vec::new());
         for _ in 0..MAX_OPERATIONS {
-            let Some(value) = pending.pop() else { return verdict };
+            let Some(value) = pending.pop() else { return Some(loads) };
             let Some(inst) = value.as_inst().filter(|&it| self.contains(cycle, it)) else {
                 continue;
             };
             match self.function[inst].opcode() {
-                Opcode::Load if verdict == Variance::Constant => verdict = Variance::Reloaded(inst),
-                Opcode::Load => {}
+                Opcode::Load => loads.push(inst),
                 Opcode::Phi | Opcode::Alloca | Opcode::LandingPad => break,
                 _ if self.function.call(inst).is_some() => break,
                 _ if self.function.address(inst).is_some() => break,
@@ -120,7 +135,7 @@ impl<'s, 'a> Loops<'s, 'a> {
             }
             pending.extend(self.function.operands(inst));
         }
-        Variance::Changing
+        None
     }
 
     /// Whether `inst` is the slot of a variable that each iteration has anew.
@@ -144,17 +159,21 @@ impl<'s, 'a> Loops<'s, 'a> {
         &self.infos().by_cycle[&cycle]
     }
 
+    /// All of the heat but whether the access blocks vectorisation.
     pub fn heat(&self, cycle: Cycle, inst: Inst) -> Heat {
         let (info, block) = (self.info(cycle), self.function[inst].block());
         let frequencies = self
             .frequencies
             .get_or_init(|| Frequencies::new(self.host.module(), self.function, &self.flow));
-        // Unrolling marks its remainder alone, and a flag or a pragma marks every copy.
-        let is_remainder = info.is_kept_rolled && self.infos().unrolled.contains(&info.start);
+        // Unrolling may leave its remainder with no start of its own.
+        let (hints, unrolled) = (info.hints, &self.infos().unrolled);
+        let is_remainder = hints.is_kept_rolled
+            && (unrolled.contains(&info.start) || hints.start.is_none() && !unrolled.is_empty());
         Heat {
             main_loop: !info.is_scalar_copy && !is_remainder,
             count: frequencies.count(block),
             likely: frequencies.is_likely(block),
+            blocks_vectorisation: false,
             depth: self.flow.cycles().depth(cycle) + 1,
             instructions: Reverse(info.instructions),
         }
@@ -176,7 +195,8 @@ impl<'s, 'a> Loops<'s, 'a> {
                 Some((cycle, self.describe(cycle, size)?))
             };
             let by_cycle: HashMap<_, _> = cycles.all().filter_map(describe).collect();
-            let unrolled = by_cycle.values().filter(|it| !it.is_kept_rolled).map(|it| it.start);
+            let unrolled =
+                by_cycle.values().filter(|it| !it.hints.is_kept_rolled).map(|it| it.start);
             LoopInfos { unrolled: unrolled.collect(), by_cycle }
         })
     }
@@ -187,28 +207,26 @@ impl<'s, 'a> Loops<'s, 'a> {
             cycles.entries(cycle).iter().flat_map(|&it| self.flow.graph().predecessors(it));
         let latches = sources.filter(|&&source| cycles.contains(cycle, source));
         let latches = latches.filter_map(|&source| function.terminator(ir_block(source)));
-        let hints = |latch| function.attachment(latch, MetadataKind::Loop);
-        let location = |latch| function.attachment(latch, MetadataKind::Dbg);
-        let latch = latches.max_by_key(|&it| (hints(it).is_some(), location(it).is_some()))?;
-
-        let operands = hints(latch).and_then(|it| module.node(it)).unwrap_or_default().operands;
-        let nodes = operands.iter().skip(1).filter_map(|it| it.as_node());
-        let nodes: Vec<_> = nodes.filter_map(|node| module.node(node)).collect();
-        let has = |hint: &[u8]| {
-            nodes.iter().any(|it| it.operand(0).as_string().is_some_and(|it| *it.bytes() == *hint))
+        let positions = Positions::new(module);
+        let describe = |latch| {
+            let hints = positions.loop_hints(function, latch);
+            (latch, hints, hints.start.or(function.attachment(latch, MetadataKind::Dbg)))
         };
-        let start = Positions::new(module).loop_start(function, latch);
-        let mut insts = self.blocks(cycle).flat_map(|block| function.insts(block));
+        // Loops that share a header are one here, and go by the outermost in the source.
+        let (latch, hints, start) = latches.map(describe).min_by_key(|&(_, hints, start)| {
+            let frames = positions.frames(start);
+            (
+                hints.start.is_none(),
+                frames.is_empty(),
+                frames.len(),
+                frames.first().map(|it| it.line),
+            )
+        })?;
         let is_vector = |inst: Inst| {
             let mut types = function.operands(inst).iter().map(|&it| function.type_of(module, it));
             types.any(|ty| matches!(module.types().kind(ty), TypeKind::Vector { .. }))
         };
-        Some(LoopInfo {
-            latch,
-            start: start.or(location(latch)),
-            instructions,
-            is_scalar_copy: has(b"llvm.loop.isvectorized") && !insts.any(is_vector),
-            is_kept_rolled: has(b"llvm.loop.unroll.disable"),
-        })
+        let is_scalar_copy = hints.is_vectorised && !self.insts(cycle).any(is_vector);
+        Some(LoopInfo { latch, start, instructions, hints, is_scalar_copy })
     }
 }

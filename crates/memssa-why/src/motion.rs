@@ -92,8 +92,7 @@ impl Inquiry<'_, '_, '_> {
 
     fn calls_that_may_not_return(&self, cycle: Cycle) -> Calls {
         let find = || {
-            let body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
-            let calls = body.filter(|&inst| self.function.call(inst).is_some());
+            let calls = self.loops.insts(cycle).filter(|&inst| self.function.call(inst).is_some());
             let unwinds = |call| !self.host.call_flags(call).contains(FnFlags::NOUNWIND);
             calls
                 .filter(|&call| Effects::of(&self.host, inst_id(call)).control.may_leave())
@@ -108,7 +107,7 @@ impl Inquiry<'_, '_, '_> {
         let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
         let find = || {
             let (order, must_execute) = self.speculation_barriers.must_execute.get_or_init(|| {
-                let finite = Flow::new(&FiniteLoops(flow));
+                let finite = Flow::new(&FiniteLoops::new(flow));
                 let order = BlockOrder::new(&finite);
                 let must_execute = MustExecute::new(&finite, &order, |_| true);
                 (order, must_execute)
@@ -137,23 +136,39 @@ impl Inquiry<'_, '_, '_> {
 ///
 /// LLVM hoists a load from behind an inner loop without proof that this loop ends. [`MustExecute`]
 /// gives the same answer on this graph.
-struct FiniteLoops<'f>(&'f Flow);
+struct FiniteLoops<'f> {
+    flow: &'f Flow,
+    exits: HashMap<Cycle, BTreeSet<Block>>,
+}
+
+impl<'f> FiniteLoops<'f> {
+    /// An edge counts for the innermost and the outermost loop that it leaves, which keeps the
+    /// graph small. Those in between reach it through the innermost.
+    fn new(flow: &'f Flow) -> Self {
+        let (graph, cycles) = (flow.graph(), flow.cycles());
+        let mut exits: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for (from, inner) in graph.blocks().filter_map(|it| Some((it, cycles.innermost(it)?))) {
+            for &to in graph.successors(from).iter().filter(|&&to| !cycles.contains(inner, to)) {
+                for cycle in [inner, cycles.climb(inner, |it| !cycles.contains(it, to))] {
+                    exits.entry(cycle).or_default().insert(to);
+                }
+            }
+        }
+        Self { flow, exits }
+    }
+}
 
 impl Host for FiniteLoops<'_> {
     fn blocks(&self) -> impl Iterator<Item = Block> {
-        self.0.graph().blocks()
+        self.flow.graph().blocks()
     }
 
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        let (graph, cycles) = (self.0.graph(), self.0.cycles());
-        graph.successors(block).iter().flat_map(move |&to| {
+        let cycles = self.flow.cycles();
+        self.flow.graph().successors(block).iter().flat_map(move |&to| {
             let closed = cycles.entered_at(to).filter(|&cycle| cycles.contains(cycle, block));
-            let exits = closed.into_iter().flat_map(|cycle| {
-                let targets = cycles.blocks(cycle).iter().flat_map(|&it| graph.successors(it));
-                targets.copied().filter(move |&it| !cycles.contains(cycle, it))
-            });
-            let exits: BTreeSet<_> = exits.collect();
-            exits.is_empty().then_some(to).into_iter().chain(exits)
+            let exits = closed.and_then(|cycle| self.exits.get(&cycle));
+            exits.is_none().then_some(to).into_iter().chain(exits.into_iter().flatten().copied())
         })
     }
 

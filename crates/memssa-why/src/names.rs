@@ -1,4 +1,4 @@
-//! Source expressions for addresses, such as `s->items[…].len`, from full debug information.
+//! Source expressions for addresses, such as `s->items[i].len`, from full debug information.
 
 use hashbrown::HashMap;
 use memssa::offset_steps;
@@ -7,19 +7,31 @@ use memssa_llvm::FunctionHost;
 
 use crate::address::Address;
 use crate::demangle::demangle;
-use crate::expressions::{Expression, Reach, Types};
+use crate::expressions::{Expression, Form, Reach, Types};
 use crate::finding::Place;
 use crate::positions::{Positions, text};
 
 /// The most pointers that one expression goes through.
 const MAX_LOADS: u8 = 4;
+/// The most inputs of a phi that are compared.
+const MAX_INPUTS: usize = 8;
+/// The most variables that are kept for one value. Each inlined call adds its parameters.
+const MAX_VARIABLES: usize = 64;
+
+/// What a value is to a variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Value,
+    Address,
+    /// So many bytes at this offset of it.
+    Fragment(i64, i64),
+}
 
 pub(crate) struct Names<'h, 's, 'a> {
     host: FunctionHost<'s, 'a>,
     positions: &'h Positions<'s, 'a>,
-    /// The variables that each value is, or is the address of.
-    variables: HashMap<Value, Vec<(Node, bool)>>,
-    types: Types<'h, 's, 'a>,
+    variables: HashMap<Value, Vec<(Node, Role)>>,
+    pub types: Types<'h, 's, 'a>,
 }
 
 impl<'h, 's, 'a> Names<'h, 's, 'a> {
@@ -34,19 +46,23 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             let is_object = matches!(record.kind, DebugKind::Declare | DebugKind::Assign);
             let value =
                 if record.kind == DebugKind::Assign { record.address } else { record.value };
-            let Some((value, variable)) = value.zip(record.variable) else { continue };
-            if !value.is_local() || !module.types().is_pointer(function.type_of(module, value)) {
+            let Some((value, variable)) = value.zip(record.variable).filter(|it| it.0.is_local())
+            else {
                 continue;
-            }
+            };
             let operations = record.expression.and_then(|it| module.node(it)).unwrap_or_default();
-            let is_object = match operations.operands[..] {
-                [] => is_object,
-                [Metadata::Words(b"DW_OP_deref")] if !is_object => true,
+            let bytes = |bits: Metadata<'_>| bits.as_int(module).unwrap_or(0) / 8;
+            let role = match (&operations.operands[..], is_object) {
+                ([], true) | ([Metadata::Words(b"DW_OP_deref")], false) => Role::Address,
+                ([], false) => Role::Value,
+                (&[Metadata::Words(b"DW_OP_LLVM_fragment"), offset, size], false) => {
+                    Role::Fragment(bytes(offset), bytes(size))
+                }
                 _ => continue,
             };
             let known = variables.entry(value).or_default();
-            if !known.contains(&(variable, is_object)) {
-                known.push((variable, is_object));
+            if known.len() < MAX_VARIABLES && !known.contains(&(variable, role)) {
+                known.push((variable, role));
             }
         }
         Self {
@@ -66,17 +82,30 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
     }
 
     /// What the load or store `inst` touches, in the words of the code at `place`.
-    pub fn subject(&self, inst: Inst, place: &Place) -> Option<String> {
-        self.accessed(inst, place, MAX_LOADS).map(Expression::into_text)
+    pub fn subject(&self, inst: Inst, place: &Place) -> Option<Expression> {
+        self.accessed(inst, place, MAX_LOADS)
+    }
+
+    /// The `size` bytes at `pointer`.
+    pub fn bytes(&self, pointer: Value, size: u64, place: &Place) -> Option<Expression> {
+        self.pointee(pointer, size as i64, place, MAX_LOADS)
+    }
+
+    /// Whether debug information names any variable.
+    pub fn has_variables(&self) -> bool {
+        !self.variables.is_empty()
     }
 
     /// The name of the variable that is `pointer` or lies at it, or of where it was loaded from.
-    pub fn pointer(&self, pointer: Value, place: &Place) -> Option<String> {
+    pub fn pointer(&self, pointer: Value, place: &Place) -> Option<Expression> {
         let object = self.variables(pointer, place).map(|it| it.1).find(|it| it.is_object);
         let named = object
             .or_else(|| self.variable(pointer, place))
             .or_else(|| self.source(pointer, place, MAX_LOADS));
-        named.map(Expression::into_text)
+        named.map(|it| match it.form {
+            Form::Of(text, _) => Expression { text, ..Expression::default() },
+            _ => it,
+        })
     }
 
     /// The name of a parameter of the function itself.
@@ -91,11 +120,11 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
 
     fn own_variable(&self, parameter: Value) -> Option<(String, bool)> {
         let own = self.module().attachment(self.function().global(), MetadataKind::Dbg)?;
-        self.variables.get(&parameter)?.iter().find_map(|&(variable, is_object)| {
+        self.variables.get(&parameter)?.iter().find_map(|&(variable, role)| {
             let data = self.positions.node(Some(variable))?;
             let is_own =
                 data.field("scope") == Metadata::Node(own) && data.field("arg") != Metadata::Null;
-            Some((text(&data, "name").filter(|_| is_own)?, is_object))
+            Some((text(&data, "name").filter(|_| is_own)?, role == Role::Address))
         })
     }
 
@@ -106,14 +135,18 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
         value: Value,
         place: &Place,
     ) -> impl Iterator<Item = (Option<usize>, Expression)> {
-        self.variables.get(&value).into_iter().flatten().filter_map(|&(variable, is_object)| {
+        self.variables.get(&value).into_iter().flatten().filter_map(|&(variable, role)| {
             let data = self.positions.node(Some(variable))?;
             let scope = self.positions.scope(data.field("scope").as_node()?)?;
             let is_near = place.frame().is_none_or(|it| scope.file.distance <= it.file.distance);
             let text = text(&data, "name").filter(|name| is_near && !name.starts_with("__"))?;
             let rank =
                 place.frames[place.lead..].iter().position(|it| it.subprogram == scope.subprogram);
-            Some((rank, Expression { text, ty: data.field("type").as_node(), is_object }))
+            let (ty, is_object) = (data.field("type").as_node(), role != Role::Value);
+            let whole = Expression { text, ty, is_object, form: Form::Plain };
+            let Role::Fragment(offset, size) = role else { return Some((rank, whole)) };
+            let part = self.types.part(whole, Reach { offset, indices: Vec::new() }, size);
+            Some((rank, part.filter(|part| part.form != Form::Private)?))
         })
     }
 
@@ -131,17 +164,47 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             let variable = field(self.module().attachment(global, MetadataKind::Dbg), "var");
             let written = variable.and_then(|it| text(&self.module().node(it)?, "name"));
             let text = written.unwrap_or_else(|| demangle(self.module()[global].name.bytes()));
-            return Some(Expression { text, ty: field(variable, "type"), is_object: true });
+            return Some(Expression {
+                text,
+                ty: field(variable, "type"),
+                is_object: true,
+                form: Form::Plain,
+            });
         }
         let load = pointer.as_inst().filter(|&it| self.function()[it].opcode() == Opcode::Load);
         let loaded = load.filter(|_| loads > 0).and_then(|it| self.accessed(it, place, loads - 1));
+        let loaded = loaded.or_else(|| self.merged(pointer.as_inst()?, place, loads));
         loaded.or_else(|| self.variables(pointer, place).next().map(|it| it.1))
+    }
+
+    /// The expression that all the few inputs of a phi are loaded from, if they agree.
+    fn merged(&self, phi: Inst, place: &Place, loads: u8) -> Option<Expression> {
+        let function = self.function();
+        if function[phi].opcode() != Opcode::Phi
+            || function.incoming(phi).len() > MAX_INPUTS
+            || loads < MAX_LOADS
+        {
+            return None;
+        }
+        let inputs = function.incoming(phi).filter(|input| input.0 != phi.into());
+        let mut sources = inputs.map(|(input, _)| self.source(input, place, loads - 1));
+        let first = sources.next()??;
+        sources.all(|other| other.is_some_and(|it| it.text == first.text)).then_some(first)
     }
 
     fn accessed(&self, inst: Inst, place: &Place, loads: u8) -> Option<Expression> {
         let size = Address::of(&self.host, inst)?.size? as i64;
-        let (mut pointer, mut reach) = (self.function().address(inst)?, Reach::default());
-        let mut indirect = None;
+        self.pointee(self.function().address(inst)?, size, place, loads)
+    }
+
+    fn pointee(
+        &self,
+        mut pointer: Value,
+        size: i64,
+        place: &Place,
+        loads: u8,
+    ) -> Option<Expression> {
+        let (mut reach, mut indirect) = (Reach::default(), None);
         let mut steps = offset_steps(&self.host, self.host.id(pointer));
         loop {
             let variable = self.variable(pointer, place);
@@ -153,9 +216,24 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             }
             let Some((_, step)) = steps.next() else { break };
             reach.offset = reach.offset.wrapping_add(step.bytes);
-            reach.strides.extend(step.terms.iter().map(|term| term.scale));
+            let name = |index| self.index(self.host.ir_value(index), place, loads);
+            reach.indices.extend(step.terms.iter().map(|term| (term.scale, name(term.index))));
             pointer = self.host.ir_value(step.base);
         }
         indirect.or_else(|| self.types.part(self.source(pointer, place, loads)?, reach, size))
+    }
+
+    /// The variable that an index is, or the field that it was loaded from.
+    fn index(&self, index: Value, place: &Place, loads: u8) -> Option<String> {
+        let function = self.function();
+        let is_cast = |&inst: &Inst| {
+            matches!(function[inst].opcode(), Opcode::ZExt | Opcode::SExt | Opcode::Freeze)
+        };
+        let narrow = index.as_inst().filter(is_cast).map_or(index, |it| function.operands(it)[0]);
+        let variable = self.variable(index, place).or_else(|| self.variable(narrow, place));
+        let load =
+            narrow.as_inst().filter(|&it| loads > 0 && function[it].opcode() == Opcode::Load);
+        let found = variable.or_else(|| self.accessed(load?, place, 0));
+        found.filter(|it| it.form != Form::Private).map(|it| it.text)
     }
 }

@@ -92,6 +92,19 @@ impl Hash for Frame {
     }
 }
 
+/// The notes on a loop.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoopHints {
+    /// The location at which it starts.
+    pub start: Option<Node>,
+    /// The vectoriser has made it, as the vector loop or as the scalar one beside that.
+    pub is_vectorised: bool,
+    /// A pragma says how to vectorise it, or not to.
+    pub has_vector_width: bool,
+    /// It is not to be unrolled. Unrolling marks its remainder so, and a flag or a pragma every copy.
+    pub is_kept_rolled: bool,
+}
+
 /// The index of the innermost frame among those nearest to the user.
 pub(crate) fn lead(frames: &[Frame]) -> usize {
     (0..frames.len()).min_by_key(|&index| frames[index].file.distance).unwrap_or(0)
@@ -150,11 +163,22 @@ impl<'m, 'a> Positions<'m, 'a> {
         Some(Frame { line, column: self.number(data, "column"), ..scope })
     }
 
-    /// The location at which a loop starts, if the hints on its `latch` give one.
-    pub fn loop_start(&self, function: &Function, latch: Inst) -> Option<Node> {
-        let hints = self.module.node(function.attachment(latch, MetadataKind::Loop)?)?;
-        let mut nodes = hints.operands.iter().skip(1).filter_map(|it| it.as_node());
-        nodes.find(|&node| self.module.node(node).is_some_and(|it| it.kind == "DILocation"))
+    /// What the compiler has noted on the `latch` of a loop.
+    pub fn loop_hints(&self, function: &Function, latch: Inst) -> LoopHints {
+        let list =
+            function.attachment(latch, MetadataKind::Loop).and_then(|it| self.module.node(it));
+        let mut hints = LoopHints::default();
+        for node in list.unwrap_or_default().operands.iter().skip(1).filter_map(|it| it.as_node()) {
+            let data = self.module.node(node).unwrap_or_default();
+            match data.operand(0).as_string().map(|name| name.to_text()).as_deref() {
+                _ if data.kind == "DILocation" => hints.start = hints.start.or(Some(node)),
+                Some("llvm.loop.isvectorized") => hints.is_vectorised = true,
+                Some("llvm.loop.vectorize.width") => hints.has_vector_width = true,
+                Some("llvm.loop.unroll.disable") => hints.is_kept_rolled = true,
+                _ => {}
+            }
+        }
+        hints
     }
 
     /// A frame in `scope`, with no line.

@@ -1,55 +1,92 @@
 //! Changes to the source that would remove an access.
 //!
 //! A promise is offered only if the function, described as though it had been made, has nothing
-//! left in the way by LLVM's rules, and the motion is safe. A local copy does the compiler's work
-//! by hand, so it is offered if the motion is safe and nothing is known to touch the bytes.
+//! left in the way by LLVM's rules, and the motion is safe.
 
 use hashbrown::HashSet;
 use memssa::Cause;
 use memssa::flow::Cycle;
 use memssa_ir::{Arg, Global, Inst, Name, Opcode, Value};
 
-use crate::address::{Address, object};
+use crate::address::object;
 use crate::analysis::Blocker;
 use crate::assume::Promises;
 use crate::callees::Evidence;
-use crate::finding::{Action, Change, Place, Remedy};
-use crate::inquiry::{Case, Inquiry, quoted};
+use crate::finding::{Action, Change, Finding, Remedy};
+use crate::inquiry::{Case, Inquiry};
 
-/// Nobody can check a promise about more instructions than this.
-const MAX_BLOCKERS: usize = 32;
-/// Nor wants to change more declarations than this for one access.
+/// Nobody can check a promise about more places in the source than this.
+const MAX_PLACES: usize = 32;
+/// Unrolling and macros make many instructions of one place, but no more than this are looked at.
+pub(crate) const MAX_BLOCKERS: usize = 512;
+/// Nobody wants to change more declarations than this for one access.
 const MAX_CHANGES: usize = 3;
 /// How the names of intrinsics and of C++'s `operator new` start. Nobody can declare them pure.
 const NEVER_PURE: [&[u8]; 3] = [b"llvm.", b"_Znw", b"_Zna"];
 
 impl Inquiry<'_, '_, '_> {
-    pub(crate) fn remedies(&self, case: &Case, at: &Place, subject: Option<&str>) -> Vec<Remedy> {
+    /// Gives `finding` the remedies for `case`.
+    pub(crate) fn remedy(&self, case: &Case, finding: &mut Finding) {
+        if case.cycle.is_none() && case.earlier.is_none() {
+            return;
+        }
+        let by_our_passes = self.is_clear_by_our_rules(case).then(|| self.by_our_passes(case.inst));
         // A load of what its loop stores goes when that store does.
-        let same = case.blockers.iter().find(|it| self.is_same_access(case.inst, it.inst));
-        let of_store = case.cycle.zip(same).map(|(cycle, same)| self.case_in(cycle, same.inst));
+        let store = case.cycle.and_then(|cycle| Some((cycle, self.store_in(cycle, case.inst)?)));
+        let of_store = store.map(|(cycle, store)| self.case_in(cycle, store));
         let case = of_store.as_ref().unwrap_or(case);
-        let has_goal = case.cycle.is_some() || case.earlier.is_some();
-        if !has_goal || case.blockers.is_empty() || case.blockers.len() > MAX_BLOCKERS {
-            return Vec::new();
+        let is_open = self.could_be_promised(case, &[]);
+        if is_open {
+            finding.remedies = self.promises(case).iter().map(|it| self.promise(it)).collect();
         }
-        let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
-        let is_settled = |blocker: &Blocker| {
-            // A pointer that may be a copy of ours is likely to be meant as one.
-            let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierIteration(_))
-                && !self.is_opaque_call(blocker.inst)
-                && base(blocker.inst) != base(case.inst);
-            is_copy
-                || self.overlap(case.inst, blocker.inst)
-                || self.barrier(case.inst, blocker).is_some()
-                || self.trail(case.inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
+        if !self.loads_vtable(case.inst) {
+            self.by_hand(case, finding);
+        } else if is_open {
+            finding.remedies.extend(self.devirtualisations(case, &finding.place));
+        }
+        finding.remedies.extend(by_our_passes.flatten());
+    }
+
+    /// Whether it may be true that nothing in the way touches the bytes or changes their address,
+    /// apart from the `excused` calls.
+    pub(crate) fn could_be_promised(&self, case: &Case, excused: &[Inst]) -> bool {
+        let is_clear = |case: &Case| {
+            let mut blockers = case.blockers.iter().filter(|it| !excused.contains(&it.inst));
+            let line = |it: &Blocker| self.place(it.inst).line_identity();
+            let lines = || blockers.clone().map(line).collect::<HashSet<_>>().len();
+            case.blockers.len() <= MAX_BLOCKERS
+                && (case.blockers.len() <= MAX_PLACES || lines() <= MAX_PLACES)
+                && !blockers.any(|blocker| self.is_settled(case.inst, blocker))
+                && !self.is_only_exit_test(case)
         };
-        let exit_test = case.cycle.and_then(|cycle| Some((cycle, self.only_exit_test(cycle)?)));
-        let is_exit_test = exit_test.is_some_and(|(_, load)| self.is_same_access(case.inst, load));
-        if case.blockers.iter().any(is_settled) || is_exit_test {
-            return Vec::new();
-        }
+        is_clear(case) && self.reload_cases(case).all(|it| is_clear(&it))
+    }
+
+    /// The cases of the loads that the address of `case` comes from.
+    pub(crate) fn reload_cases(&self, case: &Case) -> impl Iterator<Item = Case> {
+        case.reloads.iter().filter_map(|&load| Some(self.case_in(case.cycle?, load)))
+    }
+
+    /// Whether `blocker` is known to touch the bytes of `inst`, or is there to keep them in place.
+    fn is_settled(&self, inst: Inst, blocker: &Blocker) -> bool {
+        let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
+        // A pointer that may be a copy of ours is likely to be meant as one.
+        let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierIteration(_))
+            && !self.is_opaque_call(blocker.inst)
+            && base(blocker.inst) != base(inst);
+        is_copy
+            || self.overlap(inst, blocker.inst)
+            || self.barrier(inst, blocker).is_some()
+            || self.trail(inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
+    }
+
+    /// The smallest sets of promises that let LLVM remove the access.
+    fn promises(&self, case: &Case) -> Vec<Promises> {
         let mut confirmed: Vec<Promises> = Vec::new();
+        if case.blockers.is_empty() || !case.reloads.is_empty() {
+            return confirmed;
+        }
+        let exit_test = case.cycle.and_then(|cycle| Some((cycle, self.only_exit_test(cycle)?)));
         for promises in self.proposals(case) {
             let can_end =
                 |(cycle, load)| !self.assuming(&promises).writes_in(cycle, load).is_empty();
@@ -60,8 +97,13 @@ impl Inquiry<'_, '_, '_> {
                 confirmed.push(promises);
             }
         }
-        let promised = confirmed.iter().map(|promises| self.promise(promises));
-        promised.chain(self.local_copy(case, at, subject)).collect()
+        confirmed
+    }
+
+    fn is_only_exit_test(&self, case: &Case) -> bool {
+        let cycle = case.cycle.filter(|_| self.action(case.inst) == Action::Load);
+        let test = cycle.and_then(|cycle| self.only_exit_test(cycle));
+        test.is_some_and(|load| self.is_same_access(case.inst, load))
     }
 
     /// The load whose value must change for `cycle` to end. No true promise rules that change out.
@@ -70,15 +112,17 @@ impl Inquiry<'_, '_, '_> {
     /// while (list->size) drop(list->items[0]);
     /// ```
     fn only_exit_test(&self, cycle: Cycle) -> Option<Inst> {
+        *self
+            .exit_tests
+            .borrow_mut()
+            .entry(cycle)
+            .or_insert_with(|| self.find_only_exit_test(cycle))
+    }
+
+    fn find_only_exit_test(&self, cycle: Cycle) -> Option<Inst> {
         let function = self.function;
-        let ends = self.loops.blocks(cycle).filter_map(|block| function.terminator(block));
-        let leaves = |&end: &Inst| {
-            let mut firsts =
-                function.successors(function[end].block()).filter_map(|it| function.first_inst(it));
-            function.call(end).is_none() && firsts.any(|first| !self.loops.contains(cycle, first))
-        };
-        let conditions = ends.filter(leaves).filter_map(|end| function.operands(end).first());
-        let (mut pending, mut seen): (Vec<_>, _) = (conditions.copied().collect(), HashSet::new());
+        let (mut pending, mut seen): (Vec<_>, _) =
+            (self.loops.exit_conditions(cycle).collect(), HashSet::new());
         let mut tested = None;
         while let Some(value) = pending.pop() {
             let inside =
@@ -94,23 +138,6 @@ impl Inquiry<'_, '_, '_> {
             }
         }
         tested
-    }
-
-    /// Whether `load` gets the table in which a call looks up a method of the same object.
-    fn loads_vtable(&self, load: Inst) -> bool {
-        let function = self.function;
-        let users = |value: Inst| function.uses(value.into()).map(|it| it.user);
-        let slots = users(load).filter(|&it| function[it].opcode() == Opcode::GetElementPtr);
-        let methods =
-            slots.chain([load]).flat_map(users).filter(|&it| function[it].opcode() == Opcode::Load);
-        let is_virtual = |method: Inst| {
-            users(method).filter_map(|it| function.call(it)).any(|call| {
-                call.callee() == method.into()
-                    && call.args().iter().any(|&it| Some(it) == function.address(load))
-            })
-        };
-        let is_cpp = self.host.module()[function.global()].name.bytes().starts_with(b"_Z");
-        is_cpp && !self.is_rust() && methods.into_iter().any(is_virtual)
     }
 
     /// The sets of promises that are worth trying, smallest first.
@@ -189,50 +216,6 @@ impl Inquiry<'_, '_, '_> {
         let (changes, advice, promise): (_, Vec<_>, Vec<_>) = exclusive.chain(pure).collect();
         Remedy { changes, advice: advice.join(", and "), promise: promise.join(", and ") }
     }
-
-    fn local_copy(&self, case: &Case, at: &Place, subject: Option<&str>) -> Option<Remedy> {
-        let is_safe = self.speculation_barrier(case, &Promises::default()).is_none();
-        let name = quoted(subject, "the value");
-        let (change, advice, promise) = match (case.cycle, self.action(case.inst)) {
-            (Some(_), Action::Load) if is_in_vector(at) && (is_safe || self.is_in_live_object(case)) => (
-                Change::Reborrow,
-                "reborrow the vector as a slice before the loop, as in `let items = &mut vector[..]`".into(),
-                "the loop does not resize or replace the vector, which the borrow checker will verify".into(),
-            ),
-                        _ if !is_safe || self.loads_vtable(case.inst) => return None,
-            (Some(_), Action::Load) => (
-                Change::LocalCopy,
-                format!("copy {name} into a local variable before the loop"),
-                format!("nothing in the loop changes {name}"),
-            ),
-            (Some(_), _) => (
-                Change::LocalCopy,
-                format!("keep {name} in a local variable, and store it after the loop"),
-                format!("nothing else in the loop reads or changes {name}"),
-            ),
-            (None, _) => (
-                Change::LocalCopy,
-                format!("keep {name} in a local variable from the earlier access on"),
-                format!("nothing between the two changes {name}"),
-            ),
-        };
-        Some(Remedy { changes: vec![change], advice, promise })
-    }
-
-    /// Whether a neighbouring field is certain to be read. A vector is valid as a whole.
-    fn is_in_live_object(&self, case: &Case) -> bool {
-        const VECTOR_BYTES: u64 = 24;
-        let (Some(cycle), Some(own)) = (case.cycle, self.address(case.inst)) else {
-            return false;
-        };
-        let is_neighbour =
-            |it: Address| it.base == own.base && it.offset.abs_diff(own.offset) < VECTOR_BYTES;
-        let mut body = self.loops.blocks(cycle).flat_map(|block| self.function.insts(block));
-        body.any(|other| {
-            self.address(other).is_some_and(is_neighbour)
-                && self.skipping_branch(cycle, other).is_none()
-        })
-    }
 }
 
 impl Promises {
@@ -240,15 +223,6 @@ impl Promises {
         other.exclusive.iter().all(|it| self.exclusive.contains(it))
             && other.pure.iter().all(|it| self.pure.contains(it))
     }
-}
-
-/// Whether the access is Rust's `Vec` looking at its own pointer or length in order to be a slice.
-fn is_in_vector(place: &Place) -> bool {
-    place.frames[..place.lead].last().is_some_and(|frame| {
-        let mut words = frame.function.split(|it: char| !it.is_alphanumeric() && it != '_');
-        frame.file.path.ends_with("alloc/src/vec/mod.rs")
-            && words.any(|it| matches!(it, "index" | "index_mut" | "deref" | "deref_mut" | "len"))
-    })
 }
 
 fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -1,25 +1,33 @@
 //! What the inquiries into one module share.
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::cell::{OnceCell, RefCell};
+use std::sync::{Arc, OnceLock};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use memssa_ir::{FnFlags, Function, Global, Inst, MetadataKind, Module, Node, Opcode};
 use memssa_llvm::{Context, Rules};
+use memssa_passes::Effort;
 
 use crate::callees::Callees;
 use crate::demangle::{demangle, short_name};
-use crate::finding::Place;
+use crate::finding::{Action, Place};
 use crate::inquiry::Inquiry;
 use crate::positions::{Frame, Positions, lead};
+use crate::profile::Profile;
+
+/// How many characters of an instruction a place quotes. Each case of a `switch` may quote it.
+const MAX_QUOTED: usize = 240;
 
 /// A module under LLVM's rules and under ours. Threads can share one.
 pub struct Study<'c, 'a> {
     pub(crate) ours: &'c Context<'c, 'a>,
     pub(crate) llvm: Context<'c, 'a>,
+    pub(crate) profile: Option<&'c Profile>,
+    /// The type information of the classes that others derive from.
+    pub(crate) base_classes: OnceLock<HashSet<Global>>,
     /// The compiler names itself as rustc.
     pub(crate) is_rust: bool,
-    functions: &'c [Function],
+    pub(crate) functions: &'c [Function],
     /// By global.
     bodies: Vec<Option<&'c Function>>,
 }
@@ -30,7 +38,15 @@ impl<'c, 'a> Study<'c, 'a> {
         let mut bodies = vec![None; context.module().globals().len()];
         functions.iter().for_each(|function| bodies[function.global().index()] = Some(function));
         let llvm = Context::new(context.module(), context.rules() & Rules::LLVM);
-        Self { ours: context, llvm, is_rust: is_from_rustc(context.module()), functions, bodies }
+        let (profile, base_classes) = Default::default();
+        let is_rust = is_from_rustc(context.module());
+        Self { ours: context, llvm, profile, base_classes, is_rust, functions, bodies }
+    }
+
+    /// The same, giving each finding its share of `profile` if there is one.
+    #[must_use]
+    pub fn with_profile(self, profile: Option<&'c Profile>) -> Self {
+        Self { profile, ..self }
     }
 
     /// An explainer for one thread.
@@ -39,6 +55,7 @@ impl<'c, 'a> Study<'c, 'a> {
             study: self,
             positions: Positions::new(self.module()),
             callees: Callees::default(),
+            for_passes: OnceCell::new(),
             names: RefCell::default(),
             places: RefCell::default(),
         }
@@ -84,6 +101,8 @@ pub struct Explainer<'s, 'a> {
     pub(crate) study: &'s Study<'s, 'a>,
     pub(crate) positions: Positions<'s, 'a>,
     pub(crate) callees: Callees<'s, 'a>,
+    /// How our passes are run on the module.
+    pub(crate) for_passes: OnceCell<(Context<'s, 'a>, Effort)>,
     names: RefCell<HashMap<Global, [Arc<str>; 2]>>,
     places: RefCell<HashMap<(Global, Inst), Arc<Place>>>,
 }
@@ -94,6 +113,15 @@ impl<'s, 'a> Explainer<'s, 'a> {
         self.places.borrow_mut().clear();
         self.callees.trim();
         Inquiry::new(self, function)
+    }
+
+    /// The instructions that can be explained: loads, stores and copies.
+    pub fn accesses(
+        &self,
+        function: &'s Function,
+    ) -> impl Iterator<Item = Inst> + Clone + use<'s, 'a> {
+        let host = self.study.llvm.host(function);
+        function.all_insts().filter(move |&inst| Action::of(&host, inst) != Action::Other)
     }
 
     /// The inlining chain of `inst`, innermost first.
@@ -115,9 +143,13 @@ impl<'s, 'a> Explainer<'s, 'a> {
 
     pub(crate) fn place_at(&self, function: &Function, inst: Inst, at: Option<Node>) -> Arc<Place> {
         let frames = self.positions.frames(at);
+        let mut instruction = self.text(function, inst);
+        if let Some((end, _)) = instruction.char_indices().nth(MAX_QUOTED) {
+            instruction = format!("{}…", &instruction[..end]);
+        }
         Arc::new(Place {
             function: self.names(function.global())[0].clone(),
-            instruction: self.text(function, inst),
+            instruction,
             lead: lead(&frames),
             frames,
             handle: (function.global(), inst),

@@ -10,6 +10,8 @@ mod verify;
 mod view;
 mod why;
 
+pub use self::why::wrap_rustc;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print each function with its defs, uses and phis, in LLVM's format

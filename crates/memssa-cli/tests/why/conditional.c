@@ -5,3 +5,6 @@ long clamp(const int *values, const int *penalty, int n) {
       sum = sum * 3 + *penalty; // access *penalty
   return sum;
 }
+
+// local-copy: sum = 0; => sum = 0, p = *penalty;
+// local-copy: 3 + *penalty => 3 + p

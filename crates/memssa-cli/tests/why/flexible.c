@@ -3,7 +3,7 @@ struct list { int count, capacity; struct { short key, rank; } items[]; };
 void reset(struct list *list, int chosen, short *out, int n) {
   for (int i = 0; i < n; i++)
     out[i] ^=                     // obstacle overlapping-arguments
-        list->items[chosen].rank; // access list->items[…].rank
+        list->items[chosen].rank; // access list->items[chosen].rank
 }
 
 // restrict 0: list *list => list *__restrict list

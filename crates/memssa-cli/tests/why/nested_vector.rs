@@ -6,8 +6,15 @@ pub struct Image {
 pub fn paint(images: &mut Vec<Image>, which: usize, places: &[usize]) {
     let image = &mut images[which];
     for &place in places {
-        image.pixels[place] = 7; // access image.pixels.len, obstacle may-overlap
+        image.pixels[place] = 7; // access image.pixels.len(), obstacle may-overlap
     }
+}
+
+#[cfg(driver)]
+fn main() {
+    let mut images = vec![Image { pixels: vec![0; 4] }];
+    paint(&mut images, 0, &[1, 3]);
+    println!("{:?}", images[0].pixels);
 }
 
 // reborrow: images[which]; => images[which].pixels[..];

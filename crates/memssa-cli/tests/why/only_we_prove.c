@@ -7,4 +7,9 @@ void repeat(struct stats *s) {
     count(s);                         // obstacle llvm-cannot-prove
 }
 
+#ifdef DRIVER
+#include <stdio.h>
+int main(void) { struct stats s = {2, 5}; repeat(&s); printf("%ld\n", s.calls); }
+#endif
+
 // local-copy: i = 0; i < s->limit => i = 0, n = s->limit; i < n

@@ -8,6 +8,13 @@ pub fn spread(step: &Cell<u64>, totals: &[&Cell<u64>]) {
     }
 }
 
+#[cfg(driver)]
+fn main() {
+    let (mut step, total) = (Cell::new(3), Cell::new(1));
+    spread(&mut step, &[&total, &total]);
+    println!("{total:?}");
+}
+
 // exclusive-reference 0: step: &Cell => step: &mut Cell
 // local-copy: ]) { => ]) { let first = step.get();
 // local-copy: by = step.get() => by = first

@@ -10,6 +10,12 @@ int total(int n) {
   return sum;
 }
 
+#ifdef DRIVER
+#include <stdio.h>
+int weight(int i) { return i * i; }
+int main(void) { bias = 7; printf("%d\n", total(9)); }
+#endif
+
 // pure: int weight(int) => __attribute__((pure)) int weight(int)
 // local-copy: int sum = 0 => int sum = 0, b = bias
 // local-copy: w * bias => w * b

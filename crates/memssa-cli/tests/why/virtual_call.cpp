@@ -3,7 +3,7 @@
 struct Sink { virtual void put(int) = 0; };
 
 void feed(const std::vector<int> &items, Sink &sink) {
-  for (std::size_t i = 0; i < items.size(); i++) // access items.…
+  for (std::size_t i = 0; i < items.size(); i++) // access items.size()
     sink.put(i);                                 // obstacle unknown-callee
 }
 

@@ -65,7 +65,8 @@ impl<'m, 'a> Places<'m, 'a> {
         let latches =
             || analysis.latches(of).iter().filter_map(|&latch| function.terminator(latch));
         let positions = Positions::new(self.module);
-        let stated = latches().find_map(|latch| self.decode(positions.loop_start(function, latch)));
+        let stated =
+            latches().find_map(|latch| self.decode(positions.loop_hints(function, latch).start));
         let nearby = || {
             latches().chain(function.insts(header)).find_map(|inst| self.in_source(function, inst))
         };

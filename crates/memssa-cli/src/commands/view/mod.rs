@@ -7,6 +7,7 @@ mod excerpts;
 mod extent;
 mod sheet;
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ use serde::Serialize;
 use self::sheet::{Entry, Sheet};
 use crate::diagnostic::{inform, warn};
 use crate::input::Input;
+use crate::profile;
 use crate::program::{Options, Program};
 use crate::sources::{self, Sources};
 
@@ -51,6 +53,8 @@ pub struct Args {
     #[arg(long)]
     no_source: bool,
     #[command(flatten)]
+    profile: profile::Options,
+    #[command(flatten)]
     sources: sources::Options,
     #[command(flatten)]
     options: Options,
@@ -68,13 +72,15 @@ struct Index {
 pub fn run(args: &Args) -> Result<()> {
     ensure!(!overwrites_input(args), "{} is the input", args.output.display());
     let input = Input::open(&args.file)?;
+    let (profile, mut is_profiled) = (args.profile.read()?, false);
     let sources = Sources::new(&args.sources);
     let (mut sheets, mut unoptimised) = (Vec::new(), None);
     for unit in input.units_with(args.options.function.as_deref())? {
         let module = unit.module()?;
         let mut program = Program::read(&unit, &module, &args.options)?;
         program.summarise();
-        let study = Study::new(&program.context, &program.functions);
+        let study = Study::new(&program.context, &program.functions).with_profile(profile.as_ref());
+        is_profiled |= profile.as_ref().is_some_and(|it| profile::covers(it, &module));
         let own = program.workers.try_map(
             program.selected(),
             || (study.explainer(), Listing::new(Answers::All)),
@@ -92,12 +98,14 @@ pub fn run(args: &Args) -> Result<()> {
             unoptimised.get_or_insert_with(|| unit.name().to_owned());
         }
     }
+    sheets.sort_by_key(|(entry, _)| Reverse(entry.share));
     let (functions, sheets): (_, Vec<_>) = sheets.into_iter().unzip();
     let mut problems = sources.problems();
     problems.extend(
         unoptimised
             .map(|name| format!("{name} is not optimised, so most of its loads would go anyway")),
     );
+    problems.extend(profile.and_then(|it| args.profile.warning(&it, is_profiled)));
     let title = args.file.file_name().unwrap_or_default().to_string_lossy().into();
     let index = Index { title, functions, read: sources.read(), problems };
 
@@ -122,7 +130,7 @@ fn overwrites_input(args: &Args) -> bool {
 }
 
 fn packed(data: &impl Serialize) -> Result<String> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(3));
+    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(2));
     encoder.write_all(&serde_json::to_vec(data)?)?;
     let text = base64::engine::general_purpose::STANDARD.encode(encoder.finish()?);
     Ok(format!("<script type=\"application/octet-stream\">{text}</script>\n"))

@@ -2,29 +2,31 @@
 
 use std::collections::HashMap;
 
-use memssa_ir::{Function, Global};
+use memssa_ir::{Function, Global, Inst};
 use memssa_llvm::{FunctionHost, Listing};
-use memssa_why::{Explainer, Finding, Place, Reason, Remedy, Situation};
-use serde::Serialize;
+use memssa_why::{Explainer, Finding, Frame, Inquiry, Place, Reason, Remedy, Share};
+use serde::{Serialize, Serializer};
 
 use super::excerpts::{Excerpt, located};
 use crate::document::{Block, Document, NodeKind};
 use crate::sources::Sources;
 
-/// How many obstacles an access lists.
+/// How many obstacles an access lists, if it is a finding and if it is not.
 const MAX_LISTED: usize = 12;
-/// How many characters of an instruction are quoted. Each case of a `switch` may quote it.
-const MAX_QUOTED: usize = 100;
-/// Each explanation may look at every access, so a function gets no more than this over its size.
-const BUDGET: usize = 200_000_000;
+const MAX_LISTED_IF_NEEDED: usize = 3;
+/// An explanation or a search for readers may look at the whole function. So only this many
+/// accesses of one are explained, and readers are sought only if it has no more than this.
+const MAX_DETAILED: usize = 256;
 
 /// A line of the list of functions.
 #[derive(Serialize)]
 pub struct Entry {
     name: String,
     demangled: String,
-    /// How many accesses stay in a loop or are repeated.
+    /// How many accesses stay in a loop, are repeated or are large copies.
     findings: usize,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_text")]
+    pub share: Option<Share>,
 }
 
 #[derive(Serialize)]
@@ -59,7 +61,10 @@ struct Access {
 struct Why {
     message: String,
     subject: Option<String>,
-    situation: Situation,
+    is_finding: bool,
+    /// False if there are only the message and the remarks.
+    is_explained: bool,
+    remarks: Vec<String>,
     earlier: Option<Mention>,
     obstacles: Vec<(Reason, Vec<Mention>)>,
     omitted: usize,
@@ -90,16 +95,15 @@ impl Sheet {
         let links = Links { function: function.global(), by_inst, sources };
 
         let (inquiry, mut walker) = (explainer.open(function), listing.ssa_mut().walker(host));
-        let detailed = BUDGET / document.accesses.len();
-        let is_explained_whole = detailed >= document.accesses.len();
+        let mut whys = links.whys(&inquiry, explainer.accesses(function));
+        let is_small = document.accesses.len() <= MAX_DETAILED;
         let accesses: Vec<_> = nodes()
-            .map(|(node, id)| {
+            .map(|(node, _)| {
                 let (handle, inst) = node.handle;
-                let readers = (node.kind == NodeKind::Def && is_explained_whole)
+                let readers = (node.kind == NodeKind::Def && is_small)
                     .then(|| bit_set(walker.readers(handle).iter().map(|it| by_handle[it])));
                 let incoming = node.incoming.iter().map(|edge| edge.access);
-                let explained = inst.filter(|&it| function.address(it).is_some() && id < detailed);
-                let link = |it| format!("{} in {}", sources.position(it), it.function);
+                let place = inst.and_then(|inst| located(function, inst, explainer));
                 Access {
                     kind: node.kind,
                     annotation: document.annotation(node),
@@ -107,18 +111,18 @@ impl Sheet {
                     clobber: node.clobber,
                     operands: incoming.chain(node.defining).collect(),
                     readers,
-                    chain: node.frames.iter().map(link).collect(),
-                    why: explained.map(|inst| links.why(inquiry.explain(inst, MAX_LISTED))),
+                    chain: place.map(|place| links.chain(&place)).unwrap_or_default(),
+                    why: inst.and_then(|inst| whys.remove(&inst)),
                 }
             })
             .collect();
 
         let whys = accesses.iter().filter_map(|access| access.why.as_ref());
-        let findings = whys.filter(|why| why.situation != Situation::Needed).count();
+        let findings = whys.filter(|why| why.is_finding).count();
         let (rows, files) = links.rows(&document, function, explainer);
         let Document { name, demangled, blocks, .. } = document;
         (
-            Entry { name, demangled, findings },
+            Entry { name, demangled, findings, share: inquiry.share() },
             Self { blocks, rows, accesses, files, source: Vec::new() },
         )
     }
@@ -127,7 +131,7 @@ impl Sheet {
 /// Turns places into what the page can link to.
 struct Links<'s> {
     function: Global,
-    by_inst: HashMap<memssa_ir::Inst, usize>,
+    by_inst: HashMap<Inst, usize>,
     sources: &'s Sources,
 }
 
@@ -165,7 +169,39 @@ impl Links<'_> {
         (rows, files)
     }
 
-    fn why(&self, finding: Finding) -> Why {
+    /// The user's frames, with those of libraries folded.
+    fn chain(&self, place: &Place) -> Vec<String> {
+        let link = |it: &Frame| format!("{} in {}", self.sources.position(it), it.function);
+        let library = place.library_call().map(|it| format!("inlined from {}", it.function));
+        let (callers, folded) = place.callers();
+        let folded = (folded > 0).then(|| format!("and {folded} more inlined calls"));
+        library
+            .into_iter()
+            .chain(place.frame().into_iter().chain(callers).map(link))
+            .chain(folded)
+            .collect()
+    }
+
+    /// Explains the accesses that matter most, and outlines the others.
+    fn whys(
+        &self,
+        inquiry: &Inquiry<'_, '_, '_>,
+        accesses: impl Iterator<Item = Inst>,
+    ) -> HashMap<Inst, Why> {
+        let mut outlines: Vec<_> = accesses.map(|inst| inquiry.outline(inst)).collect();
+        outlines.sort_by_key(|it| (!it.is_avoidable(), it.order()));
+        let why = |(rank, mut finding): (usize, Finding)| {
+            if rank < MAX_DETAILED {
+                let limit = if finding.is_avoidable() { MAX_LISTED } else { MAX_LISTED_IF_NEEDED };
+                inquiry.complete(&mut finding, limit);
+            }
+            (finding.place.handle.1, self.why(finding, rank < MAX_DETAILED))
+        };
+        outlines.into_iter().enumerate().map(why).collect()
+    }
+
+    fn why(&self, finding: Finding, is_explained: bool) -> Why {
+        let (is_finding, remarks) = (finding.is_avoidable(), finding.remarks(finding.share));
         let obstacles = finding.obstacles.into_iter().map(|obstacle| {
             let notes =
                 obstacle.notes.into_iter().map(|it| self.mention(it.message, Some(&it.place)));
@@ -175,7 +211,9 @@ impl Links<'_> {
         Why {
             message: finding.message,
             subject: finding.subject,
-            situation: finding.situation,
+            is_finding,
+            is_explained,
+            remarks,
             earlier: finding
                 .earlier
                 .map(|it| self.mention("the value was at hand here".into(), Some(&it))),
@@ -192,18 +230,15 @@ impl Links<'_> {
                 let name = frame.file.path.file_name().unwrap_or_default();
                 format!("{}:{}:{}", name.display(), frame.line, frame.column)
             }
-            None => shortened(&place.instruction),
+            None => place.instruction.clone(),
         };
         let access = own.and_then(|place| self.by_inst.get(&place.handle.1).copied());
         Mention { message, position: place.map(position), access }
     }
 }
 
-fn shortened(instruction: &str) -> String {
-    match instruction.char_indices().nth(MAX_QUOTED) {
-        Some((end, _)) => format!("{}…", &instruction[..end]),
-        None => instruction.into(),
-    }
+fn as_text<S: Serializer>(share: &Option<Share>, serializer: S) -> Result<S::Ok, S::Error> {
+    share.map(|share| share.to_string()).serialize(serializer)
 }
 
 /// Hexadecimal digits of four members each, lowest first.

@@ -67,6 +67,7 @@ impl Baseline {
                 let count = identity.and_then(|it| self.0.get_mut(&it)).filter(|count| **count > 0);
                 count.map(|count| *count -= 1).is_none()
             });
+            group.share = group.findings.iter().map(|finding| finding.share).sum();
             !group.findings.is_empty()
         });
         self.0.into_iter().flat_map(|(identity, count)| vec![identity; count]).collect()

@@ -1,6 +1,7 @@
 //! `memssa why`.
 
 mod baseline;
+mod project;
 mod search;
 mod text;
 
@@ -8,18 +9,20 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use memssa_why::{Candidate, Group};
+use memssa_why::{Finding, Group};
 use serde::Serialize;
 
 use self::baseline::{Baseline, Identity};
+use self::project::Modules;
+pub use self::project::wrap_rustc;
 use self::search::{Outcome, Position};
 use crate::diagnostic::{report, warn};
 use crate::document::JSON_VERSION;
-use crate::link::{self, Member};
+use crate::link::Member;
 use crate::output::Output;
 use crate::sources::{self, Sources};
 use crate::workers::Workers;
-use crate::{lookup, program};
+use crate::{lookup, profile, program};
 
 /// How many groups a survey shows unless it is told.
 const TOP: usize = 10;
@@ -27,7 +30,8 @@ const TOP: usize = 10;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Optimised LLVM IR, as text, bitcode or archives of bitcode, or folders to search for `.ll` and `.bc` files
+    /// Optimised LLVM IR, as text, bitcode or archives of bitcode; folders to search for `.ll` and `.bc` files;
+    /// or a `Cargo.toml` or `compile_commands.json`, whose project is then compiled
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Explain the loads and stores at this place, or inlined there. SOURCE is the end of a path. May be repeated
@@ -49,16 +53,20 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
+    profile: profile::Options,
+    #[command(flatten)]
     sources: sources::Options,
     #[command(flatten)]
     options: program::Options,
 }
 
 const EXAMPLES: &str = "\
-With no place, it surveys the loads and stores that stay in loops though their address is constant.
+With no place, it surveys the loads and stores that stay in loops though their address is constant,
+and the large copies of local variables.
 
 Examples:
   clang -O2 -g -S -emit-llvm scale.c && memssa why scale.ll
+  memssa why Cargo.toml --profile callgrind.out
   memssa why build/ --at src/scale.c:12
   memssa why scale.ll --function scale --value %7";
 
@@ -97,26 +105,32 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
-    let files = link::files(&args.paths)?;
+    let profile = args.profile.read()?;
+    let mut modules = Modules::find(&args.paths, Workers::new(args.options.jobs))?;
+    let (files, mut failures) = (&modules.files, std::mem::take(&mut modules.failures));
+    let inputs = files.len() + failures.len();
     if files.len() > 1 {
         args.options.link(files.iter().map(|file| Member::Optional(file)))?;
     }
     // Many modules share the threads among them, and one has them all.
     let jobs = if files.len() > 1 { Some(NonZero::<usize>::MIN) } else { args.options.jobs };
-    let (mut all, mut failures) = (Outcome::default(), Vec::new());
+    let mut all = Outcome::default();
     for outcome in Workers::new(args.options.jobs).map(
-        &files,
+        files,
         || (),
-        |(), file| search::file(file, args, jobs),
+        |(), file| search::file(file, args, profile.as_ref(), jobs),
     ) {
         match outcome {
             Ok(outcome) => all.absorb(outcome),
-            Err(error) if files.len() == 1 => return Err(error),
+            Err(error) if inputs == 1 => return Err(error),
             Err(error) => failures.push(error),
         }
     }
     failures.iter().for_each(report);
-    let warnings = warnings(&all, all.modules + failures.len());
+    let unreadable = format!("{} of {inputs} inputs could not be read", failures.len());
+    ensure!(!files.is_empty(), unreadable);
+    let mut warnings = warnings(&all, all.modules + failures.len());
+    warnings.extend(profile.and_then(|it| args.profile.warning(&it, all.is_profiled)));
     warnings.iter().for_each(|warning| warn(warning));
     if all.findings.is_empty() {
         explain_nothing(args, &mut all)?;
@@ -127,8 +141,7 @@ pub fn run(args: &Args) -> Result<()> {
     let gone = baseline.map(|baseline| baseline.subtract(&mut groups));
     let found = groups.iter().map(|group| group.findings.len()).sum();
     groups.truncate(args.top());
-    let total =
-        if gone.is_some() { found } else { Candidate::rank(all.candidates).len().max(found) };
+    let total = if gone.is_some() { found } else { Finding::rank(all.candidates).len().max(found) };
     let report = Report { version: JSON_VERSION, warnings, total, groups, gone };
     let (sources, mut output) = (Sources::new(&args.sources), Output::stdout());
     output.write(&match args.format {
@@ -138,7 +151,7 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
     output.finish()?;
     sources.problems().iter().for_each(|problem| warn(problem));
-    ensure!(failures.is_empty(), "{} of {} inputs could not be read", failures.len(), files.len());
+    ensure!(failures.is_empty(), unreadable);
     ensure!(report.gone.is_none() || total == 0, "new findings since the baseline: {total}");
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use memssa_ir::{Function, Inst, Module, Opcode};
-use memssa_why::{Candidate, Explainer, Finding, Frame, Place, Situation, Study};
+use memssa_why::{Explainer, Finding, Frame, Place, Profile, Study};
 
 use super::Args;
 use crate::input::{Input, Unit};
@@ -58,9 +58,11 @@ impl fmt::Display for Position {
 pub struct Outcome {
     pub findings: Vec<Finding>,
     /// In a survey, all that could have been explained.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<Finding>,
     pub unoptimised: Vec<String>,
     pub without_lines: Vec<String>,
+    /// Whether the profile has any of their functions.
+    pub is_profiled: bool,
     /// How many modules and functions were searched.
     pub modules: usize,
     pub functions: usize,
@@ -75,6 +77,7 @@ impl Outcome {
         self.candidates.extend(other.candidates);
         self.unoptimised.extend(other.unoptimised);
         self.without_lines.extend(other.without_lines);
+        self.is_profiled |= other.is_profiled;
         self.modules += other.modules;
         self.functions += other.functions;
         self.near_names.extend(other.near_names);
@@ -83,7 +86,12 @@ impl Outcome {
 }
 
 /// Searches each module of a file.
-pub fn file(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
+pub fn file(
+    path: &Path,
+    args: &Args,
+    profile: Option<&Profile>,
+    jobs: Option<NonZero<usize>>,
+) -> Result<Outcome> {
     let mut all = Outcome::default();
     let input = Input::open(path)?;
     let units = input.units()?;
@@ -91,12 +99,17 @@ pub fn file(path: &Path, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Ou
         args.options.link([Member::Open(&input)])?;
     }
     for unit in units {
-        all.absorb(Outcome { modules: 1, ..module(&unit, args, jobs)? });
+        all.absorb(Outcome { modules: 1, ..module(&unit, args, profile, jobs)? });
     }
     Ok(all)
 }
 
-fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<Outcome> {
+fn module(
+    unit: &Unit<'_>,
+    args: &Args,
+    profile: Option<&Profile>,
+    jobs: Option<NonZero<usize>>,
+) -> Result<Outcome> {
     let module = unit.module()?;
     let definitions: Vec<_> = module.definitions().collect();
     let chosen = match &args.options.function {
@@ -113,7 +126,9 @@ fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
     let options = Options { function: None, jobs, ..args.options.clone() };
     let mut program = Program::read(unit, &module, &options)?;
     program.summarise();
-    let (study, workers) = (Study::new(&program.context, &program.functions), program.workers);
+    let study = Study::new(&program.context, &program.functions).with_profile(profile);
+    let workers = program.workers;
+    outcome.is_profiled = profile.is_some_and(|it| crate::profile::covers(it, &module));
     if !study.is_optimised() {
         outcome.unoptimised.push(unit.name().into());
     }
@@ -127,7 +142,7 @@ fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
         workers.map(&functions, start, |explainer, it| search(explainer, &module, it, args));
     found.into_iter().for_each(|found| outcome.absorb(found));
 
-    outcome.candidates = Candidate::rank(outcome.candidates);
+    outcome.candidates = Finding::rank(outcome.candidates);
     // Any finding may be a new one.
     let top = if args.baseline.is_some() { usize::MAX } else { args.top() };
     let mut by_function: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -138,9 +153,10 @@ fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
         functions.iter().filter_map(|&it| Some((it, by_function.remove(&it.global())?))).collect();
     let explained = workers.map(&work, start, |explainer, (function, candidates)| {
         let inquiry = explainer.open(function);
-        let explain = |it: &&Candidate| Finding {
-            copies: it.copies,
-            ..inquiry.explain(it.place.handle.1, OVERVIEW_OBSTACLES)
+        let explain = |&candidate: &&Finding| {
+            let mut finding = candidate.clone();
+            inquiry.complete(&mut finding, OVERVIEW_OBSTACLES);
+            finding
         };
         candidates.iter().map(explain).collect::<Vec<_>>()
     });
@@ -148,12 +164,14 @@ fn module(unit: &Unit<'_>, args: &Args, jobs: Option<NonZero<usize>>) -> Result<
     Ok(outcome)
 }
 
-/// The candidates that the first `top` groups can hold. No group spans two loops.
-fn hottest(ranked: &[Candidate], top: usize) -> impl Iterator<Item = &Candidate> {
+/// The candidates that the first `top` groups are likely to hold. Without a profile, a group ranks
+/// as its first finding does, and that is in one of the first `top` loops.
+fn hottest(ranked: &[Finding], top: usize) -> impl Iterator<Item = &Finding> {
     let mut loops = HashSet::new();
-    let is_in_a_top_loop = move |candidate: &&Candidate| {
-        let around = candidate.around.identity();
-        loops.contains(&around) || loops.len() < top && loops.insert(around)
+    let is_in_a_top_loop = move |candidate: &&Finding| {
+        let around = candidate.loop_identity().unwrap_or_else(|| candidate.place.identity());
+        let is_measured = candidate.share.is_some_and(|it| it.fraction() > 0.0);
+        is_measured || loops.contains(&around) || loops.len() < top && loops.insert(around)
     };
     ranked.iter().filter(is_in_a_top_loop).take(top.saturating_mul(ACCESSES_PER_GROUP))
 }
@@ -172,12 +190,12 @@ fn search<'s>(
             || args.filter.iter().any(|text| frames.iter().any(|it| holds(it, text)))
     };
     if args.is_survey() {
-        outcome.candidates = explainer.open(function).candidates();
+        outcome.candidates = explainer.open(function).survey();
         outcome.candidates.retain(|candidate| is_wanted(&candidate.place));
+        outcome.candidates = Finding::rank(outcome.candidates);
         return outcome;
     }
-    let is_access = |&inst: &Inst| matches!(function[inst].opcode(), Opcode::Load | Opcode::Store);
-    let accesses = function.all_insts().filter(is_access);
+    let accesses = explainer.accesses(function);
     let place = |inst| explainer.place(function, inst);
     let (mut places, limit): (Vec<_>, _) = match (&args.at[..], &args.value) {
         ([_, ..], _) => {
@@ -200,9 +218,10 @@ fn search<'s>(
     if !places.is_empty() {
         let inquiry = explainer.open(function);
         outcome.findings = places.into_iter().map(|it| inquiry.explain_at(it, limit)).collect();
+        outcome.findings = Finding::rank(outcome.findings);
     }
     if args.at.is_empty() && args.value.is_none() {
-        outcome.findings.retain(|finding| finding.situation != Situation::Needed);
+        outcome.findings.retain(Finding::is_avoidable);
     }
     outcome
 }

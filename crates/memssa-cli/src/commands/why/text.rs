@@ -1,9 +1,10 @@
 //! Findings as a compiler's diagnostics.
 
+use std::collections::HashSet;
 use std::io;
 
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
-use memssa_why::{Finding, Frame, Group, Loop, Obstacle, Place, Remedy, Situation};
+use memssa_why::{Change, Finding, Frame, Group, Loop, Obstacle, Place, Remedy, Situation};
 
 use super::Report;
 use crate::diagnostic::one_line;
@@ -21,7 +22,7 @@ pub fn render(report: &Report, sources: &Sources) -> String {
     let shown: usize = report.groups.iter().map(|group| group.findings.len()).sum();
     let summary = match report.total {
         0 if report.gone.is_some() => "Nothing is new since the baseline.\n".into(),
-        0 => "No load or store stays in a loop at a constant address.\n".into(),
+        0 => "No load or store stays in a loop at a constant address, and no large variable is copied.\n".into(),
         total if total > shown => {
             format!("{shown} of {total} accesses shown; `--top N` shows more groups.\n")
         }
@@ -37,7 +38,8 @@ pub fn render_short(report: &Report, sources: &Sources) -> String {
         let position = place.frame().map_or(place.function.to_string(), |it| sources.position(it));
         let obstacle = finding.obstacles.first().map(|it| format!(" [{}]", it.reason.code()));
         let remedy = finding.remedies.first().map(|it| format!("; help: {}", it.advice));
-        let ending: String = obstacle.into_iter().chain(remedy).collect();
+        let remarks = finding.remarks(finding.share).into_iter().map(|it| format!("; {it}"));
+        let ending: String = obstacle.into_iter().chain(remarks).chain(remedy).collect();
         one_line(&format!("{position}: {}, in `{}`{ending}", finding.message, owner(place))) + "\n"
     };
     report.groups.iter().flat_map(|group| &group.findings).map(line).chain(gone(report)).collect()
@@ -54,19 +56,29 @@ struct Writer<'s> {
 
 impl Writer<'_> {
     fn group(&self, group: &Group) -> Vec<Section> {
-        let mut sections: Vec<_> = group.findings.iter().map(|it| self.access(it)).collect();
+        let mut alike: Vec<Vec<&Finding>> = Vec::new();
+        for finding in &group.findings {
+            let is_alike = |it: &&mut Vec<&Finding>| {
+                finding.subject.is_some() && it[0].message == finding.message
+            };
+            match alike.iter_mut().find(is_alike) {
+                Some(others) => others.push(finding),
+                None => alike.push(vec![finding]),
+            }
+        }
+        let mut sections: Vec<_> = alike.iter().map(|it| self.access(it)).collect();
         let first = &group.findings[0];
         if let Some(earlier) = &first.earlier {
             sections.push(self.note("the value was at hand here", earlier, first));
         }
-        for obstacle in &first.obstacles {
+        let (obstacles, omitted) = obstacles(group);
+        for obstacle in obstacles {
             sections.push(self.obstacle(obstacle, first));
             sections
                 .extend(obstacle.notes.iter().map(|it| self.note(&it.message, &it.place, first)));
         }
-        if first.omitted > 0 {
-            let count = first.omitted;
-            let more = format!("and {count} more in the way; `--at` or `--value` lists them all");
+        if omitted > 0 {
+            let more = format!("and {omitted} more in the way; `--at` or `--value` lists them all");
             sections.push(Section::with_title(Level::NOTE.secondary_title(more)));
         }
         let mut remedies: Vec<&Remedy> = Vec::new();
@@ -76,26 +88,49 @@ impl Writer<'_> {
             }
         }
         sections.extend(remedies.into_iter().map(|remedy| self.remedy(remedy, group)));
+        if let Some(share) = group.share.filter(|_| alike.len() > 1) {
+            let together = format!("together these take {share} of the profile");
+            sections.push(Section::with_title(Level::NOTE.secondary_title(together)));
+        }
         sections
     }
 
-    fn access(&self, finding: &Finding) -> Section {
-        let place = &finding.place;
+    /// Findings with one message, as the first of them and the positions of the others.
+    fn access(&self, alike: &[&Finding]) -> Section {
+        let (finding, place) = (alike[0], &alike[0].place);
         let level =
             if finding.situation == Situation::Needed { Level::INFO } else { Level::WARNING };
         let title =
             level.primary_title(one_line(&format!("{}, in `{}`", finding.message, owner(place))));
-        let inner = place.frames[..place.lead].iter().rev().map(|it| self.link("inlined from", it));
+        let library = place.library_call().map(|it| format!("inlined from `{}`", it.function));
+        let mut others: Vec<_> = alike
+            .iter()
+            .filter_map(|it| it.place.frame())
+            .filter(|&it| Some(it) != place.frame())
+            .collect();
+        others.sort_by_key(|frame| (frame.line, frame.column));
+        others.dedup();
+        let others: Vec<_> = others.into_iter().map(|it| self.sources.position(it)).collect();
+        let others = (!others.is_empty()).then(|| format!("also at {}", others.join(", ")));
         let copies =
             (finding.copies > 1).then(|| format!("the IR has {} copies of it", finding.copies));
         let around = finding.around.iter().flat_map(|it| self.around(it));
-        let notes = inner.chain(self.callers(place)).chain(around).chain(copies);
+        let share = finding.remarks(alike.iter().map(|it| it.share).sum());
+        let notes = library
+            .into_iter()
+            .chain(self.callers(place))
+            .chain(others)
+            .chain(around)
+            .chain(copies)
+            .chain(share);
         title.elements(self.excerpt(place)).elements(notes.map(remark))
     }
 
-    fn around(&self, Loop { place, heat }: &Loop) -> Vec<String> {
+    fn around(&self, Loop { place, heat, .. }: &Loop) -> Vec<String> {
         let start = place.frame().map(|it| format!(" starts at {} and", self.sources.position(it)));
-        let count = heat.count.map(|count| format!("; by the profile this runs {count} times"));
+        let count = heat
+            .count
+            .map(|count| format!("; LLVM's branch weights give an estimate of {count} runs"));
         let (start, count) = (start.unwrap_or_default(), count.unwrap_or_default());
         let mut lines = vec![format!("the loop{start} is at depth {}{count}", heat.depth)];
         if !heat.main_loop {
@@ -130,21 +165,24 @@ impl Writer<'_> {
     fn remedy(&self, remedy: &Remedy, group: &Group) -> Section {
         let helped = group.findings.iter().filter(|finding| finding.remedies.contains(remedy));
         let (helped, all) = (helped.count(), group.findings.len());
-        let share = if helped < all {
+        // Advice for one variable names it.
+        let is_for_one = matches!(remedy.changes[..], [Change::LocalCopy | Change::Reborrow]);
+        let share = if helped < all && !is_for_one {
             format!(" (removes {helped} of these {all})")
         } else {
             String::new()
         };
-        let promise = Level::NOTE.with_name("promise").message(one_line(&remedy.promise));
-        Level::HELP.secondary_title(one_line(&remedy.advice) + &share).element(promise)
+        let promise = Some(one_line(&remedy.promise)).filter(|it| !it.is_empty());
+        let promise = promise.map(|it| Level::NOTE.with_name("promise").message(it));
+        Level::HELP.secondary_title(one_line(&remedy.advice) + &share).elements(promise)
     }
 
     fn callers(&self, place: &Place) -> Vec<String> {
-        place.frames.iter().skip(place.lead + 1).map(|it| self.link("inlined into", it)).collect()
-    }
-
-    fn link(&self, how: &str, frame: &Frame) -> String {
-        format!("{how} `{}` at {}", frame.function, self.sources.position(frame))
+        let link =
+            |it: &Frame| format!("inlined into `{}` at {}", it.function, self.sources.position(it));
+        let (callers, folded) = place.callers();
+        let folded = (folded > 0).then(|| format!("and through {folded} more inlined calls"));
+        callers.into_iter().map(link).chain(folded).collect()
     }
 
     /// The source line of `place`, or else what is known of it.
@@ -165,6 +203,21 @@ impl Writer<'_> {
         let snippet = Snippet::source(shown).path(path).line_start(number);
         vec![snippet.annotation(AnnotationKind::Primary.span(span)).into()]
     }
+}
+
+/// The obstacles of the first finding, those that only the others have, and how many are left out.
+fn obstacles(group: &Group) -> (Vec<&Obstacle>, usize) {
+    const MAX_LISTED: usize = 8;
+    let key = |it: &Obstacle| (it.place.as_ref().map(|place| place.identity()), it.reason);
+    let first = &group.findings[0];
+    let (mut listed, mut seen): (Vec<_>, HashSet<_>) =
+        first.obstacles.iter().map(|it| (it, key(it))).unzip();
+    // Each finding has a branch or a reload of its own, and one example of those is enough.
+    let is_access = |it: &&Obstacle| it.reason.is_conflict();
+    let others = group.findings[1..].iter().flat_map(|it| &it.obstacles).filter(is_access);
+    let mut others = others.filter(|it| seen.insert(key(it)));
+    listed.extend(others.by_ref().take(MAX_LISTED.saturating_sub(listed.len())));
+    (listed, first.omitted.max(others.count()))
 }
 
 fn remark(text: String) -> Element<'static> {

@@ -23,13 +23,15 @@ function describeAccess(view) {
     return element("p", "", ...prose(message), " ", access === null ? where : linkTo(where, entry, access));
   };
 
+  add("cost", "", (why?.remarks ?? []).map((remark) => element("p", "", remark)));
   if (why?.earlier) add("earlier", "", [mention(why.earlier)]);
   for (const [reason, mentions] of why?.obstacles ?? []) add(reason, "is-obstacle", mentions.map(mention));
   if (why?.omitted) add("more", "is-obstacle", [element("p", "", ...prose(`and ${why.omitted} more; \`memssa why\` lists them all`))]);
   for (const { advice, promise } of why?.remedies ?? []) {
-    add("remedy", "remedy", [element("p", "", ...prose(advice)), element("p", "faint", ...prose(`You promise that ${promise}.`))]);
+    const promised = promise ? [element("p", "faint", ...prose(`You promise that ${promise}.`))] : [];
+    add("remedy", "remedy", [element("p", "", ...prose(advice)), ...promised]);
   }
-  if (!why && /^(\S+ = load|store) /.test(instructionOf(sheet, selected))) {
+  if (why && !why.is_explained) {
     add("why", "", [element("p", "", ...prose("This function is too large to explain whole; ask `memssa why`."))]);
   }
   if (clobber !== null) add("clobber", "is-clobber", [link(clobber)]);

@@ -35,8 +35,10 @@ class FunctionList {
     this.rows.show(this.listed.length, (at) => {
       const entry = this.listed[at];
       const parts = Object.entries(briefName(entry.demangled)).map(([part, text]) => element("span", part, text));
-      const row = element("a", entry === highlighted ? "row is-selected" : "row", ...parts, element("span", "badge", `${entry.findings || ""}`));
-      row.title = `${entry.demangled}\n${entry.findings} accesses stay in a loop or are repeated`;
+      const badge = [entry.share === "0%" ? "" : entry.share, entry.findings].filter(Boolean).join(" · ");
+      const row = element("a", entry === highlighted ? "row is-selected" : "row", ...parts, element("span", "badge", badge));
+      row.title = `${entry.demangled}\n${entry.findings} accesses stay in a loop, are repeated or are large copies`;
+      if (entry.share) row.title += `\nIt takes ${entry.share} of the profile`;
       return linkTo(row, entry);
     });
     this.rows.reveal(Math.max(0, this.position()));

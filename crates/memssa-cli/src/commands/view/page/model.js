@@ -3,11 +3,11 @@
 "use strict";
 
 /**
- * Whether an access stays in a loop or is repeated.
+ * Whether an access stays in a loop, is repeated or is a large copy.
  * @param {Access} access
  */
 function isFinding(access) {
-  return access.why !== null && access.why.situation !== "needed";
+  return access.why?.is_finding ?? false;
 }
 
 /**
@@ -60,7 +60,9 @@ function readersOf({ accesses }, id) {
   const { readers } = accesses[id];
   const ids = [...accesses.keys()];
   const order = [...ids.slice(id), ...ids.slice(0, id)];
-  if (readers === null) return order.filter((it) => accesses[it].clobber === id && accesses[it].kind === "use");
+  const isKnownReader = (/** @type {Access} */ { kind, clobber, why }) =>
+    kind === "use" && (clobber === id || why?.obstacles.some(([, [{ access }]]) => access === id));
+  if (readers === null) return order.filter((it) => isKnownReader(accesses[it]));
   // The set ignores type tags, and clobbers do not. A reader sees nothing newer than its clobber.
   const later = statesFrom(accesses, id);
   return order.filter((it) => (parseInt(readers.charAt(it >> 2), 16) >> it % 4) & 1 && later.has(accesses[it].clobber ?? id));

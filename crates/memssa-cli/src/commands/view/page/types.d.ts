@@ -11,6 +11,8 @@ interface Entry {
   name: string;
   demangled: string;
   findings: number;
+  /** Its part of the profile, such as `12.5%`. */
+  share?: string;
   /** How many earlier functions have the same name. The page counts them. */
   copy: number;
 }
@@ -39,7 +41,9 @@ interface Access {
 interface Why {
   message: string;
   subject: string | null;
-  situation: "invariant" | "repeated" | "needed";
+  is_finding: boolean;
+  is_explained: boolean;
+  remarks: string[];
   earlier: Mention | null;
   obstacles: [reason: string, mentions: Mention[]][];
   omitted: number;
