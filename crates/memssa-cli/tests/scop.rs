@@ -78,8 +78,8 @@ fn a_module_without_loops_says_so() {
 fn plain_clang_output_shows_loops_in_the_terms_of_the_source() {
     let printed = output(&mut memssa(&["scop", "-"]), &compile_kernels("-O1 -g -fno-unroll-loops"));
     for expected in [
-        "for j from 0 to %m - 3  (kernels.c:19)",
-        "write %B[i + 1][j + 1]  of [*][%m]",
+        "for j' from 0 to %m - 3, where j = j' + 1  (kernels.c:19)",
+        "write %B[i' + 1][j' + 1]  of [*][%m]",
         "loop at kernels.c:121 is rejected: a call",
     ] {
         assert!(printed.contains(expected), "no `{expected}` in:\n{printed}");
@@ -131,4 +131,23 @@ fn on_llvm_tests_the_records_are_pollys() {
         all += polly.len();
     }
     assert!(all > 100 && same * 100 >= all * 97, "{same} of {all}");
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn counters_have_their_source_names_and_reshaped_nests_are_called_so() {
+    let source = b"void f(int n, double a[n][n], double *restrict b) {
+      for (int row = 1; row < n; row++) for (int col = 0; col < n; col++) a[row][col] = b[col] * 2;
+    }";
+    let scop = |flags: &str| {
+        let mut clang = Command::new("clang-22");
+        clang.args(flags.split(' ')).args(["-O2", "-g", "-S", "-emit-llvm", "-o", "-", "-xc", "-"]);
+        output(&mut memssa(&["scop", "-"]), &succeed(&mut clang, source))
+    };
+    let plain = scop("-fno-vectorize -fno-unroll-loops");
+    assert!(plain.contains("where row = row' + 1") && plain.contains("for col from 0"), "{plain}");
+    assert!(plain.contains("%b[col]") && !plain.contains("LLVM has"), "{plain}");
+    for (flags, note) in [("-fvectorize", "has vectorised"), ("-fno-vectorize", "has unrolled")] {
+        assert!(scop(flags).contains(note), "{}", scop(flags));
+    }
 }

@@ -5,15 +5,56 @@ use crate::evolution::{Expr, ExprKind};
 use crate::loops::Loop;
 
 const COUNTERS: [char; 3] = ['i', 'j', 'k'];
+/// How many phis of a header are searched for the loop's variable.
+const MAX_PHIS: usize = 16;
 
 impl Area<'_, '_> {
-    /// The counters of the region's loops go by depth, and those of other loops by their header.
+    /// The counters of the region's loops go by their variables or else by depth, and those of other
+    /// loops by their header. A counter starts from 0, and gets a prime if its variable does not.
     pub fn counter_name(&self, of: Loop) -> String {
         let body = &self.evolution.body;
-        match self.loops_around(Some(of)).count() {
-            0 => format!("iteration({})", body.name(body.loops[of].header.into())),
-            depth => COUNTERS.get(depth - 1).map_or_else(|| format!("i{depth}"), char::to_string),
+        let names: Vec<_> =
+            self.loops_around(Some(of)).map(|it| self.plain_counter_name(it)).collect();
+        match &names[..] {
+            [] => format!("iteration({})", body.name(body.loops[of].header.into())),
+            [own, outer @ ..] if outer.contains(own) => format!("{own}_{}", names.len()),
+            [own, ..] => own.clone(),
         }
+    }
+
+    fn plain_counter_name(&self, of: Loop) -> String {
+        let depth = self.loops_around(Some(of)).count();
+        match self.induction_variable(of) {
+            Some((name, expr)) if self.is_counter(expr) => name.into(),
+            Some((name, _)) => format!("{name}'"),
+            None => COUNTERS.get(depth - 1).map_or_else(|| format!("i{depth}"), char::to_string),
+        }
+    }
+
+    /// The loop's variable in terms of the counter, such as `r = r' + 1`, unless it is the counter.
+    pub fn counter_equation(&self, of: Loop) -> Option<String> {
+        let (name, expr) = self.induction_variable(of).filter(|it| !self.is_counter(it.1))?;
+        Some(format!("{name} = {}", self.expr_text(expr)))
+    }
+
+    /// An integer variable of the source that grows evenly in `of`, and its value.
+    fn induction_variable(&self, of: Loop) -> Option<(&str, Expr)> {
+        let (evolution, body) = (self.evolution, &self.evolution.body);
+        let variables =
+            body.function.phis(body.loops[of].header).take(MAX_PHIS).filter_map(|phi| {
+                let name =
+                    body.variable(phi.into()).filter(|_| evolution.is_evolvable(phi.into()))?;
+                let expr = evolution.of(phi.into());
+                (evolution[expr].kind == ExprKind::Recurrence(of) && !evolution[expr].is_pointer)
+                    .then_some((name, expr))
+            });
+        variables.min_by_key(|&(_, expr)| !self.is_counter(expr))
+    }
+
+    /// Whether a recurrence goes from 0 in steps of 1.
+    fn is_counter(&self, recurrence: Expr) -> bool {
+        let operands = self.evolution[recurrence].operands.iter();
+        operands.map(|&it| self.evolution.as_constant(it)).eq([Some(0), Some(1)])
     }
 
     pub fn expr_text(&self, expr: Expr) -> String {

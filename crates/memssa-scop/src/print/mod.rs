@@ -48,9 +48,15 @@ impl Display for UseKind {
 }
 
 impl Scop<'_, '_> {
-    /// The name of a loop's counter, which starts from 0: `i`, `j`, `k`, `i4` and so on by depth.
+    /// The name of a loop's counter, which starts from 0: that of its variable in the source, or else
+    /// `i`, `j`, `k`, `i4` and so on by depth.
     pub fn counter_name(&self, of: Loop) -> String {
         self.area.counter_name(of)
+    }
+
+    /// The loop's variable in terms of its counter, such as `r = r' + 1`, if the two differ.
+    pub fn counter_equation(&self, of: Loop) -> Option<String> {
+        self.area.counter_equation(of)
     }
 
     /// An expression in terms of counters and parameters, such as `2*i + %n - 1`.

@@ -1,9 +1,14 @@
 //! Values, spelled as LLVM prints them.
 
+use std::iter::successors;
+
 use hashbrown::HashMap;
-use memssa_ir::{DebugRecord, Name, Type, Value, ValueKind};
+use memssa_ir::{DebugRecord, Name, Node, Type, Value, ValueKind};
 
 use crate::body::Body;
+
+/// Deeper inlining than this is not told apart.
+const MAX_DEPTH: usize = 8;
 
 impl Body<'_, '_> {
     /// An instruction without a result goes by its block and position.
@@ -26,14 +31,18 @@ impl Body<'_, '_> {
     }
 
     pub fn source_name(&self, value: Value) -> String {
-        let variable = self.variables.get_or_init(|| self.find_variables()).get(&value);
-        match (variable, self.function.name(self.module, value)) {
+        match (self.variable(value), self.function.name(self.module, value)) {
             (Some(variable), Some(Name::Number(_))) if value.as_arg().is_some() => {
                 format!("%{variable}")
             }
             (Some(variable), Some(Name::Number(number))) => format!("%{variable}.{number}"),
             _ => self.name(value),
         }
+    }
+
+    /// The variable in the source that `value` is.
+    pub fn variable(&self, value: Value) -> Option<&str> {
+        self.variables.get_or_init(|| self.find_variables()).get(&value).map(String::as_str)
     }
 
     fn find_positions(&self) -> Vec<u32> {
@@ -55,7 +64,13 @@ impl Body<'_, '_> {
             let name = self.module.node(record.variable?)?.field("name").as_string()?;
             Some((value, Name::Text(name.bytes()).to_string()))
         };
-        // The first record of a value wins.
-        self.function.debug_records(self.module).into_iter().rev().filter_map(variable).collect()
+        let inlined_at = |location: Node| self.module.node(location)?.field("inlinedAt").as_node();
+        let depth = |record: &DebugRecord| {
+            successors(record.location, |&it| inlined_at(it)).take(MAX_DEPTH).count()
+        };
+        // Of the least deeply inlined records of a value, the first wins.
+        let mut records = self.function.debug_records(self.module);
+        records.sort_by_cached_key(depth);
+        records.into_iter().rev().filter_map(variable).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod places;
 mod report;
+mod reshaped;
 mod text;
 
 use std::num::NonZero;

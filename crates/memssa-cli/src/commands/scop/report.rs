@@ -11,6 +11,7 @@ use memssa_scop::{
 use serde::Serialize;
 
 use super::places::{Place, Places};
+use super::reshaped::{self, Reshaping};
 
 #[derive(Serialize)]
 pub struct FunctionReport {
@@ -39,6 +40,8 @@ pub struct LoopReport {
     pub header: String,
     pub place: Place,
     pub counter: String,
+    /// The variable of the source in terms of the counter, if the two differ.
+    pub variable: Option<String>,
     /// The last value of the counter, which starts from 0.
     pub last: Option<String>,
     /// Whether the last iteration runs to the end of the body.
@@ -102,6 +105,8 @@ pub struct RejectedLoop {
     /// The option that lifts this obstacle, if one does.
     pub option: Option<&'static str>,
     pub culprit: Option<Culprit>,
+    /// What LLVM has done to the nest that leads to such a rejection.
+    pub reshaped: Option<Reshaping>,
 }
 
 #[derive(Serialize)]
@@ -127,11 +132,14 @@ impl FunctionReport {
     ) -> Option<Self> {
         let reporter = Reporter { places, function, analysis, loop_places: RefCell::default() };
         let scops: Vec<_> = found.scops().map(|scop| reporter.scop(scop)).collect();
-        let rejected: Vec<_> = analysis
-            .rejections(found)
-            .into_iter()
-            .map(|(of, why)| reporter.rejected(of, why))
-            .collect();
+        let rejections = analysis.rejections(found);
+        let reshaped = if rejections.is_empty() {
+            HashMap::new()
+        } else {
+            reshaped::loops(places.module, function, analysis)
+        };
+        let rejected = |(of, why)| reporter.rejected(of, why, reshaped.get(&of).copied());
+        let rejected: Vec<_> = rejections.into_iter().map(rejected).collect();
         let is_empty = scops.is_empty() && rejected.is_empty();
         (!is_empty).then(|| Self {
             function: places.module[function.global()].name.to_string(),
@@ -153,7 +161,12 @@ impl Reporter<'_, '_, '_> {
         String::from_utf8_lossy(&text).lines().next().unwrap_or_default().into()
     }
 
-    fn rejected(&self, of: Loop, Rejection { reason, at }: Rejection) -> RejectedLoop {
+    fn rejected(
+        &self,
+        of: Loop,
+        Rejection { reason, at }: Rejection,
+        reshaped: Option<Reshaping>,
+    ) -> RejectedLoop {
         let culprit = |inst| {
             Some(Culprit {
                 text: self.text(inst),
@@ -169,6 +182,7 @@ impl Reporter<'_, '_, '_> {
                 memssa_scop::Reason::NeedsHoisting => Some("--hoist-loads"),
                 _ => None,
             },
+            reshaped: reshaped.filter(|_| reshaped::may_cause(reason)),
             culprit: at.and_then(culprit),
         }
     }
@@ -213,6 +227,7 @@ impl Reporter<'_, '_, '_> {
             header: analysis.name(analysis.header(of)),
             place: self.place(of),
             counter: scop.counter_name(of),
+            variable: scop.counter_equation(of),
             last: scop.last_counter_value(of).map(|count| scop.expr_text(count)),
             completes_last: analysis
                 .exits(of)

@@ -40,9 +40,13 @@ impl Outline {
                     .last
                     .as_ref()
                     .map_or_else(String::new, |last| format!(" {word} {last}"));
+                let variable = entered
+                    .variable
+                    .as_ref()
+                    .map_or_else(String::new, |it| format!(", where {it}"));
                 self.line(
                     2 + depth,
-                    &format!("for {} from 0{last}  ({})", entered.counter, entered.place),
+                    &format!("for {} from 0{last}{variable}  ({})", entered.counter, entered.place),
                 );
             }
             open = &statement.loops;
@@ -93,6 +97,9 @@ impl Outline {
         self.line(1, &format!("loop at {} is rejected: {}{hint}", rejected.place, rejected.reason));
         if let Some(culprit) = &rejected.culprit {
             self.line(2, &format!("{}: {}", culprit.place, culprit.text));
+        }
+        if let Some(reshaping) = rejected.reshaped {
+            self.line(2, &reshaping.to_string());
         }
     }
 }
