@@ -32,13 +32,13 @@ pub trait Editor: Host + Sized {
     /// that has none answers [`Weakened::Locally`].
     fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened;
 
-    /// What else is known of a call or branch. This is asked only in and around loops.
+    /// What else is known of a call, branch or store.
     fn behaviour(&self, _inst: Inst) -> Behaviour {
         Behaviour::default()
     }
 }
 
-/// What a call or branch does apart from its effects on memory. The default says nothing.
+/// What an instruction does, beyond what its effects tell. The default says nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Behaviour {
     /// It seldom runs.
@@ -49,6 +49,8 @@ pub struct Behaviour {
     pub frees_nothing: bool,
     /// It is a branch that compares an integer with a constant.
     pub counted: Option<Counted>,
+    /// It is a store whose bytes are all zero, and which [`Folding::widen`] may be asked to extend.
+    pub stores_zero: bool,
 }
 
 /// A branch that leads to `successor` whenever `0 <= value < end`.
@@ -257,6 +259,12 @@ pub trait Folding {
 
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool;
+
+    /// Adds, just before a store of zero, one that writes `length` zero bytes at the same address and
+    /// has no alias metadata.
+    fn widen(&mut self, _store: Inst, _length: u64) -> Option<Inst> {
+        None
+    }
 }
 
 /// Memory in which the function may keep whatever it likes. No access to it, here or in a callee,
@@ -295,7 +303,9 @@ pub enum Usage {
     StartsLifetime,
     /// In a call that does this through it, and neither keeps nor compares it.
     Argument(Mode),
-    /// The same, but the outcome may depend on the address, as that of a comparison does.
+    /// In a call that copies the whole object before it starts, and takes the pointer in no other way.
+    ByValue,
+    /// As in `Argument`, but the outcome may depend on the address, as that of a comparison does.
     Compared(Mode),
     /// In any other way that would work as well with the address of another object.
     Escapes,
@@ -324,6 +334,15 @@ pub enum Part {
     Load(Option<Inst>),
     /// A store of this value to the destination.
     Store(Value),
+}
+
+/// The loads that take the place of a wider one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pieces {
+    /// Each load, and the bytes of the wider one that it reads.
+    pub loads: Vec<(Inst, Range<u64>)>,
+    /// The value of the wider one, made from theirs.
+    pub value: Value,
 }
 
 /// Where some bytes of a slot have gone.
@@ -358,6 +377,11 @@ pub trait Slots {
     /// Adds, just before `next`, an instruction that does `bytes` of the work of `whole`. Only a
     /// [`Part::Load`] may be refused.
     fn split(&mut self, whole: Inst, bytes: Range<u64>, part: Part, next: Inst) -> Option<Inst>;
+
+    /// Adds, just before `load`, loads of its pieces, best cut at the rising offsets `cuts`.
+    fn cut_load(&mut self, _load: Inst, _cuts: &[u64]) -> Option<Pieces> {
+        None
+    }
 
     /// Updates the debug information of the source variables in these bytes of `slot`.
     fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, home: Home);

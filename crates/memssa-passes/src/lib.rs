@@ -35,8 +35,8 @@ mod sroa;
 pub use capabilities::Capabilities;
 pub use editor::{
     Address, Behaviour, Content, Conversion, Converted, Counted, Editor, Effort, Execution,
-    FlowEdits, Folding, Home, Motion, NewAccess, Part, Phis, Position, Reason, Scope, Slots,
-    Storage, Usage, Weakened,
+    FlowEdits, Folding, Home, Motion, NewAccess, Part, Phis, Pieces, Position, Reason, Scope,
+    Slots, Storage, Usage, Weakened,
 };
 pub use pass::{Buffers, Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
 pub use report::Report;

@@ -110,8 +110,7 @@ impl Pass {
     }
 }
 
-/// Runs all passes in order. `sroa` runs again if `memcpy` changed something, and `loads` if `licm` or
-/// `hoist` did.
+/// Runs all passes in order, and some again where a later one has made work for them.
 pub fn optimize<E: Editor>(host: &mut E, ssa: &mut MemorySsa) -> Report {
     let mut total = Report::default();
     let Ok(()) = optimize_with(host, ssa, |_, report, _, _| {
@@ -146,15 +145,20 @@ pub fn optimize_with_effort<E: Editor, Error>(
     let mut buffers = Buffers::default();
     let mut run = |pass: Pass| {
         let report = pass.run_borrowing(Rewriter::new(host, ssa).with_effort(effort), &mut buffers);
-        after(pass, report, host, ssa).map(|()| report != Report::default())
+        after(pass, report, host, ssa).map(|()| report)
     };
+    let nothing = Report::default();
     run(Pass::Sroa)?;
-    if run(Pass::Memcpy)? {
+    if run(Pass::Memcpy)? != nothing {
         run(Pass::Sroa)?;
     }
     run(Pass::Loads)?;
-    run(Pass::Dse)?;
-    if run(Pass::Licm)? | run(Pass::Hoist)? {
+    // A fill or copy that has been trimmed no longer overlaps the fields beside it.
+    if run(Pass::Dse)?.trimmed > 0 {
+        run(Pass::Sroa)?;
+        run(Pass::Memcpy)?;
+    }
+    if [run(Pass::Licm)?, run(Pass::Hoist)?] != [nothing; 2] {
         run(Pass::Loads)?;
     }
     run(Pass::Sink)?;

@@ -15,7 +15,7 @@ use memssa::{
     Action, Block, Control, Effects, Inst, Location, Mode, Pointer, Site, Size, Transfer, Value,
 };
 
-use crate::editor::{Address, Editor, Part, Storage, Usage};
+use crate::editor::{Address, Editor, Part, Pieces, Storage, Usage};
 use crate::rewriter::Rewriter;
 
 /// What a use does.
@@ -31,6 +31,8 @@ pub(crate) enum Kind {
     CopyOut,
     StartsLifetime,
     Discard,
+    /// A call that copies the slot before it starts.
+    ByValue,
     /// A call that keeps no pointer, or a comparison.
     Other(Mode),
     Escape,
@@ -39,7 +41,7 @@ pub(crate) enum Kind {
 impl Kind {
     pub fn mode(self) -> Mode {
         match self {
-            Self::Load(_) | Self::CopyOut => Mode::READ,
+            Self::Load(_) | Self::CopyOut | Self::ByValue => Mode::READ,
             Self::Store(_) | Self::Fill(_) | Self::CopyIn => Mode::WRITE,
             Self::StartsLifetime | Self::Discard => Mode::NONE,
             Self::Other(mode) => mode,
@@ -92,7 +94,8 @@ impl Use {
 
     /// Whether the host can lower the alignment that it promises.
     pub fn is_direct(&self) -> bool {
-        self.anchor.user == self.inst && !matches!(self.kind, Kind::Other(_) | Kind::Escape)
+        self.anchor.user == self.inst
+            && !matches!(self.kind, Kind::ByValue | Kind::Other(_) | Kind::Escape)
     }
 }
 
@@ -246,6 +249,19 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
         Some(inst)
     }
 
+    /// Replaces `load` by loads of its pieces, and gives each with its bytes of the slot.
+    pub fn cut_load(&mut self, load: &Use, cuts: &[u64]) -> Option<Vec<(Inst, Range<u64>)>> {
+        let Kind::Load(whole) = load.kind else { return None };
+        let Pieces { mut loads, value } = self.rewriter.cut_load(load.inst, cuts)?;
+        for (inst, bytes) in &mut loads {
+            set(&mut self.places, *inst, load.place);
+            *bytes = load.bytes.start + bytes.start..load.bytes.start + bytes.end;
+        }
+        self.rewriter.substitute(whole.value, value);
+        self.erase(load);
+        Some(loads)
+    }
+
     /// Moves an operand to another slot, where the host cannot refuse.
     pub fn relocate(&mut self, operand: Operand, to: Address) {
         assert!(self.rewriter.redirect(operand, to), "the host must redirect a use of a slot");
@@ -304,6 +320,7 @@ fn classify(pointer: Value, usage: Usage, action: Action) -> Option<(Kind, Optio
     let (kind, location) = match (usage, action) {
         (Usage::StartsLifetime, _) => (Kind::StartsLifetime, None),
         (Usage::Argument(mode) | Usage::Compared(mode), _) => (Kind::Other(mode), None),
+        (Usage::ByValue, _) => (Kind::ByValue, None),
         (Usage::Escapes, _) => (Kind::Escape, None),
         (_, Action::Load(load)) => (Kind::Load(load), Some(load.location)),
         (_, Action::Store(store)) => (Kind::Store(store), Some(store.location)),

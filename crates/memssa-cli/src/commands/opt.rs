@@ -23,7 +23,7 @@ pub struct Args {
     output: PathBuf,
     /// The passes to run, in order and between commas: sroa, memcpy, loads, dse, licm, hoist, sink
     ///
-    /// The default is all of them, with `sroa` and `loads` again where other passes have made work for them.
+    /// The default is all of them, and some again where a later one has made work for them.
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     passes: Vec<Pass>,
     /// Check Memory SSA, answers included, after each pass

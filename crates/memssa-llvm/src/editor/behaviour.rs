@@ -1,9 +1,11 @@
-//! How often calls and branches run, what calls may free, and how far a branch lets a counter go.
+//! How often calls and branches run, what calls may free, how far a branch lets a counter go, and
+//! which stores write zero.
 
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, MetadataKind, Opcode, Predicate};
+use memssa_ir::{FnFlags, MetadataKind, Opcode, Predicate, Type};
 use memssa_passes::{Behaviour, Counted};
 
+use super::constants::Constants;
 use crate::host::{FunctionHost, block_id};
 
 /// An edge is rare if the other is taken this many times as often.
@@ -25,6 +27,12 @@ impl FunctionHost<'_, '_> {
                 .map(block_id),
             frees_nothing: flags.contains(FnFlags::NOFREE),
             counted: branch.and_then(|(condition, targets)| self.counted(condition, targets)),
+            stores_zero: function[inst].opcode() == Opcode::Store && {
+                let ty = self.moved_type(inst);
+                // Elsewhere null need not be zero, and a collector may have to see each pointer.
+                (ty == Type::PTR || Constants(self.module).plain_bits(ty).is_some())
+                    && function.operands(inst)[0] == self.module.zero(ty)
+            },
         }
     }
 

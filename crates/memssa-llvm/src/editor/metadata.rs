@@ -8,6 +8,13 @@ use memssa_passes::Execution;
 use crate::host::{FunctionHost, ir_inst};
 
 impl FunctionHost<'_, '_> {
+    pub(super) fn copy_location(&mut self, from: ir::Inst, to: ir::Inst) {
+        let mut attachments = self.function().attachments(from).iter().copied();
+        if let Some(location) = attachments.find(|it| it.kind == Some(MetadataKind::Dbg)) {
+            self.function_mut().attach(to, location);
+        }
+    }
+
     /// Drops the metadata and attributes that can make the result poison or less precise. With
     /// `noundef` they can stay, since poison would already be undefined behaviour. Tells whether a
     /// range is lost.

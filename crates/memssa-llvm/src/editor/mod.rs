@@ -7,12 +7,13 @@ mod convert;
 mod fold;
 mod lanes;
 mod metadata;
+mod pieces;
 mod slots;
 mod speculation;
 
 use memssa::{Block, Inst, Value};
 use memssa_ir as ir;
-use memssa_ir::{GlobalFlags, MetadataKind, NewInst, Opcode, Type};
+use memssa_ir::{FnFlags, GlobalFlags, MetadataKind, NewInst, Opcode, Type};
 use memssa_passes::{
     Behaviour, Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits,
 };
@@ -199,6 +200,21 @@ impl Folding for FunctionHost<'_, '_> {
             self.narrow(inst, skip - kept..skip + length);
         }
         is_shorter
+    }
+
+    fn widen(&mut self, store: Inst, length: u64) -> Option<Inst> {
+        let has_vectors = !self.flags.contains(FnFlags::NOIMPLICITFLOAT);
+        let ty = match length {
+            2 | 4 | 8 => self.module.types().int(8 * length as u32),
+            _ if has_vectors => self.vector(Type::I8, length as u32),
+            _ => return None,
+        };
+        let (store, zero) = (ir_inst(store), self.module.zero(ty));
+        let function = self.function_mut();
+        let wider = NewInst::store(zero, function.address(store)?, function[store].align());
+        let wider = function.insert(ir::Position::Before(store), wider);
+        self.copy_location(store, wider);
+        Some(inst_id(wider))
     }
 }
 

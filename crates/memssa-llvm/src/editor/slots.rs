@@ -6,7 +6,7 @@ use memssa::{Inst, Mode, Value, constant_offset};
 use memssa_ir as ir;
 use memssa_ir::{CaptureParts, Flags, FnFlags, MemoryKind, MetadataKind, ModRef, NewInst};
 use memssa_ir::{Opcode, ParamFlags, Type, TypeKind};
-use memssa_passes::{Address, Home, Part, Scope, Slots, Storage, Usage};
+use memssa_passes::{Address, Home, Part, Pieces, Scope, Slots, Storage, Usage};
 
 use super::ir_position;
 use crate::calls::mode;
@@ -131,6 +131,10 @@ impl Slots for FunctionHost<'_, '_> {
         Some(inst_id(access))
     }
 
+    fn cut_load(&mut self, load: Inst, cuts: &[u64]) -> Option<Pieces> {
+        self.load_pieces(ir_inst(load), cuts)
+    }
+
     fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, home: Home) {
         let (module, slot) = (self.module, self.ir_value(slot));
         let home = match home {
@@ -201,7 +205,9 @@ impl FunctionHost<'_, '_> {
         (!is_special).then_some(())?;
         let parameter = site.argument(position);
         if parameter.by_value.is_some() {
-            return Some(Usage::Argument(Mode::READ));
+            let is_alone =
+                call.args().iter().filter(|&&it| it == call.args()[position]).count() == 1;
+            return Some(if is_alone { Usage::ByValue } else { Usage::Argument(Mode::READ) });
         }
         let summary = site
             .direct
@@ -249,7 +255,12 @@ impl FunctionHost<'_, '_> {
     }
 
     /// `pointer` moved by `bytes`, within its object.
-    fn step(&mut self, pointer: ir::Value, bytes: i64, position: ir::Position) -> ir::Value {
+    pub(super) fn step(
+        &mut self,
+        pointer: ir::Value,
+        bytes: i64,
+        position: ir::Position,
+    ) -> ir::Value {
         if bytes == 0 {
             return pointer;
         }

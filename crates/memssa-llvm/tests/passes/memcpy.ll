@@ -226,3 +226,21 @@ entry:
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}
+
+declare void @by_value(ptr byval([4 x i64]) align 8)
+declare void @by_value_and_address(ptr byval([4 x i64]) align 8, ptr captures(none) readonly)
+
+define void @argument_copied_before_the_callee_can_write(ptr %from) {
+  %argument = alloca [4 x i64], align 8 ; gone
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %argument, ptr align 8 %from, i64 32, i1 false) ; gone
+  call void @by_value(ptr byval([4 x i64]) align 8 %argument) ; gone
+  ret void
+  ; has @by_value(ptr byval([4 x i64]) align 8 %from)
+}
+
+define void @argument_also_read_while_the_callee_can_write(ptr %from) {
+  %argument = alloca [4 x i64], align 8
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %argument, ptr align 8 %from, i64 32, i1 false)
+  call void @by_value_and_address(ptr byval([4 x i64]) align 8 %argument, ptr %argument)
+  ret void
+}

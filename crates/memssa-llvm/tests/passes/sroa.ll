@@ -134,3 +134,21 @@ entry:
   %x = load i32, ptr %other
   ret i32 %x
 }
+
+define { i64, <2 x float> } @struct_returned_in_registers(i32 %low, i32 %high, float %x, float %y) {
+  %result = alloca { i32, i32, float, float } ; gone
+  store i32 %low, ptr %result ; gone
+  %second = getelementptr i8, ptr %result, i64 4
+  store i32 %high, ptr %second ; gone
+  %third = getelementptr i8, ptr %result, i64 8
+  store float %x, ptr %third ; gone
+  %fourth = getelementptr i8, ptr %result, i64 12
+  store float %y, ptr %fourth ; gone
+  %whole = load { i64, <2 x float> }, ptr %result ; gone
+  ret { i64, <2 x float> } %whole
+  ; lacks load
+  ; has %0 = zext i32 %low to i64
+  ; has %1 = zext i32 %high to i64
+  ; has %2 = shl i64 %1, 32
+  ; has float %y, i64 1
+}

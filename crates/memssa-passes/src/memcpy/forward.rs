@@ -148,11 +148,15 @@ impl<E: Editor> Search<'_, E> {
             if is_plain_copy && destination.is_some_and(|to| to.offset_of(&source) == Some(0)) {
                 return Some(Edit::Remove);
             }
+            // What a call does after it has copied its argument does not matter.
+            let is_copied_first = reader.kind == Kind::ByValue;
+            let last = if is_copied_first { graph.defining_access(access) } else { access };
             // A callee may write the source, read the slot and never return. That counts as a read.
             let mut aliases = self.walker.aliases();
-            if !aliases.may_write(reader.inst, &source, None)
-                && !aliases.may_read(reader.inst, &source, None)
-                && !self.may_release(&source, clobber, access)
+            if (is_copied_first
+                || !aliases.may_write(reader.inst, &source, None)
+                    && !aliases.may_read(reader.inst, &source, None))
+                && !self.may_release(&source, clobber, last)
             {
                 address.offset += reader.anchor.offset - reader.bytes.start as i64;
                 found = Some(Edit::Redirect(address));

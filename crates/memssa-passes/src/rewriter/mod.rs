@@ -422,6 +422,14 @@ impl<E: Editor> Rewriter<'_, E> {
         }
     }
 
+    pub(crate) fn widen(&mut self, store: Inst, length: u64) -> Option<Inst> {
+        let block = self.block_at(Position::Before(store));
+        let wider = self.capabilities.folding(self.host)?.widen(store, length)?;
+        self.buffers.deferred.push(Edit::Inserted(wider, block));
+        self.report.stores_added += 1;
+        Some(wider)
+    }
+
     /// The result of `load`, which makes `transfer`, from a `content` that can supply it.
     pub(crate) fn convert(
         &mut self,

@@ -5,7 +5,7 @@ use core::ops::Range;
 use memssa::{Action, Effects, Inst, Value};
 
 use super::Rewriter;
-use crate::editor::{Address, Editor, Home, Part, Reason, Slots, Storage, Weakened};
+use crate::editor::{Address, Editor, Home, Part, Pieces, Reason, Slots, Storage, Weakened};
 use crate::slots::Operand;
 
 impl<E: Editor> Rewriter<'_, E> {
@@ -67,6 +67,10 @@ impl<E: Editor> Rewriter<'_, E> {
             _ => {}
         }
         Some(inst)
+    }
+
+    pub(crate) fn cut_load(&mut self, load: Inst, cuts: &[u64]) -> Option<Pieces> {
+        self.slots().cut_load(load, cuts).inspect(|it| self.report.loads_added += it.loads.len())
     }
 
     pub(crate) fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, mut home: Home) {

@@ -22,6 +22,8 @@ use crate::slots::{Frame, Kind, Operand, Slot, Use};
 
 /// A slot is taken again if a copy to it has been cut, or its address has left another slot.
 const MAX_ROUNDS: usize = 16;
+/// A load may be cut into elements, and those may be cut again.
+const MAX_CUTS: usize = 3;
 /// The smaller slots that replace one get its lifetime markers, unless that makes more than this.
 const MAX_NEW_MARKERS: usize = 256;
 
@@ -78,6 +80,12 @@ impl<E: Editor> Sroa<'_, '_, E> {
         }
         split::copies_out(frame, &mut slot, self.moves_raw_bytes);
         let mut homes = promote::loads(frame, &mut self.reaching, &mut slot);
+        for _ in 0..MAX_CUTS {
+            if !split::wide_loads(frame, &mut slot) {
+                break;
+            }
+            homes.extend(promote::loads(frame, &mut self.reaching, &mut slot));
+        }
         let dead = split::dead_writes(frame, &mut slot);
 
         let left = clusters(slot.uses.iter().filter(|it| !it.kind.is_marker()));

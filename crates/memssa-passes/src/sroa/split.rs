@@ -1,4 +1,4 @@
-//! Cuts the copies from a slot into fields, and the writes to it down to what is read.
+//! Cuts the copies and wide loads from a slot into fields, and the writes to it down to what is read.
 //!
 //! A field is moved in the format in which it was stored, but only if nothing else can have put
 //! its bytes there. A load in that format would spoil what another copy has brought:
@@ -153,6 +153,34 @@ fn cut<E: Editor>(
     frame.erase(copy);
 }
 
+/// Cuts each load of which some write covers only a part, and tells whether there was any. It does not
+/// while the slot is copied from, since the writes must then stay.
+pub(super) fn wide_loads<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot) -> bool {
+    let is_load = |it: &mut Use| matches!(it.kind, Kind::Load(_));
+    if !slot.uses.iter_mut().any(is_load) || slot.uses.iter().any(|it| it.kind == Kind::CopyOut) {
+        return false;
+    }
+    let loads: Vec<_> = slot.uses.extract_if(.., is_load).collect();
+    let (mut writes, mut is_cut) = (Writes::new(&slot.uses), false);
+    for load in loads {
+        let overlapping = writes.overlapping(&load.bytes).into_iter().flatten();
+        let bounds =
+            overlapping.flat_map(|it| [slot.uses[it].bytes.start, slot.uses[it].bytes.end]);
+        let inside = bounds.filter(|&it| load.bytes.start < it && it < load.bytes.end);
+        let mut cuts: Vec<_> = inside.map(|it| it - load.bytes.start).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        match (!cuts.is_empty()).then(|| frame.cut_load(&load, &cuts)).flatten() {
+            Some(pieces) => {
+                slot.uses.extend(pieces.into_iter().map(|it| frame.use_by(it.0, &load, it.1)));
+                is_cut = true;
+            }
+            None => slot.uses.push(load),
+        }
+    }
+    is_cut
+}
+
 /// Takes the writes that nothing reads out of `slot`, and gives them. A fill or copy with unread
 /// ends is among them, and has a shorter one in its place.
 pub(super) fn dead_writes<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot) -> Vec<Use> {
@@ -184,7 +212,7 @@ impl<E: Editor> Frame<'_, '_, E> {
             Action::Load(load) => (Kind::Load(load), load.location),
             Action::Copy { from, .. } if whole.kind == Kind::CopyOut => (whole.kind, from),
             Action::Copy { to, .. } | Action::Fill { to, .. } => (whole.kind, to),
-            _ => unreachable!("it is a part of a fill or copy"),
+            _ => unreachable!("it is a part of a load, fill or copy"),
         };
         let offset = bytes.start as i64 - location.offset;
         let anchor = crate::slots::Operand { user: inst, pointer: location.pointer, offset };

@@ -46,7 +46,7 @@ fn dependent_computations<E: Editor>(frame: &Frame<E>, slot: &Slot) -> Option<Ve
         |inst| frame.place(inst).is_some_and(|it| function.flow().dominators().is_reachable(it.0));
     for access in &slot.uses {
         match access.kind {
-            Kind::CopyOut | Kind::Other(_) | Kind::Escape => return None,
+            Kind::CopyOut | Kind::ByValue | Kind::Other(_) | Kind::Escape => return None,
             Kind::Load(load) => values.push(load.value),
             _ => {}
         }

@@ -21,8 +21,8 @@ fn cast(opcode: Opcode) -> Option<LLVMOpcode> {
 pub(super) fn can_build(body: &Function, module: &Module<'_>, inst: Inst) -> bool {
     let (data, operands) = (&body[inst], body.operands(inst));
     match data.opcode() {
-        Opcode::Phi | Opcode::LShr | Opcode::Mul => true,
-        Opcode::ExtractElement | Opcode::ShuffleVector => true,
+        Opcode::Phi | Opcode::LShr | Opcode::Shl | Opcode::Or | Opcode::Mul => true,
+        Opcode::ExtractElement | Opcode::InsertElement | Opcode::ShuffleVector => true,
         Opcode::Load | Opcode::Store => data.ordering().is_none(),
         Opcode::Alloca => data.ty() == Type::PTR && module.data_layout().alloca_space() == 0,
         // These are fills, copies and lifetime markers, and only their alignments matter.
@@ -31,6 +31,7 @@ pub(super) fn can_build(body: &Function, module: &Module<'_>, inst: Inst) -> boo
             .is_some_and(|it| it.direct_callee(module).is_some() && it.bundles(module).len() == 0),
         Opcode::Br => operands.len() == 1,
         Opcode::ExtractValue => operands.len() == 2,
+        Opcode::InsertValue => operands.len() == 3,
         Opcode::GetElementPtr => operands.len() == 2 && data.source_type() == Type::I8,
         // LLVM builds nothing for a cast to the same type.
         opcode => cast(opcode).is_some() && body.type_of(module, operands[0]) != data.ty(),
@@ -100,6 +101,15 @@ impl Builder {
                 (Opcode::Load, [address]) => LLVMBuildLoad2(builder, ty, *address, name),
                 (Opcode::Store, [value, address]) => LLVMBuildStore(builder, *value, *address),
                 (Opcode::LShr, [left, right]) => LLVMBuildLShr(builder, *left, *right, name),
+                (Opcode::Shl, [left, right]) => LLVMBuildShl(builder, *left, *right, name),
+                (Opcode::Or, [left, right]) => LLVMBuildOr(builder, *left, *right, name),
+                (Opcode::InsertValue, [whole, part, index]) => {
+                    let index = LLVMConstIntGetZExtValue(*index) as u32;
+                    LLVMBuildInsertValue(builder, *whole, *part, index, name)
+                }
+                (Opcode::InsertElement, [vector, part, lane]) => {
+                    LLVMBuildInsertElement(builder, *vector, *part, *lane, name)
+                }
                 (Opcode::Mul, [left, right]) => LLVMBuildMul(builder, *left, *right, name),
                 (Opcode::GetElementPtr, [base, offset]) => {
                     let byte = LLVMInt8TypeInContext(LLVMGetTypeContext(ty));

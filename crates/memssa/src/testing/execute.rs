@@ -134,7 +134,9 @@ impl<H: Host> Machine<'_, '_, H> {
     }
 
     fn see(&mut self, pointer: i64) -> Result<(), Stop> {
-        self.seen.extend(Some(object(pointer)).filter(|&it| it != 0 && pointer != POISON));
+        let new = Some(object(pointer))
+            .filter(|it| *it != 0 && pointer != POISON && !self.seen.contains(it));
+        self.seen.extend(new);
         defined(pointer != POISON)
     }
 

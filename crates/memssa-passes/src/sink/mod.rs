@@ -4,6 +4,8 @@
 //! A store may pass whatever neither touches its bytes nor lets others see them. On the other
 //! successors it is dead, as `dse` would find.
 
+mod zeros;
+
 use alloc::vec::Vec;
 
 use memssa::{Action, Block, CachingWalker, Inst};
@@ -34,6 +36,10 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
         if !rewriter.sweep() {
             break;
         }
+    }
+    // An earlier optimiser has joined those that are worth it.
+    if !rewriter.effort.weighs_live_ranges && rewriter.function().capabilities.has_folding() {
+        zeros::join(rewriter);
     }
 }
 

@@ -1,0 +1,78 @@
+//! Joins stores of zero to neighbouring bytes, as a constructor makes them, into one store.
+//!
+//! The stores lie in a run of one block in which every access is a store to other bytes of the same
+//! object, and nothing leaves the function. Their order therefore cannot be seen.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use memssa::{Action, Inst, Size, Value, constant_offset};
+
+use crate::editor::Editor;
+use crate::function::Function;
+use crate::rewriter::Rewriter;
+
+/// The most bytes that one store takes over.
+const MAX_BYTES: i64 = 128;
+
+struct Store {
+    inst: Inst,
+    base: Value,
+    bytes: Range<i64>,
+}
+
+pub(super) fn join<E: Editor>(rewriter: &mut Rewriter<E>) {
+    let (function, _) = rewriter.analyse();
+    let (mut run, mut groups) = (Vec::<Store>::new(), Vec::new());
+    let blocks = function.flow().graph().blocks();
+    for block in blocks.filter(|&block| function.graph.defs(block).nth(1).is_some()) {
+        let matters = |&it: &Inst| function.graph.access(it).is_some() || !function.continues(it);
+        for inst in function.instructions(block).filter(matters) {
+            let store = store(&function, inst);
+            if store.as_ref().map(|it| it.base) != run.first().map(|it| it.base) {
+                plan(&function, &mut run, &mut groups);
+            }
+            run.extend(store);
+        }
+        plan(&function, &mut run, &mut groups);
+    }
+    for (stores, length) in groups {
+        if rewriter.widen(stores[0], length).is_some() {
+            stores.into_iter().for_each(|store| rewriter.mark_dead(store));
+        }
+    }
+}
+
+fn store<E: Editor>(function: &Function<E>, inst: Inst) -> Option<Store> {
+    let Action::Store(store) = function.action(inst) else { return None };
+    let Size::Exactly(size @ 1..) = store.location.size else { return None };
+    let (base, offset) = constant_offset(function.host, store.location.pointer);
+    // With small offsets, no two that differ can wrap to one address.
+    let start = i32::try_from(offset.checked_add(store.location.offset)?).ok()?;
+    let bytes = start.into()..start.checked_add(size.try_into().ok()?)?.into();
+    function.continues(inst).then_some(Store { inst, base, bytes })
+}
+
+/// Empties `run`, and adds each group of adjacent zeros in it, lowest first, with their length.
+fn plan<E: Editor>(
+    function: &Function<E>,
+    run: &mut Vec<Store>,
+    groups: &mut Vec<(Vec<Inst>, u64)>,
+) {
+    run.sort_unstable_by_key(|it| it.bytes.start);
+    if run.len() > 1 && run.is_sorted_by(|low, high| low.bytes.end <= high.bytes.start) {
+        run.retain(|it| function.host.behaviour(it.inst).stores_zero);
+        for mut rest in run.chunk_by(|low, high| low.bytes.end == high.bytes.start) {
+            while let [first, _, ..] = rest {
+                let length = |last: &Store| last.bytes.end - first.bytes.start;
+                let count = rest.partition_point(|it| length(it) <= MAX_BYTES).max(1);
+                if count > 1 {
+                    let stores = rest[..count].iter().map(|it| it.inst).collect();
+                    groups.push((stores, length(&rest[count - 1]) as u64));
+                }
+                rest = &rest[count..];
+            }
+        }
+    }
+    run.clear();
+}
