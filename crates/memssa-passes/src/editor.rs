@@ -49,7 +49,7 @@ pub struct Behaviour {
     pub frees_nothing: bool,
     /// It is a branch that compares an integer with a constant.
     pub counted: Option<Counted>,
-    /// It is a store whose bytes are all zero, and which [`Folding::widen`] may be asked to extend.
+    /// It is a store or copy whose bytes are all zero, and which [`Folding::widen`] may be asked to extend.
     pub stores_zero: bool,
 }
 
@@ -260,8 +260,8 @@ pub trait Folding {
     /// Makes a fill or copy write only `length` bytes, `skip` bytes in. Tells whether it did.
     fn trim(&mut self, inst: Inst, skip: u64, length: u64) -> bool;
 
-    /// Adds, just before a store of zero, one that writes `length` zero bytes at the same address and
-    /// has no alias metadata.
+    /// Adds, just before a write of zero, a store of `length` zero bytes to the same address, without
+    /// alias metadata.
     fn widen(&mut self, _store: Inst, _length: u64) -> Option<Inst> {
         None
     }
@@ -336,13 +336,13 @@ pub enum Part {
     Store(Value),
 }
 
-/// The loads that take the place of a wider one.
+/// The loads or stores that take the place of a wider one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pieces {
-    /// Each load, and the bytes of the wider one that it reads.
-    pub loads: Vec<(Inst, Range<u64>)>,
-    /// The value of the wider one, made from theirs.
-    pub value: Value,
+    /// Each of them, and the bytes of the wider one that it moves.
+    pub accesses: Vec<(Inst, Range<u64>)>,
+    /// For a load, its value as made from theirs.
+    pub value: Option<Value>,
 }
 
 /// Where some bytes of a slot have gone.
@@ -378,8 +378,9 @@ pub trait Slots {
     /// [`Part::Load`] may be refused.
     fn split(&mut self, whole: Inst, bytes: Range<u64>, part: Part, next: Inst) -> Option<Inst>;
 
-    /// Adds, just before `load`, loads of its pieces, best cut at the rising offsets `cuts`.
-    fn cut_load(&mut self, _load: Inst, _cuts: &[u64]) -> Option<Pieces> {
+    /// Adds, just before a load or store, one for each of its pieces. They are best cut at the rising
+    /// offsets `cuts`.
+    fn cut(&mut self, _access: Inst, _cuts: &[u64]) -> Option<Pieces> {
         None
     }
 

@@ -155,8 +155,8 @@ pub fn optimize_with_effort<E: Editor, Error>(
     run(Pass::Loads)?;
     // A fill or copy that has been trimmed no longer overlaps the fields beside it.
     if run(Pass::Dse)?.trimmed > 0 {
-        run(Pass::Sroa)?;
         run(Pass::Memcpy)?;
+        run(Pass::Sroa)?;
     }
     if [run(Pass::Licm)?, run(Pass::Hoist)?] != [nothing; 2] {
         run(Pass::Loads)?;

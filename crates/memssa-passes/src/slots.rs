@@ -249,17 +249,18 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
         Some(inst)
     }
 
-    /// Replaces `load` by loads of its pieces, and gives each with its bytes of the slot.
-    pub fn cut_load(&mut self, load: &Use, cuts: &[u64]) -> Option<Vec<(Inst, Range<u64>)>> {
-        let Kind::Load(whole) = load.kind else { return None };
-        let Pieces { mut loads, value } = self.rewriter.cut_load(load.inst, cuts)?;
-        for (inst, bytes) in &mut loads {
-            set(&mut self.places, *inst, load.place);
-            *bytes = load.bytes.start + bytes.start..load.bytes.start + bytes.end;
+    /// Replaces a load or store by its pieces, and gives each with its bytes of the slot.
+    pub fn cut(&mut self, whole: &Use, cuts: &[u64]) -> Option<Vec<(Inst, Range<u64>)>> {
+        let Pieces { mut accesses, value } = self.rewriter.cut(whole.inst, cuts)?;
+        for (inst, bytes) in &mut accesses {
+            set(&mut self.places, *inst, whole.place);
+            *bytes = whole.bytes.start + bytes.start..whole.bytes.start + bytes.end;
         }
-        self.rewriter.substitute(whole.value, value);
-        self.erase(load);
-        Some(loads)
+        if let (Kind::Load(load), Some(value)) = (whole.kind, value) {
+            self.rewriter.substitute(load.value, value);
+        }
+        self.erase(whole);
+        Some(accesses)
     }
 
     /// Moves an operand to another slot, where the host cannot refuse.

@@ -1,12 +1,14 @@
 //! How often calls and branches run, what calls may free, how far a branch lets a counter go, and
 //! which stores write zero.
 
+use memssa::constant_offset;
 use memssa_ir as ir;
 use memssa_ir::{FnFlags, MetadataKind, Opcode, Predicate, Type};
 use memssa_passes::{Behaviour, Counted};
 
 use super::constants::Constants;
 use crate::host::{FunctionHost, block_id};
+use crate::intrinsic::Intrinsic::{Memcpy, Memmove};
 
 /// An edge is rare if the other is taken this many times as often.
 const RARITY: u64 = 16;
@@ -27,13 +29,26 @@ impl FunctionHost<'_, '_> {
                 .map(block_id),
             frees_nothing: flags.contains(FnFlags::NOFREE),
             counted: branch.and_then(|(condition, targets)| self.counted(condition, targets)),
-            stores_zero: function[inst].opcode() == Opcode::Store && {
-                let ty = self.moved_type(inst);
-                // Elsewhere null need not be zero, and a collector may have to see each pointer.
-                (ty == Type::PTR || Constants(self.module).plain_bits(ty).is_some())
-                    && function.operands(inst)[0] == self.module.zero(ty)
-            },
+            stores_zero: self.stores_zero(inst) == Some(true),
         }
+    }
+
+    fn stores_zero(&self, inst: ir::Inst) -> Option<bool> {
+        let (constants, operands) = (Constants(self.module), self.function().operands(inst));
+        let (value, ty) = match self.function()[inst].opcode() {
+            Opcode::Store => (operands[0], self.moved_type(inst)),
+            _ if matches!(self.intrinsic(inst), Some(Memcpy | Memmove)) => {
+                let (object, offset) = constant_offset(self, self.id(operands[1]));
+                let source = self.fixed_value(self.ir_value(object))?;
+                let length = self.module.as_uint(operands[2]).filter(|&it| it > 0)?;
+                let ty = self.vector(Type::I8, length.try_into().ok()?);
+                (constants.read(source, offset.try_into().ok()?, ty)?, ty)
+            }
+            _ => return None,
+        };
+        // Elsewhere null need not be zero, and a collector may have to see each pointer.
+        let is_plain = ty == Type::PTR || constants.plain_bits(ty).is_some();
+        Some(is_plain && value == self.module.zero(ty))
     }
 
     fn rare_target(&self, branch: ir::Inst, targets: [ir::Block; 2]) -> Option<ir::Block> {

@@ -80,7 +80,7 @@ impl FunctionHost<'_, '_> {
     }
 
     /// The initialiser of a constant global, unless the linker or the loader may give it another.
-    fn fixed_value(&self, object: ir::Value) -> Option<ir::Value> {
+    pub(super) fn fixed_value(&self, object: ir::Value) -> Option<ir::Value> {
         let global = object.as_global()?;
         let data = &self.module[global];
         let is_fixed = data.flags.contains(GlobalFlags::CONSTANT)

@@ -205,13 +205,17 @@ impl Folding for FunctionHost<'_, '_> {
     fn widen(&mut self, store: Inst, length: u64) -> Option<Inst> {
         let has_vectors = !self.flags.contains(FnFlags::NOIMPLICITFLOAT);
         let ty = match length {
-            2 | 4 | 8 => self.module.types().int(8 * length as u32),
+            1 | 2 | 4 | 8 => self.module.types().int(8 * length as u32),
             _ if has_vectors => self.vector(Type::I8, length as u32),
             _ => return None,
         };
         let (store, zero) = (ir_inst(store), self.module.zero(ty));
         let function = self.function_mut();
-        let wider = NewInst::store(zero, function.address(store)?, function[store].align());
+        let (address, align) = match function.call(store) {
+            Some(copy) => (copy.args()[0], copy.arg_attrs()[0].align()),
+            None => (function.address(store)?, function[store].align()),
+        };
+        let wider = NewInst::store(zero, address, align);
         let wider = function.insert(ir::Position::Before(store), wider);
         self.copy_location(store, wider);
         Some(inst_id(wider))

@@ -1,4 +1,4 @@
-//! Cutting a load into loads of its pieces, as where C returns a small struct in registers.
+//! Cutting a load or store into pieces, as where C returns a small struct in registers.
 
 use std::ops::Range;
 
@@ -54,7 +54,31 @@ impl FunctionHost<'_, '_> {
             });
             loads.push((inst_id(piece), bytes));
         }
-        Some(Pieces { loads, value: self.id(joined?) })
+        Some(Pieces { accesses: loads, value: Some(self.id(joined?)) })
+    }
+
+    /// Adds, before the store of an aggregate, a store of each element.
+    pub(super) fn store_pieces(&mut self, store: ir::Inst) -> Option<Pieces> {
+        let (whole, align) = (self.moved_type(store), self.function()[store].align());
+        let &[value, address] = self.function().operands(store) else { return None };
+        matches!(self.module.types().kind(whole), TypeKind::Struct { .. } | TypeKind::Array { .. })
+            .then_some(())?;
+        let (position, mut stores) = (ir::Position::Before(store), Vec::new());
+        for ((ty, bytes), index) in self.pieces(whole, &[])?.into_iter().zip(0..) {
+            let element =
+                NewInst::new(Opcode::ExtractValue, ty, &[value, self.module.int(Type::I64, index)]);
+            let element = self.function_mut().insert(position, element);
+            let address = self.step(address, bytes.start as i64, position);
+            let piece = NewInst::store(
+                element.into(),
+                address,
+                1 << (align | bytes.start).trailing_zeros(),
+            );
+            let piece = self.function_mut().insert(position, piece);
+            self.copy_location(store, piece);
+            stores.push((inst_id(piece), bytes));
+        }
+        Some(Pieces { accesses: stores, value: None })
     }
 
     /// The type and the bytes of each piece, unless there are too many or one is empty.

@@ -131,8 +131,11 @@ impl Slots for FunctionHost<'_, '_> {
         Some(inst_id(access))
     }
 
-    fn cut_load(&mut self, load: Inst, cuts: &[u64]) -> Option<Pieces> {
-        self.load_pieces(ir_inst(load), cuts)
+    fn cut(&mut self, access: Inst, cuts: &[u64]) -> Option<Pieces> {
+        match self.function()[ir_inst(access)].opcode() {
+            Opcode::Load => self.load_pieces(ir_inst(access), cuts),
+            _ => self.store_pieces(ir_inst(access)),
+        }
     }
 
     fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, home: Home) {

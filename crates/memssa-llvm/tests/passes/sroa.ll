@@ -152,3 +152,12 @@ define { i64, <2 x float> } @struct_returned_in_registers(i32 %low, i32 %high, f
   ; has %2 = shl i64 %1, 32
   ; has float %y, i64 1
 }
+
+define void @struct_received_in_registers(ptr %to, { i64, i32 } %whole) {
+  %result = alloca { i64, i32 } ; gone
+  store { i64, i32 } %whole, ptr %result ; gone
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %result, i64 12, i1 false) ; gone
+  ret void
+  ; has store i64 %0, ptr %to
+  ; has store i32 %1
+}

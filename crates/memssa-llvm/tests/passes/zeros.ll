@@ -43,3 +43,14 @@ define void @not_all_zero(ptr %p) {
   store float -0.0, ptr %b
   ret void
 }
+
+@empty = constant { ptr, i64 } zeroinitializer
+@other = constant { ptr, i64 } { ptr null, i64 1 }
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+
+define void @copies_of_constants(ptr %p, ptr %q) {
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %p, ptr @empty, i64 16, i1 false) ; gone
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %q, ptr @other, i64 16, i1 false)
+  ret void
+  ; has store <16 x i8> zeroinitializer, ptr %p, align 8
+}

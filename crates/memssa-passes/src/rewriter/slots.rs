@@ -69,8 +69,13 @@ impl<E: Editor> Rewriter<'_, E> {
         Some(inst)
     }
 
-    pub(crate) fn cut_load(&mut self, load: Inst, cuts: &[u64]) -> Option<Pieces> {
-        self.slots().cut_load(load, cuts).inspect(|it| self.report.loads_added += it.loads.len())
+    pub(crate) fn cut(&mut self, access: Inst, cuts: &[u64]) -> Option<Pieces> {
+        let pieces = self.slots().cut(access, cuts)?;
+        *match pieces.value {
+            Some(_) => &mut self.report.loads_added,
+            None => &mut self.report.stores_added,
+        } += pieces.accesses.len();
+        Some(pieces)
     }
 
     pub(crate) fn relocate_variables(&mut self, slot: Value, bytes: Range<u64>, mut home: Home) {

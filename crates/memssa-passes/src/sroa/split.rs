@@ -1,4 +1,4 @@
-//! Cuts the copies and wide loads from a slot into fields, and the writes to it down to what is read.
+//! Cuts the copies and wide accesses of a slot into fields, and its writes down to what is read.
 //!
 //! A field is moved in the format in which it was stored, but only if nothing else can have put
 //! its bytes there. A load in that format would spoil what another copy has brought:
@@ -73,6 +73,7 @@ pub(super) fn copies_out<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot, moves
     if copies.is_empty() {
         return;
     }
+    wide_stores(frame, slot, &copies);
     let mut writes = Writes::new(&slot.uses);
     for copy in &copies {
         let overlapping =
@@ -88,6 +89,22 @@ pub(super) fn copies_out<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot, moves
             Some(fields) => cut(frame, &mut slot.uses, copy, fields),
             None => slot.uses.push(copy.clone()),
         }
+    }
+}
+
+/// Cuts each store of which one of the `copies` takes only a part.
+fn wide_stores<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot, copies: &[Use]) {
+    let mut bounds: Vec<_> = copies.iter().flat_map(|it| [it.bytes.start, it.bytes.end]).collect();
+    bounds.sort_unstable();
+    let cut_of = |store: &Use| {
+        let next = bounds.get(bounds.partition_point(|&it| it <= store.bytes.start))?;
+        (matches!(store.kind, Kind::Store(_)) && *next < store.bytes.end)
+            .then(|| next - store.bytes.start)
+    };
+    let stores: Vec<_> = slot.uses.extract_if(.., |it| cut_of(it).is_some()).collect();
+    for store in stores {
+        let cuts = Vec::from_iter(cut_of(&store));
+        frame.cut_use(slot, store, &cuts);
     }
 }
 
@@ -170,13 +187,7 @@ pub(super) fn wide_loads<E: Editor>(frame: &mut Frame<E>, slot: &mut Slot) -> bo
         let mut cuts: Vec<_> = inside.map(|it| it - load.bytes.start).collect();
         cuts.sort_unstable();
         cuts.dedup();
-        match (!cuts.is_empty()).then(|| frame.cut_load(&load, &cuts)).flatten() {
-            Some(pieces) => {
-                slot.uses.extend(pieces.into_iter().map(|it| frame.use_by(it.0, &load, it.1)));
-                is_cut = true;
-            }
-            None => slot.uses.push(load),
-        }
+        is_cut |= frame.cut_use(slot, load, &cuts);
     }
     is_cut
 }
@@ -206,13 +217,24 @@ impl<E: Editor> Frame<'_, '_, E> {
         self.split(whole, whole.part(bytes), Part::Same).expect("a fill or copy can be shortened")
     }
 
+    /// Adds to `slot` the pieces of `whole`, or else `whole` itself. Tells whether it was cut.
+    fn cut_use(&mut self, slot: &mut Slot, whole: Use, cuts: &[u64]) -> bool {
+        let Some(pieces) = (!cuts.is_empty()).then(|| self.cut(&whole, cuts)).flatten() else {
+            slot.uses.push(whole);
+            return false;
+        };
+        slot.uses.extend(pieces.into_iter().map(|it| self.use_by(it.0, &whole, it.1)));
+        true
+    }
+
     /// The use by `inst`, which has just taken over these `bytes` of the slot from `whole`.
     fn use_by(&self, inst: Inst, whole: &Use, bytes: Range<u64>) -> Use {
         let (kind, location) = match self.action(inst) {
             Action::Load(load) => (Kind::Load(load), load.location),
+            Action::Store(store) => (Kind::Store(store), store.location),
             Action::Copy { from, .. } if whole.kind == Kind::CopyOut => (whole.kind, from),
             Action::Copy { to, .. } | Action::Fill { to, .. } => (whole.kind, to),
-            _ => unreachable!("it is a part of a load, fill or copy"),
+            _ => unreachable!("it is a part of an access"),
         };
         let offset = bytes.start as i64 - location.offset;
         let anchor = crate::slots::Operand { user: inst, pointer: location.pointer, offset };
