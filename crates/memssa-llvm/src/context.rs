@@ -1,5 +1,6 @@
 //! What the hosts of one module share.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use memssa::{Description, Summaries, Summariser};
@@ -36,6 +37,8 @@ pub struct Context<'m, 'a> {
     /// Whether the loader may replace whatever is not `dso_local`.
     pub(crate) interposes: OnceLock<bool>,
     pub(crate) tags: Tags,
+    /// Whether a body that was summarised for the passes has a type tag.
+    has_type_tags: AtomicBool,
     pub(crate) scopes: Scopes,
     pub(crate) summaries: Option<Arc<Summaries>>,
     /// What its globals are among the modules that it is linked with, if any.
@@ -58,6 +61,7 @@ impl<'m, 'a> Context<'m, 'a> {
             index_bits: module.data_layout().index_bits(0),
             interposes: OnceLock::new(),
             tags: Tags::default(),
+            has_type_tags: AtomicBool::new(!rules.contains(Rules::ADDRESSES_ESCAPE)),
             scopes: Scopes::default(),
             summaries: None,
             bindings: None,
@@ -68,7 +72,8 @@ impl<'m, 'a> Context<'m, 'a> {
     #[must_use]
     pub fn with_rules(&self, rules: Rules) -> Self {
         let (summaries, bindings) = (self.summaries.clone(), self.bindings.clone());
-        Self { summaries, bindings, ..Self::new(self.module, rules) }
+        let has_type_tags = AtomicBool::new(!self.lacks_type_tags());
+        Self { summaries, bindings, has_type_tags, ..Self::new(self.module, rules) }
     }
 
     /// Keeps what summarising finds out about each body until a [`Listing`](crate::Listing) has
@@ -94,6 +99,18 @@ impl<'m, 'a> Context<'m, 'a> {
         let kept = self.descriptions.get(function.global().index())?;
         (function.inst_count() >= MIN_KEPT_INSTRUCTIONS && !function.is_edited())
             .then(|| kept.lock().ok())?
+    }
+
+    pub(crate) fn note_type_tags(&self, function: &Function) {
+        let is_tagged = |inst| function.attachment(inst, ir::MetadataKind::Tbaa).is_some();
+        if !self.has_type_tags.load(Ordering::Relaxed) && function.all_insts().any(is_tagged) {
+            self.has_type_tags.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether it is known that no body has a type tag.
+    pub(crate) fn lacks_type_tags(&self) -> bool {
+        self.summaries.is_some() && !self.has_type_tags.load(Ordering::Relaxed)
     }
 
     /// The module.

@@ -11,6 +11,7 @@ impl FunctionHost<'_, '_> {
     /// What [`Context::solve`](crate::Context::solve) needs to know about this function.
     pub fn facts(&self, summariser: &mut Summariser) -> Facts {
         let function = self.function();
+        self.context.note_type_tags(function);
         // Such a body matters only for what it does to the module's own globals.
         if is_replaceable(self.module, function.global())
             && !function.is_edited()

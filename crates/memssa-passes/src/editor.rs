@@ -32,7 +32,7 @@ pub trait Editor: Host + Sized {
     /// that has none answers [`Weakened::Locally`].
     fn weaken(&mut self, inst: Inst, reason: Reason) -> Weakened;
 
-    /// What else is known of a call, branch or store.
+    /// What else is known of a call, branch, store or copy.
     fn behaviour(&self, _inst: Inst) -> Behaviour {
         Behaviour::default()
     }
@@ -51,6 +51,9 @@ pub struct Behaviour {
     pub counted: Option<Counted>,
     /// It is a store or copy whose bytes are all zero, and which [`Folding::widen`] may be asked to extend.
     pub stores_zero: bool,
+    /// It is a copy between bytes that all other code accesses under the same [type tags](memssa::Tag),
+    /// or under none.
+    pub keeps_types: bool,
 }
 
 /// A branch that leads to `successor` whenever `0 <= value < end`.
@@ -374,8 +377,8 @@ pub trait Slots {
     /// and only then. A discard needs no alignment.
     fn redirect(&mut self, user: Inst, old: Value, new: Address) -> bool;
 
-    /// Adds, just before `next`, an instruction that does `bytes` of the work of `whole`. Only a
-    /// [`Part::Load`] may be refused.
+    /// Adds, just before `next`, an instruction that does `bytes` of the work of `whole`. It may be refused only
+    /// for a [`Part::Load`], or if `next` is another instruction than `whole`.
     fn split(&mut self, whole: Inst, bytes: Range<u64>, part: Part, next: Inst) -> Option<Inst>;
 
     /// Adds, just before a load or store, one for each of its pieces. They are best cut at the rising

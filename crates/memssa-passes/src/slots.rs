@@ -15,8 +15,11 @@ use memssa::{
     Action, Block, Control, Effects, Inst, Location, Mode, Pointer, Site, Size, Transfer, Value,
 };
 
-use crate::editor::{Address, Editor, Part, Pieces, Storage, Usage};
+use crate::editor::{Address, Editor, Part, Pieces, Scope, Storage, Usage};
 use crate::rewriter::Rewriter;
+
+/// A slot stays as it is if a longer chain of steps leads to one of its uses.
+const MAX_STEPS: usize = 32;
 
 /// What a use does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +115,12 @@ impl Slot {
         0..self.storage.size
     }
 
+    /// Whether other code may access it, under type tags that cannot be dropped.
+    pub fn is_shared(&self) -> bool {
+        self.storage.scope == Scope::Result
+            || self.uses.iter().any(|it| matches!(it.kind, Kind::Other(_) | Kind::Escape))
+    }
+
     /// Whether one copy both reads and writes it.
     pub fn copies_within_itself(&self) -> bool {
         let copies = |kind| self.uses.iter().filter(move |it| it.kind == kind).map(|it| it.inst);
@@ -179,10 +188,11 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
     pub fn slot(&self, start: Value) -> Option<Slot> {
         let storage = *self.storage.get(&start)?;
         let mut slot = Slot { start, storage, uses: Vec::new(), is_observed: false };
-        // Each pointer with its offset, or else with the operand of the step that made it variable.
-        let mut pending = alloc::vec![(start, Ok(0))];
+        // Each pointer with the length of its chain, and with its offset or else the operand of the
+        // step that made it variable.
+        let mut pending = alloc::vec![(start, 0, Ok(0))];
         let mut users = Vec::new();
-        while let Some((pointer, at)) = pending.pop() {
+        while let Some((pointer, steps, at)) = pending.pop() {
             self.rewriter.function().uses(pointer, &mut users);
             for (user, usage) in users.drain(..) {
                 let anchor = at.map_or_else(|it| it, |offset| Operand { user, pointer, offset });
@@ -194,8 +204,10 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
                     };
                     let offset = at.ok().filter(|_| step.terms.is_empty());
                     let offset = offset.and_then(|it: i64| it.checked_add(step.bytes));
-                    (step.base == pointer).then_some(())?;
-                    pending.push((result, offset.ok_or(anchor)));
+                    let is_inside = |it| u64::try_from(it).is_ok_and(|it| it <= storage.size);
+                    (step.base == pointer && steps < MAX_STEPS && offset.is_none_or(is_inside))
+                        .then_some(())?;
+                    pending.push((result, steps + 1, offset.ok_or(anchor)));
                     continue;
                 }
                 let (kind, location) = classify(pointer, usage, action)?;

@@ -195,6 +195,10 @@ impl Function {
         while let Some(Use { user, index }) = { self.uses(old).next() } {
             self.set_operand(user, index, new);
         }
+        self.replace_debug_uses(old, new);
+    }
+
+    fn replace_debug_uses(&mut self, old: Value, new: Value) {
         if let Some(mentions) = self.begin_edit().debug_uses_of.remove(&old) {
             for &index in &mentions {
                 self.debug_uses[index as usize].value = new;

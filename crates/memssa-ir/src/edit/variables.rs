@@ -79,7 +79,7 @@ impl Function {
             }
         }
         if let (true, Home::Memory(object, _)) = (is_renamed, home) {
-            self.replace_all_uses(slot, object);
+            self.replace_debug_uses(slot, object);
         }
         self.begin_edit().declared = Some(declared);
     }

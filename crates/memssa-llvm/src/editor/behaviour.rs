@@ -1,5 +1,4 @@
-//! How often calls and branches run, what calls may free, how far a branch lets a counter go, and
-//! which stores write zero.
+//! What the passes ask of calls, branches, stores and copies beyond their effects.
 
 use memssa::constant_offset;
 use memssa_ir as ir;
@@ -27,9 +26,15 @@ impl FunctionHost<'_, '_> {
             rare_successor: branch
                 .and_then(|(_, targets)| self.rare_target(inst, targets))
                 .map(block_id),
+            // Another thread could free it, but LLVM takes `dereferenceable` to last all through a function.
             frees_nothing: flags.contains(FnFlags::NOFREE),
             counted: branch.and_then(|(condition, targets)| self.counted(condition, targets)),
             stores_zero: self.stores_zero(inst) == Some(true),
+            // Clang tags the assignment of a struct, and not a call of `memcpy`.
+            keeps_types: self.context.lacks_type_tags()
+                || [MetadataKind::Tbaa, MetadataKind::TbaaStruct]
+                    .into_iter()
+                    .any(|it| function.attachment(inst, it).is_some()),
         }
     }
 

@@ -46,7 +46,16 @@ impl Slots for FunctionHost<'_, '_> {
     fn add_slot(&mut self, storage: Storage, like: Value) -> Option<Value> {
         let like = self.ir_value(like);
         let has_plain_slots = self.is_alloca(like) || self.module.data_layout().alloca_space() == 0;
-        (has_plain_slots && self.function().type_of(self.module, like) == Type::PTR)
+        let is_in_register = match like.kind() {
+            ir::ValueKind::Inst(inst) => self.function()[inst].flags().contains(Flags::SWIFTERROR),
+            ir::ValueKind::Arg(arg) => {
+                self.parameters[arg.index()].flags.contains(ParamFlags::SWIFTERROR)
+            }
+            _ => false,
+        };
+        (has_plain_slots
+            && !is_in_register
+            && self.function().type_of(self.module, like) == Type::PTR)
             .then_some(())?;
         let bytes =
             self.module.types().intern(TypeKind::Array { element: Type::I8, len: storage.size });
@@ -65,9 +74,11 @@ impl Slots for FunctionHost<'_, '_> {
         }
         let (object, offset) = constant_offset(self, old);
         let is_marker = matches!(self.intrinsic(user), Some(LifetimeStart | LifetimeEnd));
-        let needed =
-            self.extent_of(self.ir_value(object)).filter(|_| !is_marker).map_or(1, |it| it.1);
-        let is_congruent = new.offset.abs_diff(offset).is_multiple_of(needed);
+        let needed = self.extent_of(self.ir_value(object)).map(|it| it.1);
+        // A marker needs no alignment, and an object that is not known may have had any.
+        let needed = if is_marker { 1 } else { needed.unwrap_or(u64::MAX) };
+        let is_congruent =
+            needed.is_power_of_two() && new.offset.abs_diff(offset).is_multiple_of(needed);
         if let Some(slot) = pointer.as_inst().filter(|_| is_congruent && self.is_alloca(pointer)) {
             let align = self.function()[slot].align().max(needed);
             self.function_mut().set_align(slot, align);
@@ -103,6 +114,10 @@ impl Slots for FunctionHost<'_, '_> {
     fn split(&mut self, whole: Inst, bytes: Range<u64>, part: Part, next: Inst) -> Option<Inst> {
         let (whole, position) = (ir_inst(whole), ir::Position::Before(ir_inst(next)));
         let ty = match part {
+            // An inline copy must not become a call.
+            Part::Same if whole != ir_inst(next) && self.is_inline_copy(ir_inst(next)) => {
+                return None;
+            }
             Part::Same => {
                 let copy = self.function_mut().insert_copy(position, whole);
                 self.narrow(copy, bytes);
@@ -233,6 +248,11 @@ impl FunctionHost<'_, '_> {
             None if !CaptureParts::ADDRESS.contains(kept) => Usage::Escapes,
             _ => Usage::Compared(access),
         })
+    }
+
+    fn is_inline_copy(&self, inst: ir::Inst) -> bool {
+        let name = self.function().call(inst).and_then(|it| it.callee_name(self.module));
+        name.is_some_and(|it| it.starts_with(b"llvm.memcpy.inline"))
     }
 
     /// The alignment of the pointer of `address`, as far as it is known.

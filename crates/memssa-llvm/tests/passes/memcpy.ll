@@ -231,8 +231,8 @@ declare void @by_value(ptr byval([4 x i64]) align 8)
 declare void @by_value_and_address(ptr byval([4 x i64]) align 8, ptr captures(none) readonly)
 
 define void @argument_copied_before_the_callee_can_write(ptr %from) {
-  %argument = alloca [4 x i64], align 8 ; gone
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %argument, ptr align 8 %from, i64 32, i1 false) ; gone
+  %argument = alloca [4 x i64], align 8
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %argument, ptr align 8 %from, i64 32, i1 false)
   call void @by_value(ptr byval([4 x i64]) align 8 %argument) ; gone
   ret void
   ; has @by_value(ptr byval([4 x i64]) align 8 %from)

@@ -147,17 +147,32 @@ define { i64, <2 x float> } @struct_returned_in_registers(i32 %low, i32 %high, f
   %whole = load { i64, <2 x float> }, ptr %result ; gone
   ret { i64, <2 x float> } %whole
   ; lacks load
-  ; has %0 = zext i32 %low to i64
-  ; has %1 = zext i32 %high to i64
-  ; has %2 = shl i64 %1, 32
+  ; has zext i32 %low to i64
+  ; has %2 = zext i32 %high to i64
+  ; has shl i64 %2, 32
   ; has float %y, i64 1
 }
 
-define void @struct_received_in_registers(ptr %to, { i64, i32 } %whole) {
-  %result = alloca { i64, i32 } ; gone
-  store { i64, i32 } %whole, ptr %result ; gone
-  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %result, i64 12, i1 false) ; gone
+define void @struct_received_in_registers(ptr %to, { i32, i8 } %whole) {
+  %result = alloca { i32, i8 } ; gone
+  store { i32, i8 } %whole, ptr %result ; gone
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %result, i64 5, i1 false) ; gone
   ret void
-  ; has store i64 %0, ptr %to
-  ; has store i32 %1
+  ; has store i32 %1, ptr %to
+  ; has store i8 %2
+}
+
+define i32 @past_an_irreducible_cycle(i1 %c, i32 %x) {
+entry:
+  %slot = alloca i32 ; gone
+  store i32 %x, ptr %slot ; gone
+  br i1 %c, label %left, label %right
+left:
+  br label %right
+right:
+  br i1 %c, label %left, label %exit
+exit:
+  %y = load i32, ptr %slot ; gone
+  ret i32 %y
+  ; lacks phi
 }

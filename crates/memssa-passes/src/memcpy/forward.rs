@@ -11,8 +11,7 @@ use core::ops::Range;
 
 use hashbrown::HashSet;
 use memssa::{
-    Access, Action, CachingWalker, DecomposedLocation, Inst, Location, Object, Origin, Point, Size,
-    Spaces,
+    Access, Action, CachingWalker, DecomposedLocation, Inst, Location, Point, Size, Spaces,
 };
 
 use crate::content::{copied_from, written};
@@ -95,8 +94,8 @@ fn plan<E: Editor>(frame: &mut Frame<E>, slot: &Slot) -> Vec<(Use, Edit)> {
         source.is_some_and(|it| frame.is_available(it, reader.anchor.user))
     };
     let readers = || slot.uses.iter().filter(|it| it.kind.mode().reads());
-    let takes_all =
-        is_only_copied_to && readers().all(|it| it.anchor.user == it.inst || can_step(it));
+    let can_move = |it: &Use| it.anchor.user == it.inst || it.kind.mode().reads() && can_step(it);
+    let takes_all = is_only_copied_to && slot.uses.iter().all(can_move);
 
     let is_plain_copy = |it: &Use| it.kind == Kind::CopyOut && it.is_exact;
     let (function, walker) = frame.rewriter.analyse();
@@ -140,6 +139,12 @@ impl<E: Editor> Search<'_, E> {
                 return Some(edit);
             }
             let Some((source, mut address)) = self.source(&location, clobber) else { break };
+            // A callee keeps its type tags, which need not suit the source.
+            if matches!(reader.kind, Kind::Other(_))
+                && !self.function.host.behaviour(graph.kind(clobber).inst()?).keeps_types
+            {
+                break;
+            }
             (location, below) = (source, clobber);
             let since = self.walker.clobber_at(&source, graph.defining_access(access));
             if since == clobber || !graph.dominates(since, clobber) {
@@ -174,9 +179,7 @@ impl<E: Editor> Search<'_, E> {
     /// ```
     fn may_release(&mut self, source: &DecomposedLocation, copy: Access, reader: Access) -> bool {
         let (graph, mut aliases) = (self.walker.graph(), self.walker.aliases());
-        let is_ours =
-            |(_, it): (_, Object)| it.constant || matches!(it.origin, Origin::Exclusive(_));
-        if aliases.object(source).is_some_and(is_ours) || aliases.is_private(source) {
+        if aliases.object(source).is_some_and(|it| it.1.constant) || aliases.is_private(source) {
             return false;
         }
         let (mut pending, mut seen) = (alloc::vec![reader], HashSet::new());

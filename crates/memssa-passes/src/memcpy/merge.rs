@@ -20,6 +20,7 @@ pub(super) fn run<E: Editor>(frame: &mut Frame<E>, copies: &[Inst]) {
     // Earlier edits may have raised alignments.
     frame.storage.extend(frame.rewriter.function().slots());
     let (mut removed, mut tried, mut interference) = (HashSet::<Inst>::new(), HashSet::new(), None);
+    let mut fixed = HashSet::new();
     for copy in copies {
         let Some([to, from]) = (!removed.contains(copy)).then(|| sides(frame, *copy)).flatten()
         else {
@@ -36,10 +37,14 @@ pub(super) fn run<E: Editor>(frame: &mut Frame<E>, copies: &[Inst]) {
             }
             let interference =
                 interference.get_or_insert_with(|| Interference::new(&frame.rewriter.function()));
-            let slots =
-                interference.has_steps().then(|| frame.slot(guest.0).zip(frame.slot(host.0)));
-            if let Some((guest, host)) = slots.flatten()
-                && interference.spend(guest.uses.len() + host.uses.len()).is_some()
+            let mut slot = |start| {
+                (interference.has_steps() && !fixed.contains(&start)).then_some(())?;
+                let slot = frame.slot(start);
+                fixed.extend(slot.is_none().then_some(start));
+                slot.filter(|it| interference.spend(it.uses.len()).is_some())
+            };
+            if let Some(guest) = slot(guest.0)
+                && let Some(host) = slot(host.0)
                 && let Some(pair) = pair(frame, guest, host, offset)
                 && let Some(markers) = interference.check(frame.rewriter.graph().flow(), &pair)
             {
@@ -73,7 +78,14 @@ fn pair<E: Editor>(frame: &Frame<E>, guest: Slot, host: Slot, offset: u64) -> Op
         .uses
         .iter()
         .all(|it| (is_aligned || it.is_direct()) && frame.is_available(host.start, it.anchor.user));
-    (can_move && !are_observed).then(|| Pair::new(guest, host, offset))
+    let pair = (can_move && !are_observed).then(|| Pair::new(guest, host, offset))?;
+    // If one callee stores a float and another loads an integer, only the copy keeps them in order.
+    let is_typed = |it: &Use| {
+        pair.copies.contains(&it.inst) && frame.rewriter.host().behaviour(it.inst).keeps_types
+    };
+
+    (!(pair.guest.is_shared() && pair.host.is_shared()) || pair.guest.uses.iter().any(is_typed))
+        .then_some(pair)
 }
 
 /// `markers` are the lifetime markers that stay.

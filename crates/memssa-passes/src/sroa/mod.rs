@@ -132,7 +132,10 @@ fn neighbours<E: Editor>(frame: &Frame<E>, slot: &Slot) -> Vec<Value> {
 
 /// The bytes of `uses`, sorted, with overlapping ones joined.
 fn clusters<'u>(uses: impl Iterator<Item = &'u Use>) -> Vec<Range<u64>> {
-    let mut ranges: Vec<_> = uses.map(|it| it.bytes.clone()).collect();
+    joined(uses.map(|it| it.bytes.clone()).collect())
+}
+
+fn joined<T: Ord + Copy>(mut ranges: Vec<Range<T>>) -> Vec<Range<T>> {
     ranges.sort_unstable_by_key(|it| it.start);
     ranges.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

@@ -4,15 +4,17 @@
 //! not written, so its cost does not grow with the distance. In [`BlockOrder`], a write that lies on
 //! a path from a dominator to a block either lies between the two, or reaches the block by a back
 //! edge. The search therefore stops at the entries of the cycles around each write, and at those
-//! of irreducible cycles.
+//! of the irreducible cycles among whose blocks a write is placed.
 
 use alloc::vec::Vec;
 use core::iter::successors;
+use core::ops::Range;
 
 use hashbrown::HashSet;
 use memssa::Block;
 use memssa::flow::{BlockOrder, Flow};
 
+use super::joined;
 use crate::phis::{Input, PhiPlacement};
 use crate::slots::Place;
 
@@ -24,6 +26,8 @@ pub(super) struct Reaching {
     order: BlockOrder,
     /// The positions of the blocks that a back edge enters without dominating it, sorted.
     irreducible: Vec<u32>,
+    /// The positions that the outermost cycles around those span, sorted and without overlaps.
+    spans: Vec<Range<u32>>,
     /// The writes of one variable, by the position of their block and their order in it.
     writes: Vec<((u32, u32), Write)>,
     /// The positions of the entries of the cycles around them, sorted.
@@ -49,6 +53,16 @@ impl Reaching {
             self.entries.extend(entries.map(|&entry| self.order.position(entry)));
         }
         self.writes.sort_unstable();
+        let mut done = 0;
+        for &((position, _), _) in &self.writes {
+            let span = self.spans.get(self.spans.partition_point(|it| it.end <= position));
+            if let Some(span) = span.filter(|it| done <= it.start && it.start <= position) {
+                let [first, end] = [span.start, span.end]
+                    .map(|at| self.irreducible.partition_point(|&it| it < at));
+                self.entries.extend(&self.irreducible[first..end]);
+                done = span.end;
+            }
+        }
         self.entries.sort_unstable();
     }
 
@@ -64,6 +78,15 @@ impl Reaching {
         };
         let blocks = order.blocks().iter().filter(is_irreducible);
         self.irreducible = blocks.map(|&block| order.position(block)).collect();
+        let cycles = flow.cycles();
+        let innermost =
+            self.irreducible.iter().filter_map(|&it| cycles.innermost(order.blocks()[it as usize]));
+        let outermost: HashSet<_> = innermost.map(|it| cycles.climb(it, |_| true)).collect();
+        let span = |cycle| {
+            let positions = cycles.blocks(cycle).iter().map(|&it| order.position(it));
+            Some(positions.clone().min()?..positions.max()? + 1)
+        };
+        self.spans = joined(outermost.into_iter().filter_map(span).collect());
     }
 
     /// What the variable holds just before `place`.
@@ -73,9 +96,8 @@ impl Reaching {
             return Input::Leaf(None);
         }
         let position = self.order.position(block);
-        let last_up_to =
-            |all: &[u32]| all[..all.partition_point(|&it| it <= position)].last().copied();
-        let entry = last_up_to(&self.entries).max(last_up_to(&self.irreducible));
+        let entry =
+            self.entries[..self.entries.partition_point(|&it| it <= position)].last().copied();
         let earlier = &self.writes[..self.writes.partition_point(|it| it.0 < (position, order))];
         let floor = match earlier.last() {
             Some(&((written, _), write)) if entry <= Some(written) => {

@@ -144,7 +144,8 @@ impl Editor for Subject {
             is_cold: !inst.index().is_multiple_of(4),
             rare_successor: successor,
             frees_nothing: true,
-            counted: None,
+            keeps_types: true,
+            ..Behaviour::default()
         };
         if self.has(Optional::Behaviour) { known } else { Behaviour::default() }
     }
