@@ -304,6 +304,97 @@ fn a_profile_in_any_format_ranks_the_findings_and_gives_their_shares() {
 }
 
 #[test]
+fn a_finding_without_a_remedy_counts_for_a_tenth_of_its_share() {
+    let module = profiled_module().replacen("!dbg !23", "!dbg !23\n fence acquire", 1);
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("profile");
+    for (hot, first) in [(90, "warm::run()"), (110, "hot")] {
+        fs::write(&path, format!("events: Ir\nfl=loops.c\nfn=hot\n3 {hot}\nfn=warm::run\n2 10\n"))
+            .unwrap();
+        let all = findings(&report(&["--profile", path.to_str().unwrap()], &module));
+        assert_eq!(all[0]["place"]["function"], first);
+    }
+}
+
+#[test]
+fn no_variable_is_to_be_held_across_an_inner_loop_that_takes_most_of_the_time() {
+    let inner = "!dbg !23\n br label %inner\n inner: br i1 %more, label %inner, label %rest, !dbg !4\n rest:";
+    let module = profiled_module().replacen("!dbg !23", inner, 1)
+        + "\n!4 = !DILocation(line: 4, scope: !13)";
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("profile");
+    for (cost, is_advised) in [(5, true), (50, false)] {
+        fs::write(&path, format!("events: Ir\nfl=loops.c\nfn=hot\n3 10\n4 {cost}\n")).unwrap();
+        let all =
+            findings(&report(&["--profile", path.to_str().unwrap(), "--function=hot"], &module));
+        assert_eq!(all[0]["remedies"].to_string().contains("local-copy"), is_advised);
+    }
+}
+
+#[test]
+fn a_loop_with_two_entries_needs_its_copy_on_both() {
+    let module = "define void @f(ptr %p, ptr %q, i1 %c) {
+          br i1 %c, label %a, label %b
+        a:
+          %x = load i32, ptr %p
+          br label %b
+        b:
+          store volatile i32 0, ptr %q
+          br i1 %c, label %a, label %done
+        done:
+          ret void
+        }";
+    assert!(why(&["-"], module).0.contains("into a local variable on each way into the loop"));
+}
+
+#[test]
+fn a_nest_that_is_inside_out_is_advised_on_as_the_source_has_it() {
+    let advice = |inner_line: u32| {
+        let body = "br label %inner
+            inner: %x = load i32, ptr %p
+            store volatile i32 %x, ptr %at
+            br i1 %more, label %inner, label %rest, !llvm.loop !2
+            rest: store i32 0, ptr %p";
+        let module = looping("f", "!dbg !1", body, ", !llvm.loop !3")
+            + &format!(
+                r#"!0 = !DIFile(filename: "a.c", directory: "/")
+                !1 = distinct !DISubprogram(name: "f", file: !0, line: 1)
+                !2 = distinct !{{!2, !4}}
+                !3 = distinct !{{!3, !5}}
+                !4 = !DILocation(line: {inner_line}, scope: !1)
+                !5 = !DILocation(line: 5, scope: !1)"#
+            );
+        let found = findings(&report(&["--function=f", "--value=%x"], &module));
+        each(found[0]["remedies"].as_array().unwrap(), "/advice").pop().unwrap()
+    };
+    assert!(advice(6).starts_with("copy the value"), "{}", advice(6));
+    // The source's loop at line 4 holds the store too, so nobody can promise that the value stays.
+    assert!(advice(4).contains("throughout the loop in `f` at line 4"), "{}", advice(4));
+}
+
+#[test]
+fn an_invoke_that_may_see_the_destination_keeps_a_copy() {
+    let module = "define void @f(ptr %p) personality ptr null {
+          %t = alloca [256 x i8]
+          invoke void @fill(ptr %t) to label %made unwind label %failed
+        made:
+          call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %t, i64 256, i1 false)
+          ret void
+        failed:
+          %e = landingpad { ptr, i32 } cleanup
+          resume { ptr, i32 } %e
+        }
+        declare void @fill(ptr captures(none))
+        declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)";
+    let copy = &findings(&report(&[], module))[0];
+    assert_eq!(copy["bytes"], 256);
+    assert_eq!(
+        each(copy["obstacles"].as_array().unwrap(), "/reason"),
+        ["may-overlap", "conditional"]
+    );
+}
+
+#[test]
 fn a_long_instruction_is_quoted_in_part() {
     let cases: String = (0..400).map(|it| format!("i32 {it}, label %latch ")).collect();
     let body = format!("switch i32 0, label %rest [ {cases} ]\n rest: {COPY}");

@@ -209,8 +209,7 @@ fn a_box_inside_an_option_is_not_to_be_copied() {
             let table = &mut tables[0];
             for &byte in bytes { table.counts.as_mut().unwrap()[usize::from(byte)] += 1 }
         }";
-    let found = survey("optional.rs", source);
-    assert!(found.contains("`table.counts` is loaded") && !found.contains("copy"), "{found}");
+    check_words("optional.rs", source, &["`table.counts` is loaded"], &["copy"]);
 }
 
 #[test]
@@ -271,11 +270,71 @@ fn unrolled_copies_are_one_finding_and_the_fields_in_a_macro_are_not() {
     assert_eq!(subjects, ["p->a", "p->b"], "{found}");
 }
 
-/// Runs the shell block under `heading` in `docs/why.md`, in a folder with these files.
-fn recipe(heading: &str, files: &[(&str, &str)]) -> (String, TempDir) {
+/// Checks that the survey of `source` has each of `wanted`, and none of `unwanted`.
+fn check_words(name: &str, source: &str, wanted: &[&str], unwanted: &[&str]) {
+    let found = survey(name, source);
+    wanted.iter().for_each(|words| assert!(found.contains(words), "no {words} in {found}"));
+    unwanted.iter().for_each(|words| assert!(!found.contains(words), "{words} in {found}"));
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn all_the_state_of_a_decoder_is_to_be_kept_in_locals() {
+    let source = "struct input { const unsigned char *next; unsigned word; int count; };
+        void decode(struct input *s, char *out, const char *mask, int n) {
+          if (!s) return;
+          s->count = *out;
+          for (int i = 0; i < n; i++) if (mask[i]) {
+            if (s->count < 5) s->word = s->word << 8 | *s->next++, s->count += 8;
+            out[i] = s->word >> (s->count -= 5);
+          }
+        }";
+    check_words("decode.c", source, &["keep `s->next`", "keep `s->word`", "keep `s->count`"], &[]);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_parts_of_a_vector_that_is_passed_by_value_have_their_own_names() {
+    let source = "#include <vector>
+        void show(long);
+        void all(std::vector<long> row) { for (std::size_t i = 0; i < row.size(); i++) show(row[i]); }";
+    let wanted = ["`row.size()` is", "`row.data()` is", "take `row` as a `__restrict` reference"];
+    check_words("all.cpp", source, &wanted, &["add `__restrict`", "…"]);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn an_exit_test_that_a_callee_may_change_gets_no_advice() {
+    let source = "struct Set { struct Item **items; long count; };
+        struct Item { Set *set; char mark; };
+        void forget(Item *);
+        __attribute__((noinline)) void leave(Item *item) { item->set->count--; forget(item); }
+        void empty(Set *set) { while (set->count) leave(*set->items); }";
+    let unwanted = ["__restrict", "copy `set->count`", "copy `*set->items`"];
+    check_words("empty.cpp", source, &["`set->count` is loaded"], &unwanted);
+}
+
+#[test]
+fn a_slice_that_a_method_advances_is_to_be_kept_whole() {
+    let source = "pub struct Input<'a> { pub rest: &'a [u8], pub line: u32 }
+        impl Input<'_> { fn skip(&mut self, count: usize) { self.rest = &self.rest[count..] } }
+        #[unsafe(no_mangle)]
+        pub fn scan(input: &mut Input, wide: &[bool]) {
+            for &is_wide in wide { if is_wide { input.skip(usize::from(input.rest[0])) } }
+        }";
+    let wanted = ["keep `input.rest` in a local", "Input::skip` must then use the variable"];
+    check_words("scan.rs", source, &wanted, &[]);
+}
+
+/// The shell block under `heading` in `docs/why.md`.
+fn script(heading: &str) -> String {
     let page = fs::read_to_string(repository("docs/why.md")).unwrap();
     let section = page.split_once(&format!("# {heading}\n")).unwrap().1;
-    let script = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0.into()
+}
+
+/// Runs `script` in a folder with these files.
+fn recipe(script: &str, files: &[(&str, &str)]) -> (String, TempDir) {
     let folder = TempDir::new().unwrap();
     for (name, text) in files {
         let path = folder.path().join(name);
@@ -306,7 +365,7 @@ fn recipe_for_cargo() {
         (".cargo/config.toml", "build.rustflags = ['--cfg=configured']"),
         ("src/main.rs", "fn main() { paint::scale_row(&mut vec![vec![]], 0, 0, 1.0) }"),
     ];
-    let (output, folder) = recipe("A cargo project", &files);
+    let (output, folder) = recipe(&script("A cargo project"), &files);
     assert!(
         output.contains("--> src/lib.rs:5:") && !folder.path().join("target/release").exists(),
         "{output}"
@@ -325,7 +384,7 @@ fn recipe_for_a_compilation_database() {
         ("src/a.c", SHOUT),
         ("b.cpp", include_str!("why/member.cpp")),
     ];
-    let (output, folder) = recipe("A `compile_commands.json`", &files);
+    let (output, folder) = recipe(&script("A `compile_commands.json`"), &files);
     assert!(
         output.contains(SHOUT_FINDING) && output.contains("`this->width` is loaded"),
         "{output}"
@@ -339,8 +398,14 @@ fn recipe_for_a_compilation_database() {
 fn recipe_for_a_link() {
     let main = "struct buffer *next(void) __attribute__((weak)); void shout(struct buffer *);
         int main(void) { shout(next()); }";
-    let (output, _) = recipe("A link with LTO", &[("main.c", main), ("shout.c", SHOUT)]);
-    assert!(output.contains(SHOUT_FINDING) && output.contains("inlined into `main`"), "{output}");
+    for option in ["-flto", "-flto=thin"] {
+        let script = script("A link with LTO").replace("-flto", option);
+        let (output, _) = recipe(&script, &[("main.c", main), ("shout.c", SHOUT)]);
+        assert!(
+            output.contains(SHOUT_FINDING) && output.contains("inlined into `main`"),
+            "{output}"
+        );
+    }
 }
 
 #[test]
@@ -351,7 +416,7 @@ fn the_documented_case_is_what_both_tools_print() {
         let section = page.split_once("# Beside clang's record\n").unwrap().1;
         section.split("```").skip(1).step_by(2).filter_map(|it| it.strip_prefix(language)).collect()
     };
-    let (output, _) = recipe("Beside clang's record", &[("shout.c", blocks("c\n")[0])]);
+    let (output, _) = recipe(&script("Beside clang's record"), &[("shout.c", blocks("c\n")[0])]);
     assert!(output.contains(blocks("yaml\n")[0]), "{output}");
     assert!(output.contains(blocks("text\n")[0]), "{output}");
 }

@@ -29,7 +29,7 @@ pub(crate) fn effects(host: &impl Host, inst: Inst) -> Effects {
 }
 
 /// Whether LLVM takes the type tags of two accesses to keep them apart.
-pub(crate) fn types_differ(host: &impl Host, tag: Option<memssa::Tag>, other: Inst) -> bool {
+fn types_differ(host: &impl Host, tag: Option<memssa::Tag>, other: Inst) -> bool {
     tag.is_some_and(|ours| {
         effects(host, other).tag.is_some_and(|theirs| memssa::tags_are_disjoint(host, ours, theirs))
     })

@@ -8,7 +8,7 @@ use crate::containers::Field;
 use crate::expressions::{Expression, Form, grouped};
 use crate::finding::{Action, Change, Place, Remedy};
 use crate::inquiry::Inquiry;
-use crate::locals::Plan;
+use crate::plans::Plan;
 
 /// The size of a vector, within which its pointer and its length lie.
 const VECTOR_BYTES: u64 = 24;
@@ -16,7 +16,7 @@ const VECTOR_BYTES: u64 = 24;
 impl Inquiry<'_, '_, '_> {
     pub(crate) fn needs_borrowing(&self, plan: &Plan, at: &Place) -> bool {
         let by_type =
-            plan.subject.as_ref().map(|it| matches!(it.form, Form::Of(..) | Form::Unique));
+            plan.subject.as_ref().map(|it| matches!(it.form, Form::Of { .. } | Form::Unique));
         let is_pointer =
             || self.host.module().types().is_pointer(self.function[plan.case.inst].ty());
         self.is_rust() && by_type.unwrap_or_else(|| is_in_vector(at) || is_pointer())
@@ -24,9 +24,9 @@ impl Inquiry<'_, '_, '_> {
 
     pub(crate) fn reborrow(&self, cycle: Cycle, plan: &Plan) -> Option<Remedy> {
         let (name, owner, is_slice) = match &plan.subject {
-            Some(Expression { form: Form::Of(_, Field::Capacity), .. }) => return None,
-            Some(Expression { form: Form::Of(text, _), .. }) => {
-                (format!("`{text}`"), grouped(text), true)
+            Some(Expression { form: Form::Of { field: Field::Capacity, .. }, .. }) => return None,
+            Some(Expression { form: Form::Of { container, .. }, .. }) => {
+                (format!("`{container}`"), grouped(container), true)
             }
             Some(pointer) => (pointer.quoted(), pointer.text.clone(), false),
             None if is_in_vector(&self.place(plan.case.inst)) => {
@@ -37,14 +37,14 @@ impl Inquiry<'_, '_, '_> {
         let reach = if is_slice { VECTOR_BYTES } else { 1 };
         let borrow =
             if self.is_written_through(cycle, plan.case.inst, reach) { "&mut " } else { "&" };
-        let again = self.again(plan);
+        let (when, sharers) = (self.when(cycle, plan), self.sharers(cycle, plan));
         let advice = if is_slice {
             format!(
-                "borrow {name} as a slice before the loop{again}, as in `let items = {borrow}{owner}[..]`"
+                "borrow {name} as a slice {when}, as in `let items = {borrow}{owner}[..]`{sharers}"
             )
         } else {
             format!(
-                "borrow what {name} points to before the loop{again}, as in `let inner = {borrow}*{owner}`"
+                "borrow what {name} points to {when}, as in `let inner = {borrow}*{owner}`{sharers}"
             )
         };
         let exists = if owner.contains('[') {

@@ -8,12 +8,12 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
-use memssa::{Mode, Size, Tag};
+use memssa::{Mode, Size, Tag, tags_are_disjoint};
 use memssa_ir::{Arg, Constant, Function, Global, Inst, MetadataKind, Opcode, Type, Value};
 use memssa_llvm::{FunctionHost, Intrinsic};
 
 use crate::address::Address;
-use crate::analysis::{Analysis, types_differ};
+use crate::analysis::{Analysis, effects};
 use crate::study::Explainer;
 
 /// The most functions that one search looks into.
@@ -59,7 +59,8 @@ struct Sought {
 struct Body {
     /// The calls of other bodies that may return.
     calls: Vec<(Inst, Global)>,
-    others: Vec<Inst>,
+    /// Each with how well it would explain a call, were it not for its type tag.
+    others: Vec<(Inst, Evidence, Option<Tag>)>,
     /// Those of the others that have an address and may return.
     by_base: HashMap<Value, Vec<(Inst, Address)>>,
 }
@@ -95,7 +96,10 @@ impl<'s, 'a> Explainer<'s, 'a> {
                 let stays = !is_leaving(function, inst);
                 match self.callee(function, inst).filter(|_| stays) {
                     Some(callee) => body.calls.push((inst, callee.global())),
-                    None => body.others.push(inst),
+                    None => {
+                        let host = &analysis.host;
+                        body.others.push((inst, evidence(host, inst), effects(host, inst).tag));
+                    }
                 }
                 if let Some(address) = Address::of(&analysis.host, inst).filter(|_| stays) {
                     body.by_base.entry(address.base).or_default().push((inst, address));
@@ -120,7 +124,7 @@ impl<'s, 'a> Explainer<'s, 'a> {
             |&it: &Inst| self.study.llvm.host(callee).intrinsic(it) == Some(Intrinsic::Memset);
         tag.is_some()
             && body.calls.is_empty()
-            && body.others.iter().all(|it| is_other(it) || is_fill(it))
+            && body.others.iter().all(|(it, ..)| is_other(it) || is_fill(it))
     }
 
     /// The body that `inst` calls, if it is a direct call of one.
@@ -163,12 +167,15 @@ impl<'s, 'a> Explainer<'s, 'a> {
             if let Some(inst) = overlapping.filter(touches).min() {
                 return Some(trail(inst, Evidence::Certain));
             }
-            for &inst in &body.others {
+            for &(inst, evidence, tag) in &body.others {
                 let known = best.as_ref().map(|best| best.evidence);
                 if known == Some(Evidence::Possible) {
                     break;
                 }
-                let evidence = evidence(host, inst, sought.tag);
+                let is_other_type =
+                    || sought.tag.zip(tag).is_some_and(|it| tags_are_disjoint(host, it.0, it.1));
+                let evidence =
+                    if is_other_type() { evidence.min(Evidence::OtherType) } else { evidence };
                 if known < Some(evidence) && touches(&inst) {
                     best = Some(trail(inst, evidence));
                 }
@@ -192,22 +199,22 @@ impl<'s, 'a> Explainer<'s, 'a> {
         let is_pointer = |&(_, parameter): &(_, Arg)| {
             module.types().is_pointer(callee.type_of(module, parameter.into()))
         };
-        let mut addresses = Vec::new();
-        for (&argument, parameter) in arguments.filter(is_pointer) {
-            let (passed, base) = (Address::at(host, argument), parameter.into());
+        let pointers = arguments.filter(is_pointer);
+        let within = |(&argument, parameter): (_, Arg)| {
+            let passed = Address::at(host, argument);
+            let same =
+                outer.addresses.iter().find(|it| it.base == passed.base && it.size.is_some())?;
+            let offset = same.offset.wrapping_sub(passed.offset);
+            Some(Address { base: parameter.into(), offset, ..*same })
+        };
+        let mut addresses: Vec<_> = pointers.clone().filter_map(within).collect();
+        let known = !addresses.is_empty();
+        for (&argument, parameter) in pointers.filter(|_| !known) {
             let whole = host.location(argument, Size::Anywhere);
-            if let Some(same) = outer.addresses.iter().find(|it| it.base == passed.base) {
-                addresses.push(Address {
-                    base,
-                    offset: same.offset.wrapping_sub(passed.offset),
-                    ..*same
-                });
-            } else if outer.addresses.iter().any(|it| caller.may_alias(it.location(host), whole)) {
-                addresses.push(Address { base, offset: 0, size: None });
+            if outer.addresses.iter().any(|it| caller.may_alias(it.location(host), whole)) {
+                addresses.push(Address { base: parameter.into(), offset: 0, size: None });
             }
         }
-        let known = addresses.iter().any(|it| it.size.is_some());
-        addresses.retain(|it| it.size.is_some() == known);
         if let Some(&global) = outer.addresses.iter().find(|it| it.base.as_global().is_some()) {
             addresses.push(global);
         } else if !known {
@@ -224,12 +231,10 @@ fn is_leaving(function: &Function, inst: Inst) -> bool {
     end.is_some_and(|end| function[end].opcode() == Opcode::Unreachable)
 }
 
-/// How well `inst` would explain a call, if it may touch bytes that are accessed under `tag`.
-fn evidence(host: &FunctionHost<'_, '_>, inst: Inst, tag: Option<Tag>) -> Evidence {
+/// How well `inst` would explain a call, if it may touch the bytes.
+fn evidence(host: &FunctionHost<'_, '_>, inst: Inst) -> Evidence {
     if is_leaving(host.function(), inst) {
         Evidence::Leaving
-    } else if types_differ(host, tag, inst) {
-        Evidence::OtherType
     } else if host.function().call(inst).is_some() && !moves_bytes(host, inst) {
         Evidence::Unseen
     } else {

@@ -104,6 +104,10 @@ impl<'a> Positions<'_, 'a> {
     }
 }
 
+pub(crate) fn is_shared_slice(ty: &NodeData<'_>) -> bool {
+    text(ty, "name").is_some_and(|name| name.starts_with("&[") || name == "&str")
+}
+
 /// Whether a value of `ty` is a pointer that can be borrowed from, but not copied.
 pub(crate) fn is_unique_pointer(ty: &NodeData<'_>) -> bool {
     text(ty, "name").is_some_and(|name| UNIQUE_POINTERS.iter().any(|it| name.starts_with(it)))

@@ -149,7 +149,10 @@ impl Inquiry<'_, '_, '_> {
         if let ([_], Some(_)) = (&makers[..], self.function.call(first)) {
             let words = format!("may touch {destination}, and would see the new value too early");
             hindrances.extend(seeing.iter().map(|&it| (it, Reason::MayOverlap, words.clone())));
-            if self.passed(first, from).any(|attrs| attrs.captures != Captures::NONE) {
+            if self
+                .passed(first, from)
+                .any(|attrs| attrs.iter().all(|it| it.captures != Captures::NONE))
+            {
                 hindrances.push((
                     first,
                     Reason::Escaped,
@@ -173,9 +176,9 @@ impl Inquiry<'_, '_, '_> {
             hindrances.extend(steps.map(|&it| (it, Reason::BuiltInSteps, words.clone())));
         }
         let is_ready = to.object.as_inst().is_none_or(|it| self.loops.dominates(it, first));
-        let is_used = seeing.iter().any(|&inst| {
-            self.function.operands(inst).iter().any(|&it| object(&self.host, it) == to.object)
-        });
+        let is_used = seeing
+            .iter()
+            .any(|&inst| self.passed(inst, to).next().is_some() || self.is_access_of(inst, to));
         let owner = self.explainer.short_name(self.function.global());
         let (advice, promise) = match self.is_return_slot(to.pointer) {
             true => (
@@ -226,13 +229,12 @@ impl Inquiry<'_, '_, '_> {
         hindrances.extend(overwriting.map(|it| (it, Reason::MayOverlap, words.clone())));
         // Only a call in C or C++ may be given a `const` pointer without the IR saying so.
         let is_certain = |&(inst, reason, _): &Hindrance| {
-            let is_direct =
-                self.function.address(inst).is_some_and(|it| object(&self.host, it) == from.object);
-            is_direct
+            self.is_access_of(inst, from)
                 || reason == Reason::BothNeeded && (self.is_rust() || !self.is_opaque_call(inst))
         };
-        let is_by_value =
-            |&user: &Inst| self.passed(user, to).any(|it| it.flags.contains(ParamFlags::BYVAL));
+        let is_by_value = |&user: &Inst| {
+            self.passed(user, to).flatten().any(|it| it.flags.contains(ParamFlags::BYVAL))
+        };
         let remedy = Remedy {
             changes: vec![Change::Reference],
             advice: format!("make {destination} a pointer or a reference to {source}"),
@@ -242,14 +244,21 @@ impl Inquiry<'_, '_, '_> {
         (hindrances, is_possible.then_some(remedy))
     }
 
-    /// The attributes with which `call` is given the object of `side`.
-    fn passed(&self, call: Inst, side: &Side) -> impl Iterator<Item = &ParamAttrs> {
-        let arguments = self
-            .function
-            .call(call)
-            .into_iter()
-            .flat_map(|it| it.args().iter().zip(it.arg_attrs()));
-        arguments.filter(|it| object(&self.host, *it.0) == side.object).map(|it| it.1)
+    fn is_access_of(&self, inst: Inst, side: &Side) -> bool {
+        self.function.address(inst).is_some_and(|it| object(&self.host, it) == side.object)
+    }
+
+    /// For each argument of `inst` that points into `side`, the attributes of the call and of its callee.
+    fn passed(&self, inst: Inst, side: &Side) -> impl Iterator<Item = [&ParamAttrs; 2]> {
+        let module = self.host.module();
+        self.function.call(inst).into_iter().flat_map(move |call| {
+            let callee = call.direct_callee(module).and_then(|it| module.signature(it));
+            let arguments = call.args().iter().zip(call.arg_attrs()).enumerate();
+            let own = arguments.filter(|(_, it)| object(&self.host, *it.0) == side.object);
+            own.map(move |(index, (_, attrs))| {
+                [attrs, callee.and_then(|it| it.param_attrs.get(index)).unwrap_or(attrs)]
+            })
+        })
     }
 
     /// The instructions other than `copy` that may touch the bytes of `side` by LLVM's rules.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use memssa_ir::{Metadata, Node, NodeData};
 
-use crate::containers::{Field, Layout, holds_unique_pointer, is_unique_pointer};
+use crate::containers::{Field, Layout, holds_unique_pointer, is_shared_slice, is_unique_pointer};
 use crate::positions::{Positions, text};
 
 /// The most levels of a type that are followed, since malformed ones may not end.
@@ -40,8 +40,13 @@ pub(crate) enum Form {
     /// It can be read and assigned.
     #[default]
     Plain,
-    /// A field of the container that has this text. The type is that of its elements.
-    Of(String, Field),
+    /// A field of a container. The expression's type is that of the elements.
+    Of {
+        container: String,
+        field: Field,
+        /// The container is a shared slice, which can be copied and assigned as a whole.
+        is_copy: bool,
+    },
     /// A pointer that cannot be copied, such as a `Box`.
     Unique,
     /// The bytes are a part of it that the source cannot name.
@@ -86,7 +91,7 @@ impl<'a> Types<'_, '_, 'a> {
     /// The part of what `base` points to that holds `size` bytes at `reach`.
     pub fn part(&self, base: Expression, mut reach: Reach, size: i64) -> Option<Expression> {
         let Expression { text, ty, is_object, form } = base;
-        if let Form::Of(container, Field::Data) = form {
+        if let Form::Of { container, field: Field::Data, .. } = form {
             let known = self.bare(ty).map(|it| self.bytes(&it, "size"));
             let step = known.or(reach.indices.first().map(|index| index.0)).unwrap_or(size);
             let index = reach.take_index(step).unwrap_or_else(|| "0".into());
@@ -97,6 +102,13 @@ impl<'a> Types<'_, '_, 'a> {
                 reach,
                 size,
             );
+        }
+        if is_object && ty.is_none() && (reach.offset != 0 || !reach.indices.is_empty()) {
+            // Some part of a global that is only declared.
+            let is_field = reach.indices.is_empty();
+            let text =
+                if is_field { format!("{text}.{UNKNOWN}") } else { format!("{text}[{UNKNOWN}]") };
+            return Some(Expression { text, ..Expression::default() });
         }
         if is_object {
             return self.descend(Expression { text, ty, is_object, form }, false, reach, size);
@@ -133,7 +145,8 @@ impl<'a> Types<'_, '_, 'a> {
                 let container =
                     if is_pointer && !self.is_rust { format!("*{text}") } else { text.clone() };
                 let text = format!("{}{dot}{}", grouped(&text), field.method(self.is_rust));
-                let (ty, form) = (self.positions.element(&whole), Form::Of(container, field));
+                let form = Form::Of { container, field, is_copy: is_shared_slice(&whole) };
+                let ty = self.positions.element(&whole);
                 return Some(Expression { text, ty, is_object: false, form });
             }
             if is_exact && self.is_rust && form != Form::Unique {

@@ -46,6 +46,7 @@ mod names;
 mod numbering;
 mod outline;
 mod passes;
+mod plans;
 mod positions;
 mod profile;
 mod remedies;

@@ -16,6 +16,8 @@ use crate::positions::{LoopHints, Positions};
 
 /// The most instructions that are followed from an address to see whether it changes.
 const MAX_OPERATIONS: usize = 64;
+/// How many branches of a loop, and links of their inlining chains, tell where it was written.
+const MAX_SAMPLED: usize = 32;
 
 /// What holds of one loop.
 pub(crate) struct LoopInfo {
@@ -64,6 +66,10 @@ impl<'s, 'a> Loops<'s, 'a> {
 
     pub fn contains(&self, cycle: Cycle, inst: Inst) -> bool {
         self.flow.cycles().contains(cycle, block_id(self.function[inst].block()))
+    }
+
+    pub fn has_one_entry(&self, cycle: Cycle) -> bool {
+        self.flow.cycles().entries(cycle).len() == 1
     }
 
     pub fn is_innermost(&self, cycle: Cycle) -> bool {
@@ -159,6 +165,13 @@ impl<'s, 'a> Loops<'s, 'a> {
         &self.infos().by_cycle[&cycle]
     }
 
+    /// The outermost cycle that is the same loop of the source as `cycle`.
+    pub fn whole(&self, cycle: Cycle) -> Cycle {
+        let info = self.info(cycle);
+        let is_same = |it| info.hints.start.is_some() && self.info(it).start == info.start;
+        self.flow.cycles().climb(cycle, is_same)
+    }
+
     /// All of the heat but whether the access blocks vectorisation.
     pub fn heat(&self, cycle: Cycle, inst: Inst) -> Heat {
         let (info, block) = (self.info(cycle), self.function[inst].block());
@@ -194,11 +207,53 @@ impl<'s, 'a> Loops<'s, 'a> {
                     .for_each(|it| *sizes.entry(it).or_default() += size);
                 Some((cycle, self.describe(cycle, size)?))
             };
-            let by_cycle: HashMap<_, _> = cycles.all().filter_map(describe).collect();
+            let mut by_cycle: HashMap<_, _> = cycles.all().filter_map(describe).collect();
+            // Threaded jumps can turn a nest inside out. The whole is then the source's outer loop.
+            for (inner, outer) in cycles.all().filter_map(|it| Some((it, cycles.parent(it)?))) {
+                let start = by_cycle.get(&inner).and_then(|it| it.hints.start.and(it.start));
+                if let Some((start, outer)) = start.zip(by_cycle.get_mut(&outer))
+                    && outer.hints.start.and(outer.start).is_some_and(|it| self.precedes(start, it))
+                {
+                    outer.start = Some(start);
+                }
+            }
             let unrolled =
                 by_cycle.values().filter(|it| !it.hints.is_kept_rolled).map(|it| it.start);
             LoopInfos { unrolled: unrolled.collect(), by_cycle }
         })
+    }
+
+    /// Whether two locations are in one inlined copy of a function, and the first is on an earlier line.
+    fn precedes(&self, first: Node, second: Node) -> bool {
+        let positions = Positions::new(self.host.module());
+        let [first, second] = [first, second].map(|it| positions.frames(Some(it)));
+        first.split_first().zip(second.split_first()).is_some_and(|(first, second)| {
+            first.0.subprogram == second.0.subprogram
+                && first.0.line < second.0.line
+                && first.1 == second.1
+        })
+    }
+
+    /// A loop may be closed by a branch of a callee that was inlined into it. This is the innermost
+    /// link of the chain at `location` whose function holds most of the loop's branches.
+    fn enclosing(&self, cycle: Cycle, location: Option<Node>) -> Option<Node> {
+        let caller = |&link: &Node| self.host.module().node(link)?.field("inlinedAt").as_node();
+        let chain = |first| successors(first, caller).take(MAX_SAMPLED).collect::<Vec<_>>();
+        let links = chain(location);
+        if links.len() < 2 {
+            return location;
+        }
+        let ends =
+            self.blocks(cycle).take(MAX_SAMPLED).filter_map(|it| self.function.terminator(it));
+        let ends = ends.filter_map(|end| self.function.attachment(end, MetadataKind::Dbg));
+        let chains: Vec<_> = ends.map(|it| chain(Some(it))).collect();
+        let holds_most =
+            |call| 2 * chains.iter().filter(|it| it.contains(call)).count() >= chains.len();
+        links
+            .windows(2)
+            .find(|pair| holds_most(&pair[1]))
+            .map(|pair| pair[0])
+            .or(links.last().copied())
     }
 
     fn describe(&self, cycle: Cycle, instructions: u32) -> Option<LoopInfo> {
@@ -222,6 +277,7 @@ impl<'s, 'a> Loops<'s, 'a> {
                 frames.first().map(|it| it.line),
             )
         })?;
+        let start = if hints.start.is_some() { start } else { self.enclosing(cycle, start) };
         let is_vector = |inst: Inst| {
             let mut types = function.operands(inst).iter().map(|&it| function.type_of(module, it));
             types.any(|ty| matches!(module.types().kind(ty), TypeKind::Vector { .. }))

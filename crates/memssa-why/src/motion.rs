@@ -1,7 +1,6 @@
 //! Whether an access may leave its loop, even if nothing else touches its bytes.
 
 use std::cell::{OnceCell, RefCell};
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -28,7 +27,7 @@ type Calls = Rc<[(Inst, bool)]>;
 /// What has been found out about a function's barriers.
 #[derive(Default)]
 pub(crate) struct SpeculationBarriers {
-    must_execute: OnceCell<(BlockOrder, MustExecute)>,
+    certainties: OnceCell<Certainties>,
     branches: RefCell<HashMap<(Cycle, Block), Option<Inst>>>,
     calls: RefCell<HashMap<Cycle, Calls>>,
 }
@@ -83,10 +82,11 @@ impl Inquiry<'_, '_, '_> {
             ))
         })?;
         // A value that is available when the loop starts needs no new load.
-        let is_available = self.earlier(inst, Some(cycle)).is_some_and(|earlier| {
-            let since = analysis.writes_since(Some(earlier), inst);
-            since.iter().all(|blocker| self.loops.contains(cycle, blocker.inst))
-        });
+        let is_available = self.loops.has_one_entry(cycle)
+            && self.earlier(inst, Some(cycle)).is_some_and(|earlier| {
+                let since = analysis.writes_since(Some(earlier), inst);
+                since.iter().all(|blocker| self.loops.contains(cycle, blocker.inst))
+            });
         (!is_available).then_some(speculation_barrier)
     }
 
@@ -106,29 +106,55 @@ impl Inquiry<'_, '_, '_> {
     pub(crate) fn skipping_branch(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
         let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
         let find = || {
-            let (order, must_execute) = self.speculation_barriers.must_execute.get_or_init(|| {
-                let finite = Flow::new(&FiniteLoops::new(flow));
-                let order = BlockOrder::new(&finite);
-                let must_execute = MustExecute::new(&finite, &order, |_| true);
-                (order, must_execute)
-            });
-            let mut earlier = flow.cycles().blocks(cycle).to_vec();
-            earlier.retain(|&block| order.position(block) < order.position(own));
-            earlier.sort_unstable_by_key(|&block| Reverse(order.position(block)));
-            let (mut leads_to_own, mut branch) = (HashSet::<_>::from_iter([own]), None);
-            for block in earlier {
-                if must_execute.after(block).is_some_and(|next| leads_to_own.contains(&next)) {
-                    leads_to_own.insert(block);
-                } else if flow.graph().successors(block).iter().any(|to| leads_to_own.contains(to))
-                {
-                    branch.get_or_insert(block);
-                }
+            let Certainties { order, leading_to } =
+                self.speculation_barriers.certainties.get_or_init(|| Certainties::new(flow));
+            let precedes = |block, next| {
+                flow.cycles().contains(cycle, block) && order.position(block) < order.position(next)
+            };
+            let (mut leads_to_own, mut pending) = (HashSet::new(), vec![own]);
+            while let Some(next) = pending.pop() {
+                leads_to_own.insert(next);
+                pending.extend(
+                    leading_to.get(&next).into_iter().flatten().filter(|&&it| precedes(it, next)),
+                );
             }
+            let sources = leads_to_own.iter().flat_map(|&next| {
+                flow.graph()
+                    .predecessors(next)
+                    .iter()
+                    .copied()
+                    .filter(move |&it| precedes(it, next))
+            });
+            let branch = sources
+                .filter(|it| !leads_to_own.contains(it))
+                .max_by_key(|&it| order.position(it));
             let entry =
                 flow.cycles().entries(cycle).iter().find(|&it| !leads_to_own.contains(it))?;
             self.function.terminator(ir_block(branch.unwrap_or(*entry)))
         };
         *self.speculation_barriers.branches.borrow_mut().entry((cycle, own)).or_insert_with(find)
+    }
+}
+
+/// Which blocks are certain to be followed by which, if all loops end.
+struct Certainties {
+    order: BlockOrder,
+    /// For each block, those of which it is the nearest that is certain to follow.
+    leading_to: HashMap<Block, Vec<Block>>,
+}
+
+impl Certainties {
+    fn new(flow: &Flow) -> Self {
+        let finite = Flow::new(&FiniteLoops::new(flow));
+        let order = BlockOrder::new(&finite);
+        let must_execute = MustExecute::new(&finite, &order, |_| true);
+        let mut leading_to: HashMap<_, Vec<_>> = HashMap::new();
+        for &block in order.blocks() {
+            if let Some(next) = must_execute.after(block) {
+                leading_to.entry(next).or_default().push(block);
+            }
+        }
+        Self { order, leading_to }
     }
 }
 

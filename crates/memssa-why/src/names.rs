@@ -103,7 +103,7 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             .or_else(|| self.variable(pointer, place))
             .or_else(|| self.source(pointer, place, MAX_LOADS));
         named.map(|it| match it.form {
-            Form::Of(text, _) => Expression { text, ..Expression::default() },
+            Form::Of { container, .. } => Expression { text: container, ..Expression::default() },
             _ => it,
         })
     }
@@ -140,6 +140,8 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             let scope = self.positions.scope(data.field("scope").as_node()?)?;
             let is_near = place.frame().is_none_or(|it| scope.file.distance <= it.file.distance);
             let text = text(&data, "name").filter(|name| is_near && !name.starts_with("__"))?;
+            // A Rust closure that captures `self.field` calls it `self__field`.
+            let text = if self.types.is_rust { text.replace("__", ".") } else { text };
             let rank =
                 place.frames[place.lead..].iter().position(|it| it.subprogram == scope.subprogram);
             let (ty, is_object) = (data.field("type").as_node(), role != Role::Value);

@@ -31,10 +31,23 @@ impl Inquiry<'_, '_, '_> {
             return;
         }
         let by_our_passes = self.is_clear_by_our_rules(case).then(|| self.by_our_passes(case.inst));
-        // A load of what its loop stores goes when that store does.
-        let store = case.cycle.and_then(|cycle| Some((cycle, self.store_in(cycle, case.inst)?)));
-        let of_store = store.map(|(cycle, store)| self.case_in(cycle, store));
-        let case = of_store.as_ref().unwrap_or(case);
+        if let Some(case) = self.in_source(case) {
+            self.change_source(&case, finding);
+        }
+        finding.remedies.extend(by_our_passes.flatten());
+    }
+
+    /// What a change to the source must achieve for `case`. It applies to the whole of the source's
+    /// loop, and a load of what that loop stores goes when the store does.
+    fn in_source(&self, case: &Case) -> Option<Case> {
+        let Some(cycle) = case.cycle.map(|it| self.loops.whole(it)) else {
+            return Some(case.clone());
+        };
+        let inst = self.store_in(cycle, case.inst).unwrap_or(case.inst);
+        self.is_invariant_in(cycle, case.inst).then(|| self.case_in(cycle, inst))
+    }
+
+    fn change_source(&self, case: &Case, finding: &mut Finding) {
         let is_open = self.could_be_promised(case, &[]);
         if is_open {
             finding.remedies = self.promises(case).iter().map(|it| self.promise(it)).collect();
@@ -44,7 +57,6 @@ impl Inquiry<'_, '_, '_> {
         } else if is_open {
             finding.remedies.extend(self.devirtualisations(case, &finding.place));
         }
-        finding.remedies.extend(by_our_passes.flatten());
     }
 
     /// Whether it may be true that nothing in the way touches the bytes or changes their address,
@@ -68,7 +80,7 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// Whether `blocker` is known to touch the bytes of `inst`, or is there to keep them in place.
-    fn is_settled(&self, inst: Inst, blocker: &Blocker) -> bool {
+    pub(crate) fn is_settled(&self, inst: Inst, blocker: &Blocker) -> bool {
         let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
         // A pointer that may be a copy of ours is likely to be meant as one.
         let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierIteration(_))

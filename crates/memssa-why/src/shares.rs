@@ -6,7 +6,7 @@
 
 use std::fmt;
 use std::iter::Sum;
-use std::ops::Add;
+use std::ops::{Add, Div};
 
 use hashbrown::HashMap;
 use memssa::flow::{Cycle, Flow};
@@ -50,6 +50,14 @@ impl Add for Share {
     }
 }
 
+impl Div<u64> for Share {
+    type Output = Self;
+
+    fn div(self, parts: u64) -> Self {
+        Self(self.0 / parts)
+    }
+}
+
 impl Sum for Share {
     fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
         shares.fold(Self::default(), Add::add)
@@ -80,7 +88,9 @@ pub(crate) struct Shares {
     blocks: Vec<f64>,
     /// Of the library's routine, for the copies that call it.
     copies: HashMap<Inst, f64>,
+    /// With their inner loops, and without.
     loops: HashMap<Cycle, f64>,
+    bodies: HashMap<Cycle, f64>,
     total: f64,
 }
 
@@ -124,12 +134,13 @@ impl Shares {
                 *loops.entry(cycle).or_default() += share;
             }
         }
+        let bodies = loops.clone();
         for cycle in cycles.all() {
             if let Some((parent, &share)) = cycles.parent(cycle).zip(loops.get(&cycle)) {
                 *loops.entry(parent).or_default() += share;
             }
         }
-        Self { blocks, copies, loops, total }
+        Self { blocks, copies, loops, bodies, total }
     }
 
     pub fn of(&self, function: &Function, inst: Inst) -> Share {
@@ -140,6 +151,11 @@ impl Shares {
 
     pub fn of_loop(&self, cycle: Cycle) -> Share {
         Share::new(self.loops.get(&cycle).copied().unwrap_or(0.0))
+    }
+
+    /// The same without its inner loops.
+    pub fn of_body(&self, cycle: Cycle) -> Share {
+        Share::new(self.bodies.get(&cycle).copied().unwrap_or(0.0))
     }
 
     pub fn total(&self) -> Share {

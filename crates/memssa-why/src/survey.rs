@@ -11,6 +11,9 @@ use crate::finding::{Finding, Obstacle, Place, Reason, Situation};
 use crate::positions::Frame;
 use crate::shares::Share;
 
+/// How many times greater the share of a finding without a remedy must be to rank as high.
+const DISCOUNT: u64 = 10;
+
 /// What the copies of one piece of source have in common, across functions and modules.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
@@ -99,7 +102,7 @@ pub struct Group {
 
 impl Group {
     /// Merges the copies of each access, and groups the rest by what blocks them. The groups are
-    /// sorted by their shares, then by situation, and then the hottest first.
+    /// sorted by their weighted shares, then by situation, and then the hottest first.
     pub fn gather(mut findings: Vec<Finding>) -> Vec<Self> {
         // A loop's first iteration is often copied out in front of it, and needs no finding of its own.
         let is_needed = |it: &Finding| it.situation == Situation::Needed;
@@ -115,8 +118,14 @@ impl Group {
             kept.findings.extend(other.findings);
             kept.share = kept.share.zip(other.share).map(|(own, other)| own + other);
         });
-        groups.sort_by_key(|group| Reverse(group.share));
+        groups.sort_by_key(|group| Reverse(group.weight()));
         groups
+    }
+
+    /// Its share, where a finding without a remedy counts for less: most such accesses are needed.
+    fn weight(&self) -> Option<Share> {
+        let parts = |finding: &Finding| if finding.remedies.is_empty() { DISCOUNT } else { 1 };
+        self.findings.iter().map(|finding| Some(finding.share? / parts(finding))).sum()
     }
 }
 

@@ -83,14 +83,14 @@ pub fn run(args: &Args) -> Result<()> {
         is_profiled |= profile.as_ref().is_some_and(|it| profile::covers(it, &module));
         let own = program.workers.try_map(
             program.selected(),
-            || (study.explainer(), Listing::new(Answers::All)),
-            |(explainer, listing), function| {
+            || (study.explainer(), Listing::new(Answers::All), Packer::new()),
+            |(explainer, listing, packer), function| {
                 let host = program.context.host(function);
                 let (entry, mut sheet) = Sheet::new(&host, function, listing, explainer, &sources);
                 if !args.no_source {
                     sheet.source = excerpts::of(function, explainer, &sources);
                 }
-                Ok((entry, packed(&sheet)?))
+                Ok((entry, packer.pack(&sheet)?))
             },
         )?;
         sheets.extend(own);
@@ -110,7 +110,7 @@ pub fn run(args: &Args) -> Result<()> {
     let index = Index { title, functions, read: sources.read(), problems };
 
     let (head, tail) = TEMPLATE.split_once("<!-- contents -->").expect("the page has the mark");
-    let packed_index = packed(&index)?;
+    let packed_index = Packer::new().pack(&index)?;
     crate::destination::write(&args.output, |out| {
         write!(out, "{head}<style>{STYLE}</style>\n{packed_index}")?;
         sheets.iter().try_for_each(|sheet| out.write_all(sheet.as_bytes()))?;
@@ -129,9 +129,23 @@ fn overwrites_input(args: &Args) -> bool {
     input.is_some() && input == file(&args.output)
 }
 
-fn packed(data: &impl Serialize) -> Result<String> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(2));
-    encoder.write_all(&serde_json::to_vec(data)?)?;
-    let text = base64::engine::general_purpose::STANDARD.encode(encoder.finish()?);
-    Ok(format!("<script type=\"application/octet-stream\">{text}</script>\n"))
+/// Turns data into an element of the page. Its buffers take longer to make than a small function.
+struct Packer {
+    json: Vec<u8>,
+    encoder: DeflateEncoder<Vec<u8>>,
+}
+
+impl Packer {
+    fn new() -> Self {
+        Self { json: Vec::new(), encoder: DeflateEncoder::new(Vec::new(), Compression::new(2)) }
+    }
+
+    fn pack(&mut self, data: &impl Serialize) -> Result<String> {
+        self.json.clear();
+        serde_json::to_writer(&mut self.json, data)?;
+        self.encoder.write_all(&self.json)?;
+        let text =
+            base64::engine::general_purpose::STANDARD.encode(self.encoder.reset(Vec::new())?);
+        Ok(format!("<script type=\"application/octet-stream\">{text}</script>\n"))
+    }
 }
