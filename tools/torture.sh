@@ -4,10 +4,12 @@
 #
 # Stages: raw is the front end's output, mid is the corpus's mid stage, and O2 is all of -O2. midO2 is our output for mid
 # after LLVM's -O2, which acts on any wrong flag or metadata that we left.
+# If $MEMSSA_PLUGIN names the plugin, the only stage is plugin: all of -O2, without it and with it.
 # Prints a line for each program and stage: unchanged, ok, skipped (it fails without us too) or FAULT and its kind.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-memssa=$(realpath -e "${MEMSSA:-$here/../target/release/memssa}")
+plugin=${MEMSSA_PLUGIN:+$(realpath -e "$MEMSSA_PLUGIN")}
+[ -n "$plugin" ] || memssa=$(realpath -e "${MEMSSA:-$here/../target/release/memssa}")
 out=$(realpath -m "${MEMSSA_TORTURE:-$here/../target/torture}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -88,18 +90,32 @@ check() {
   fi
 }
 
+check_plugin() {
+  if ! timeout 60 opt -S -O2 raw.ll -o before.ll 2>log; then
+    report plugin skipped
+  elif ! timeout 120 opt -S -O2 -load-pass-plugin="$plugin" raw.ll -o after.ll 2>log; then
+    fault plugin opt raw.ll
+  elif cmp -s before.ll after.ll; then
+    report plugin unchanged
+  else
+    judge plugin before.ll after.ll
+  fi
+}
+
 cd "$work"
 [ -d "$out/execute" ] || fetch
 # Those in builtins/ need a driver and a library of their own.
 mapfile -t names < <(find "$out/execute" -name builtins -prune -o -name '*.c' -printf '%P\n' | grep -E -- "${1:-}" | sort)
 touch verdicts
 for name in "${names[@]}"; do
-  if compile "$out/execute/$name" 2>log; then
+  if ! compile "$out/execute/$name" 2>log; then
+    report compile skipped
+  elif [ -n "$plugin" ]; then
+    check_plugin
+  else
     check raw verify
     check mid "$MID"
     check O2 'default<O2>'
-  else
-    report compile skipped
   fi
 done
 

@@ -43,6 +43,8 @@ fn main() -> Result<()> {
 fn engine() -> Result<Engine> {
     let mut config = Config::new();
     config.wasm_backtrace_max_frames(None);
+    // With a named target it uses no extensions of this processor, which valgrind may lack.
+    config.target(&cranelift_native::builder()?.triple().to_string())?;
     Ok(Engine::new(&config)?)
 }
 
