@@ -1,6 +1,7 @@
 //! The walker's answers for one host, in terms of instructions.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use memssa::flow::Cycle;
 use memssa::{Access, Block, Cause, Effects, Host, Kind, Location, MemorySsa, Mode, Point, Walker};
@@ -22,6 +23,17 @@ pub(crate) struct Blocker {
 pub(crate) struct Analysis<H> {
     pub host: H,
     ssa: RefCell<MemorySsa>,
+    spares: Spares,
+}
+
+/// What finished analyses leave to later ones. The tables of a new one would have to grow to the
+/// number of the module's globals, which is quadratic over all its functions.
+pub(crate) type Spares = Rc<RefCell<Vec<MemorySsa>>>;
+
+impl<H> Drop for Analysis<H> {
+    fn drop(&mut self) {
+        self.spares.borrow_mut().push(self.ssa.take());
+    }
 }
 
 pub(crate) fn effects(host: &impl Host, inst: Inst) -> Effects {
@@ -36,8 +48,10 @@ fn types_differ(host: &impl Host, tag: Option<memssa::Tag>, other: Inst) -> bool
 }
 
 impl<H: Host> Analysis<H> {
-    pub fn new(host: H) -> Self {
-        Self { ssa: MemorySsa::new(&host).into(), host }
+    pub fn new(host: H, spares: &Spares) -> Self {
+        let mut ssa = spares.borrow_mut().pop().unwrap_or_default();
+        ssa.rebuild(&host);
+        Self { host, ssa: ssa.into(), spares: spares.clone() }
     }
 
     /// The writes in `cycle` that may change what `load` reads.

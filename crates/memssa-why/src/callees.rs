@@ -73,11 +73,13 @@ pub(crate) struct Callees<'s, 'a> {
 }
 
 impl Callees<'_, '_> {
-    /// Keeps a thread from holding the Memory SSA of a whole module.
+    /// Keeps a thread from holding the Memory SSA of a whole module. Only callees are needed again.
     pub fn trim(&self) {
         const MAX_KEPT: usize = 256;
-        if self.analyses.borrow().len() > MAX_KEPT {
-            self.analyses.borrow_mut().clear();
+        let (mut analyses, bodies) = (self.analyses.borrow_mut(), self.bodies.borrow());
+        analyses.retain(|function, _| bodies.contains_key(function));
+        if analyses.len() > MAX_KEPT {
+            analyses.clear();
         }
     }
 }
@@ -85,7 +87,7 @@ impl Callees<'_, '_> {
 impl<'s, 'a> Explainer<'s, 'a> {
     /// `function` under all our rules.
     pub(crate) fn ours(&self, function: &'s Function) -> Rc<Ours<'s, 'a>> {
-        let analyse = || Rc::new(Analysis::new(self.study.ours.host(function)));
+        let analyse = || Rc::new(Analysis::new(self.study.ours.host(function), &self.spares));
         self.callees.analyses.borrow_mut().entry(function.global()).or_insert_with(analyse).clone()
     }
 

@@ -275,7 +275,10 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     pub(crate) fn assuming(&self, promises: &Promises) -> Rc<Analysis<Assuming<'s, 'a>>> {
         let host = || Assuming { host: self.host.clone(), promises: promises.clone() };
         let mut analyses = self.analyses.borrow_mut();
-        analyses.entry(promises.clone()).or_insert_with(|| Analysis::new(host()).into()).clone()
+        analyses
+            .entry(promises.clone())
+            .or_insert_with(|| Analysis::new(host(), &self.explainer.spares).into())
+            .clone()
     }
 
     pub(crate) fn names(&self) -> &Names<'e, 's, 'a> {

@@ -1,13 +1,23 @@
 //! Whether our own passes remove an access. They are run on a copy of the function to see.
 
+use std::cell::{OnceCell, RefCell};
+
 use hashbrown::HashSet;
 use memssa::MemorySsa;
 use memssa::flow::Flow;
 use memssa_ir::{Function, Inst};
-use memssa_llvm::{FunctionHost, Rules, block_id, effort, run_passes};
+use memssa_llvm::{Context, FunctionHost, Rules, block_id, effort, run_passes};
+use memssa_passes::Effort;
 
 use crate::finding::{Change, Remedy};
 use crate::inquiry::{Case, Inquiry};
+
+/// What the runs on the functions of one module share.
+#[derive(Default)]
+pub(crate) struct Passes<'s, 'a> {
+    setting: OnceCell<(Context<'s, 'a>, Effort)>,
+    ssa: RefCell<MemorySsa>,
+}
 
 impl Inquiry<'_, '_, '_> {
     /// Whether our rules clear the way for `case`. Only then are the passes worth a run.
@@ -31,12 +41,12 @@ impl Inquiry<'_, '_, '_> {
 
     fn find_removed(&self) -> HashSet<Inst> {
         let study = self.explainer.study;
-        let (context, effort) = self.explainer.for_passes.get_or_init(|| {
+        let (context, effort) = self.explainer.passes.setting.get_or_init(|| {
             // Not `Rules::for_passes`, which would need summaries of its own.
             let context = study.ours.with_rules(study.ours.rules() - Rules::SLOTS);
             (context, effort(study.module(), study.functions))
         });
-        let mut ssa = MemorySsa::default();
+        let mut ssa = self.explainer.passes.ssa.borrow_mut();
         let run = |host: &mut FunctionHost, ssa: &mut _| _ = run_passes(host, ssa, *effort);
         let Ok(Some(after)) = context.edit(self.function.clone(), &mut ssa, run) else {
             return HashSet::new();

@@ -1,17 +1,18 @@
 //! What the inquiries into one module share.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use hashbrown::{HashMap, HashSet};
 use memssa_ir::{FnFlags, Function, Global, Inst, MetadataKind, Module, Node, Opcode};
 use memssa_llvm::{Context, Rules};
-use memssa_passes::Effort;
 
+use crate::analysis::Spares;
 use crate::callees::Callees;
 use crate::demangle::{demangle, short_name};
 use crate::finding::{Action, Place};
 use crate::inquiry::Inquiry;
+use crate::passes::Passes;
 use crate::positions::{Frame, Positions, lead};
 use crate::profile::Profile;
 
@@ -55,7 +56,8 @@ impl<'c, 'a> Study<'c, 'a> {
             study: self,
             positions: Positions::new(self.module()),
             callees: Callees::default(),
-            for_passes: OnceCell::new(),
+            spares: Spares::default(),
+            passes: Passes::default(),
             names: RefCell::default(),
             places: RefCell::default(),
         }
@@ -101,8 +103,8 @@ pub struct Explainer<'s, 'a> {
     pub(crate) study: &'s Study<'s, 'a>,
     pub(crate) positions: Positions<'s, 'a>,
     pub(crate) callees: Callees<'s, 'a>,
-    /// How our passes are run on the module.
-    pub(crate) for_passes: OnceCell<(Context<'s, 'a>, Effort)>,
+    pub(crate) spares: Spares,
+    pub(crate) passes: Passes<'s, 'a>,
     names: RefCell<HashMap<Global, [Arc<str>; 2]>>,
     places: RefCell<HashMap<(Global, Inst), Arc<Place>>>,
 }
