@@ -1,6 +1,6 @@
 //! Picks the accesses of one module that the user asked about, and has them explained.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::num::NonZero;
 use std::path::{Component, Path, PathBuf};
@@ -21,6 +21,8 @@ use crate::program::{Options, Program};
 const OVERVIEW_OBSTACLES: usize = 6;
 /// A survey explains no more accesses than this for each group that it may show.
 const ACCESSES_PER_GROUP: usize = 50;
+/// Unless it shows all, it explains no more than this of one loop. Each is compared with the whole loop.
+const ACCESSES_PER_LOOP: usize = 128;
 
 /// A place in the source, as the user gives it.
 #[derive(Clone)]
@@ -167,11 +169,15 @@ fn module(
 /// The candidates that the first `top` groups are likely to hold. Without a profile, a group ranks
 /// as its first finding does, and that is in one of the first `top` loops.
 fn hottest(ranked: &[Finding], top: usize) -> impl Iterator<Item = &Finding> {
-    let mut loops = HashSet::new();
+    let mut loops = HashMap::new();
     let is_in_a_top_loop = move |candidate: &&Finding| {
         let around = candidate.loop_identity().unwrap_or_else(|| candidate.place.identity());
         let is_measured = candidate.share.is_some_and(|it| it.fraction() > 0.0);
-        is_measured || loops.contains(&around) || loops.len() < top && loops.insert(around)
+        if !is_measured && loops.len() >= top && !loops.contains_key(&around) {
+            return false;
+        }
+        let count = loops.entry(around).and_modify(|count| *count += 1).or_insert(1);
+        *count <= ACCESSES_PER_LOOP || top == usize::MAX
     };
     ranked.iter().filter(is_in_a_top_loop).take(top.saturating_mul(ACCESSES_PER_GROUP))
 }
