@@ -144,6 +144,8 @@ bitflags! {
         const SANITIZED = 1 << 24;
         /// `noimplicitfloat`.
         const NOIMPLICITFLOAT = 1 << 25;
+        /// An attribute such as `"bss-section"`, which `#pragma clang section` gives.
+        const SECTION = 1 << 26;
     }
 
     /// The parts of `allockind(...)`.

@@ -79,7 +79,6 @@ impl FunctionHost<'_, '_> {
         if site.flags().intersects(PINNED) {
             return;
         }
-
         if effects.role() == Some(Role::Def) {
             let mut pointers = call.args().iter().filter(|&&it| self.is_pointer(it));
             if let (None, Some(&only), None) =

@@ -17,7 +17,7 @@ use crate::slots::Slots;
 use crate::tags::Tags;
 
 /// A shorter function is quicker to describe again than to keep.
-const MIN_KEPT_INSTRUCTIONS: usize = 24;
+const MIN_KEPT_INSTRUCTIONS: usize = 64;
 
 /// A module with the rules to apply to it, and what has been decoded of its callees, type tags
 /// and scopes. Threads can share one.

@@ -5,15 +5,14 @@ use memssa_ir::{Block, Error, Function, Opcode, Value};
 
 use crate::host::block_id;
 
-/// Refuses a function, as it was read, in which a definition does not dominate a reachable use.
-/// Passes could turn such a function into text that does not read again.
+/// Refuses a function in which a reachable instruction uses a value that is erased, or whose block
+/// does not dominate the use. Passes could turn such a function into text that does not read again.
 pub fn check_dominance(function: &Function, dominators: &Dominators) -> Result<(), Error> {
     // Within a block, the reader has checked the order.
     let is_defined = |value: Value, at: Block| {
-        value.as_inst().map(|def| function[def].block()).is_none_or(|home| {
-            home == at
-                || !dominators.is_reachable(block_id(at))
-                || dominators.dominates(block_id(home), block_id(at))
+        value.as_inst().map(|def| &function[def]).is_none_or(|def| {
+            !dominators.is_reachable(block_id(at))
+                || !def.is_erased() && dominators.dominates(block_id(def.block()), block_id(at))
         })
     };
     let fault = function.all_insts().find(|&inst| match function[inst].opcode() {

@@ -48,14 +48,10 @@ impl FunctionHost<'_, '_> {
         }
         if effects.detail() == Detail::Full {
             self.describe_for_passes(inst, effects);
-        } else if self.rules.contains(Rules::SUMMARIES)
-            && operands.iter().any(|it| it.may_name_global())
-        {
+        } else if self.may_leak_global(operands) {
             self.leak_hidden_globals(inst, effects);
         }
-        if self.has_slots() {
-            effects.affects_others |= operands.iter().any(|&operand| self.may_be_slot(operand));
-        }
+        effects.affects_others |= self.uses_slot(operands);
         if !self.rules.contains(Rules::BASIC | Rules::CAPTURES) && !self.captures_nothing(data) {
             effects.leaks_everything();
         }
@@ -64,11 +60,21 @@ impl FunctionHost<'_, '_> {
     /// Whether the description of `inst` says nothing to the analysis.
     #[inline(always)]
     pub(crate) fn is_irrelevant(&self, inst: ir::Inst) -> bool {
-        let is_notable = |&operand: &ir::Value| {
-            operand.may_name_global() || self.has_slots() && self.may_be_slot(operand)
-        };
+        let operands = self.function().operands(inst);
         self.captures_nothing(&self.function()[inst])
-            && !self.function().operands(inst).iter().any(is_notable)
+            && !self.may_leak_global(operands)
+            && !self.uses_slot(operands)
+    }
+
+    #[inline(always)]
+    fn may_leak_global(&self, operands: &[ir::Value]) -> bool {
+        self.rules.contains(Rules::SUMMARIES) && operands.iter().any(|it| it.may_name_global())
+    }
+
+    /// Any use of a slot bears on whether it is private, and so on what its loads give.
+    #[inline(always)]
+    fn uses_slot(&self, operands: &[ir::Value]) -> bool {
+        self.has_slots() && operands.iter().any(|&operand| self.may_be_slot(operand))
     }
 
     /// Whether an instruction touches no memory, and uses pointers only to compare them or to make

@@ -144,7 +144,6 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
     pub fn function_mut(&mut self) -> &mut Function {
         self.notes.slots.take();
         self.notes.flow.take();
-
         if let Held::Borrowed(function) = self.function {
             self.function = Held::Owned(Box::new(function.clone()));
         }

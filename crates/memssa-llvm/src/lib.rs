@@ -34,8 +34,6 @@ mod calls;
 mod computations;
 mod context;
 mod declaration;
-mod loaded;
-
 mod dominance;
 mod editor;
 mod effects;
@@ -45,10 +43,9 @@ mod integers;
 mod intrinsic;
 mod link;
 mod listing;
+mod loaded;
 mod optimize;
-
 mod pointers;
-
 mod rules;
 mod scopes;
 mod slots;

@@ -65,7 +65,6 @@ impl FunctionHost<'_, '_> {
                 Some(offset) => Pointer::Offset(offset),
                 None => Pointer::Within(self.id(operands[0])),
             },
-
             // It stands for all that its private slot may hold.
             (Opcode::Store, _) => self.stored_in(operands[1]),
             (Opcode::Call | Opcode::Invoke | Opcode::CallBr, Some(call)) => self.returned(call),
@@ -121,7 +120,9 @@ impl FunctionHost<'_, '_> {
         if !is_exclusive {
             let own = self.context.symbol(self.function().global());
             let summaries = self.context.summaries().filter(|_| !self.is_for_summary);
-            let is_lent = summaries.is_some_and(|it| it.is_exclusive(own, position));
+            // Callers may pass null for several parameters.
+            let is_lent = summaries.is_some_and(|it| it.is_exclusive(own, position))
+                && !self.flags.contains(FnFlags::NULL_POINTER_IS_VALID);
             let origin = if is_lent { Origin::Exclusive } else { Origin::Parameter };
             return Object::new(origin(position));
         }
@@ -137,7 +138,6 @@ impl FunctionHost<'_, '_> {
             GlobalKind::Variable if self.context.binding(global).is_some_and(|it| it.is_alias) => {
                 return Pointer::Opaque;
             }
-
             GlobalKind::Variable => {
                 let is_defined = data.definition.is_some()
                     && !self.context.is_interposable(global)

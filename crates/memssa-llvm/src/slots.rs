@@ -34,7 +34,6 @@ pub(crate) struct Slots(Vec<Option<Slot>>);
 impl Slots {
     fn new(host: &FunctionHost<'_, '_>) -> Self {
         let (function, types) = (host.function(), host.module.types());
-
         let (mut slots, mut left) = (Vec::new(), 0);
         for inst in function.insts(function.entry()) {
             if host.may_be_slot(inst.into()) {

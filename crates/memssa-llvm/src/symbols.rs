@@ -54,7 +54,9 @@ impl Context<'_, '_> {
             let exposed = !data.linkage.is_local()
                 || is_mentioned[global.index()]
                 || data.flags.contains(GlobalFlags::EXTERNALLY_INITIALIZED)
-                || has_section(module, global)
+                // The linker gives the bounds of a named section to any code.
+                || data.flags.contains(GlobalFlags::SECTION)
+                || flags.contains(FnFlags::SECTION)
                 || is_replaceable(module, global);
             let info = SymbolInfo {
                 facts: module.has_body(global).then(|| facts.next()).flatten(),
@@ -94,19 +96,10 @@ pub(crate) fn is_replaceable(module: &Module<'_>, global: Global) -> bool {
         || data.attrs.flags.intersects(FnFlags::PRESPLITCOROUTINE | FnFlags::NAKED)
 }
 
-/// Whether `global` lies in a named section, whose bounds the linker gives to any code.
-/// `#pragma clang section` says so in attributes such as `"bss-section"`.
-fn has_section(module: &Module<'_>, global: Global) -> bool {
-    let names_section = |key: &[u8]| key.ends_with(b"-section") || key == b"implicit-section-name";
-    module[global].flags.contains(GlobalFlags::SECTION)
-        || module.string_attrs(&module[global].attrs).iter().any(|it| names_section(&it.0.bytes()))
-}
-
 /// The symbols in the initialiser of a variable, if all else in it is zero or undefined. Any other
 /// bits may be loaded as a pointer.
 fn initial_pointers(context: &Context<'_, '_>, variable: Global) -> Option<Vec<Symbol>> {
     let module = context.module();
-
     let data = &module[variable];
     // The answer serves only calls through the variable, and allocations that it alone holds.
     let mentions = module.mentions(variable);

@@ -36,9 +36,16 @@ fn fault(host: &FunctionHost, listing: &Listing, inst: Inst, wanted: &str) -> Op
     (found != wanted).then(|| format!("@{name}: `{}` sees `{found}`, not `{wanted}`", text(inst)))
 }
 
+/// Only a long function is rebuilt from what its summary kept, so each is also checked padded.
+fn check(source: &str) {
+    let padding: String = (0..100).map(|i| format!("%padding{i} = add i32 0, 0\n")).collect();
+    check_as_written(source);
+    check_as_written(&source.replace("\n}\n", &format!("\npadding:\n{padding}unreachable\n}}\n")));
+}
+
 /// Checks every answer that `source` states, and verifies all others against the plain walker,
 /// which decodes every address afresh.
-fn check(source: &str) {
+fn check_as_written(source: &str) {
     let first_line = source.lines().next().unwrap();
     let rules = first_line.strip_prefix("; rules: ").map_or(Rules::all(), |it| it.parse().unwrap());
     let module = Module::read(source.as_bytes())

@@ -10,9 +10,10 @@
 use std::fs;
 use std::path::Path;
 
+use memssa::flow::Flow;
 use memssa::{Level, MemorySsa};
 use memssa_ir::Module;
-use memssa_llvm::{Context, Rules};
+use memssa_llvm::{Context, Rules, check_dominance};
 use memssa_passes::{Pass, Rewriter};
 
 fn optimize(source: &str, passes: &[Pass]) -> String {
@@ -28,6 +29,7 @@ fn optimize(source: &str, passes: &[Pass]) -> String {
         for pass in passes {
             pass.run_in(&mut Rewriter::new(&mut host, &mut ssa).with_effort(effort));
             ssa.verify(&host, Level::Thorough).unwrap();
+            check_dominance(host.function(), ssa.graph().flow().dominators()).unwrap();
         }
         host.function().body_text(&module)
     };
@@ -119,4 +121,14 @@ fn only_instructions_without_side_effects_are_speculatable() {
         let (context, first) = (Context::new(&module, Rules::all()), function.all_insts().next());
         assert_eq!(context.host(&function).is_speculatable(first.unwrap()), expected, "{inst}");
     }
+}
+
+#[test]
+fn a_use_of_an_erased_value_is_refused() {
+    let text = b"define i8 @f(ptr %p) {\n %v = load i8, ptr %p\n ret i8 %v\n}";
+    let module = Module::read(text).unwrap();
+    let mut function = module.reader().read(module.definitions().next().unwrap()).unwrap();
+    let flow = Flow::new(&Context::new(&module, Rules::all()).host(&function));
+    function.erase(function.first_inst(function.entry()).unwrap());
+    assert!(check_dominance(&function, flow.dominators()).is_err());
 }

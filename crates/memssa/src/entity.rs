@@ -66,6 +66,14 @@ pub(crate) fn with_headroom(len: usize) -> usize {
     len + len / 2
 }
 
+/// Brings `items` into the processor's cache. Reading them in order is quicker than missing their
+/// lines one by one.
+pub(crate) fn prefetch<T: Copy>(items: &[T]) {
+    for &item in items.iter().step_by((64 / size_of::<T>()).max(1)) {
+        core::hint::black_box(item);
+    }
+}
+
 /// A vector indexed by handles.
 #[derive(Clone, Debug)]
 pub(crate) struct Table<K, V> {

@@ -45,6 +45,7 @@ impl MemorySsa {
     /// The same from what summarising the function has found. It must not have changed since.
     pub fn rebuild_from(&mut self, host: &impl Host, description: Description) {
         let detail = core::mem::replace(&mut self.graph.model, description.model).detail;
+        self.graph.model.prefetch();
         self.graph.model.number_accesses();
         self.build();
         self.cache.aliases.restore(description.addresses, host);

@@ -143,6 +143,9 @@ impl<'a> Parser<'_, 'a> {
                     key if key.starts_with(b"no-builtin-") => {
                         attrs.flags |= FnFlags::SOME_NO_BUILTIN
                     }
+                    key if key.ends_with(b"-section") || key == b"implicit-section-name" => {
+                        attrs.flags |= FnFlags::SECTION
+                    }
                     _ => {}
                 },
                 b'a'..=b'z' => match self.eat_keyword(FN_WORDS) {

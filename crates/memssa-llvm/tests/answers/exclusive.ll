@@ -49,38 +49,35 @@ define void @noalias_lender(ptr %other, ptr noalias %own) {
   ret void
 }
 
-; The description of a function this long is kept from its summary, when the parameter was plain.
-define internal i32 @long(ptr %other, ptr %out, i1 %c) {
-  %a1 = getelementptr inbounds i8, ptr %out, i64 4
-  %a2 = getelementptr inbounds i8, ptr %out, i64 8
-  %a3 = getelementptr inbounds i8, ptr %out, i64 12
-  %a4 = getelementptr inbounds i8, ptr %out, i64 16
-  %a5 = getelementptr inbounds i8, ptr %out, i64 20
-  %a6 = getelementptr inbounds i8, ptr %out, i64 24
-  %a7 = getelementptr inbounds i8, ptr %out, i64 28
-  %either = select i1 %c, ptr %a1, ptr %a2
+define internal i32 @chooses(ptr %other, ptr %out, i1 %c) {
+  %second = getelementptr inbounds i8, ptr %out, i64 4
+  %either = select i1 %c, ptr %out, ptr %second
   store i32 2, ptr %other
-  %v0 = load i32, ptr %either ; sees entry
-  %v1 = load i32, ptr %a1 ; sees entry
-  %v2 = load i32, ptr %a2
-  %v3 = load i32, ptr %a3
-  %v4 = load i32, ptr %a4
-  %v5 = load i32, ptr %a5
-  %v6 = load i32, ptr %a6
-  %v7 = load i32, ptr %a7
-  %s1 = add i32 %v0, %v1
-  %s2 = add i32 %s1, %v2
-  %s3 = add i32 %s2, %v3
-  %s4 = add i32 %s3, %v4
-  %s5 = add i32 %s4, %v5
-  %s6 = add i32 %s5, %v6
-  %s7 = add i32 %s6, %v7
-  ret i32 %s7
+  %v = load i32, ptr %either ; sees entry
+  ret i32 %v
 }
 
-define void @long_lender(ptr %other, i1 %c) {
-  %slot = alloca [8 x i32]
-  %v = call i32 @long(ptr %other, ptr %slot, i1 %c)
+define void @chooses_lender(ptr %other, i1 %c) {
+  %slot = alloca [2 x i32]
+  %v = call i32 @chooses(ptr %other, ptr %slot, i1 %c)
+  ret void
+}
+
+@constant = constant i32 7
+
+define internal i32 @optional(ptr %other, ptr %out) {
+  store i32 2, ptr %other
+  %v = load i32, ptr %out ; sees entry
+  ret i32 %v
+}
+
+define void @optional_lender(ptr %other, i1 %c) {
+  %first = alloca i32
+  %second = alloca i32
+  %either = select i1 %c, ptr %first, ptr %second
+  %u = call i32 @optional(ptr %other, ptr %either)
+  %v = call i32 @optional(ptr %other, ptr null)
+  %w = call i32 @optional(ptr %other, ptr @constant)
   ret void
 }
 
@@ -192,5 +189,36 @@ define void @bad_lender(ptr %other, ptr noalias %own, i1 %c) {
 
 define weak void @replaceable(ptr %other) {
   %v = call i32 @from_replaceable(ptr %other, ptr %other)
+  ret void
+}
+
+define internal i32 @null_twice(ptr %other, ptr %out) null_pointer_is_valid {
+  store i32 2, ptr %other
+  %v = load i32, ptr %out ; sees store
+  ret i32 %v
+}
+
+define internal i32 @one_bad_arm(ptr %other, ptr %out) {
+  store i32 2, ptr %other
+  %v = load i32, ptr %out ; sees store
+  ret i32 %v
+}
+
+define internal i32 @one_escaped_arm(ptr %other, ptr %out) {
+  store i32 2, ptr %other
+  %v = load i32, ptr %out ; sees store
+  ret i32 %v
+}
+
+define void @bad_choices(ptr %other, i1 %c) {
+  %private = alloca i32
+  %passed = alloca i32
+  %v0 = call i32 @null_twice(ptr null, ptr null)
+  %either = select i1 %c, ptr %private, ptr %other
+  %v1 = call i32 @one_bad_arm(ptr %other, ptr %either)
+  call void @keep(ptr %passed)
+  %p2 = load ptr, ptr @kept
+  %slot = select i1 %c, ptr %private, ptr %passed
+  %v2 = call i32 @one_escaped_arm(ptr %p2, ptr %slot)
   ret void
 }

@@ -64,7 +64,7 @@ pub(crate) struct Addresses {
     steps: Vec<(Value, Value, Option<Address>, Run)>,
     step_multiples: Vec<Multiple>,
     pub(super) arms: Vec<Arm>,
-    pub(super) candidates: Vec<Candidate>,
+    pub candidates: Vec<Candidate>,
     pub(super) components: Components<Base>,
     /// The instructions that define candidates of phis: each with its block, and whether all those
     /// candidates have kept their offsets.

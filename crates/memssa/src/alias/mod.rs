@@ -33,7 +33,7 @@ pub use conflict::Cause;
 pub(crate) use conflict::{Crossing, Probe};
 pub use decomposed::{DecomposedLocation, SymbolicAddress};
 pub(crate) use footprint::{Extent, Footprint, Item, Place, Signature, SymbolicPart, Visibility};
-pub(crate) use phis::Selector;
+pub(crate) use phis::{Candidate, Selector};
 pub(crate) use saved::SavedAddresses;
 
 use self::address::Addresses;

@@ -115,16 +115,23 @@ impl Addresses {
     /// What `base` can come from, or `None` if it may point to any object, even a private one.
     #[inline]
     pub fn candidates(&self, base: Base) -> Option<impl Iterator<Item = Candidate> + Clone> {
-        let (mut itself, listed) =
-            match self.phi_or_select(base).map(|phi_or_select| phi_or_select.candidates) {
-                None => (Some(base), &[][..]),
-                Some(Candidates::Listed(listed)) => (None, &self.candidates[listed.range()]),
-                Some(Candidates::Any | Candidates::Pending) => return None,
-            };
+        let (mut itself, listed) = match self.phi_or_select(base) {
+            None => (Some(base), &[][..]),
+            Some(_) => (None, &self.candidates[self.listed_candidates(base)?.range()]),
+        };
         let mut listed = listed.iter().copied();
         Some(core::iter::from_fn(move || {
             listed.next().or_else(|| itself.take().map(Candidate::itself))
         }))
+    }
+
+    /// Where the candidates of a phi or select are stored, unless they are too many.
+    #[inline]
+    pub fn listed_candidates(&self, base: Base) -> Option<Run> {
+        match self.phi_or_select(base)?.candidates {
+            Candidates::Listed(listed) => Some(listed),
+            Candidates::Any | Candidates::Pending => None,
+        }
     }
 
     /// The roots behind a phi or select with too many candidates, leaving out what `is_new` refuses.

@@ -10,7 +10,7 @@ use super::address::{Address, Addresses};
 use super::base::{Base, BaseData, Source};
 use super::phis::{Arm, Candidate};
 use super::sums::Sums;
-use crate::entity::Table;
+use crate::entity::{Table, prefetch};
 use crate::handles::Value;
 use crate::model::{Host, Object, Origin, Pointer};
 
@@ -53,6 +53,7 @@ impl Aliases {
         let addresses = &mut self.addresses;
         debug_assert!(addresses.known.is_empty());
         let SavedAddresses { mut bases, known, values, sums, arms, candidates } = saved;
+        prefetch(&known);
         for (&value, position) in values.iter().zip(0..) {
             addresses.by_value.set(value, position);
         }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 pub(crate) use edit::{Changes, Edge};
 
-use crate::entity::{Run, Table};
+use crate::entity::{Run, Table, prefetch};
 use crate::handles::Block;
 
 /// A flow graph. An edge that appears twice is listed twice.
@@ -117,6 +117,11 @@ impl FlowGraph {
             }
         }
         leads
+    }
+
+    pub(crate) fn prefetch(&self) {
+        prefetch(self.edges.as_slice());
+        prefetch(&self.pool);
     }
 
     /// The block where the function starts.

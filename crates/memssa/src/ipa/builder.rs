@@ -138,10 +138,10 @@ impl SummaryBuilder {
     ) {
         let here =
             |mod_ref: ModRef| call.writes.map_or(mod_ref, |writes| mod_ref.writing_as(writes));
-        let reach = summaries.reach(callee, call.declared);
+        let other = summaries.other_effects(callee, call.declared);
         for (index, mod_ref) in ModRef::EACH.into_iter().enumerate() {
-            self.add_shared(here(mod_ref), reach.shared[index]);
-            let globals = reach.globals[index];
+            self.add_shared(here(mod_ref), other.shared[index]);
+            let globals = other.globals[index];
             if globals != MemberSet::NONE {
                 each_kind(here(mod_ref), |kind| self.sets[kind].push(globals));
             }
@@ -149,7 +149,7 @@ impl SummaryBuilder {
         // Where the result goes is not followed, so writes to it count as writes to anything shared.
         self.add_shared(here(callee.result), summaries.spaces.unwrap_or(Spaces::ALL));
         let summary = &mut self.summary;
-        summary.outside = summary.outside | here(reach.outside);
+        summary.outside = summary.outside | here(other.outside);
         summary.orders = [0, 1].map(|index| summary.orders[index] | callee.orders[index]);
 
         for (position, used) in &facts.arguments[call.arguments.range()] {

@@ -3,7 +3,8 @@
 //! A call *lends* an object if it passes it as one argument only, and the caller lets its address
 //! go nowhere but to callees that do not capture it. If that object is the caller's stack slot, the
 //! callee has no other way to reach it. The same holds for an exclusive parameter of the caller, by
-//! induction on the depth of calls.
+//! induction on the depth of calls. A call may also pass null or constant memory, since `restrict`
+//! speaks only of bytes that are written.
 //!
 //! ```text
 //! define internal void @next(ptr %state, ptr %out) {
@@ -24,6 +25,7 @@ use crate::entity::Memo;
 use crate::handles::Symbol;
 use crate::model::Summaries;
 use crate::model::sets::Member;
+use crate::model::summary::bit;
 
 /// A function and the position of one of its parameters.
 type Parameter = (Symbol, u32);
@@ -84,14 +86,13 @@ impl Summaries {
         }
     }
 
-    /// Whether every call of `function` gives the parameter at `position` an object that the
-    /// function can reach in no other way. A host may then describe it as
+    /// Whether every call of `function` gives the parameter at `position` memory that the
+    /// function can reach in no other way, or that nothing writes. A host may then describe it as
     /// [`Origin::Exclusive`](crate::Origin::Exclusive), except when it is being summarised.
     #[inline]
     #[must_use]
     pub fn is_exclusive(&self, function: Symbol, position: u32) -> bool {
-        let bits = self.symbols.get(function).and_then(|it| it.exclusive.checked_shr(position));
-        bits.is_some_and(|bits| bits & 1 == 1)
+        self.symbols.get(function).is_some_and(|known| known.exclusive & bit(position) != 0)
     }
 
     fn captures(&self, function: Symbol, position: u32) -> bool {

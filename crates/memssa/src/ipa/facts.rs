@@ -90,6 +90,11 @@ pub(super) struct Use {
 }
 
 impl Use {
+    #[inline]
+    pub fn anywhere(owner: Owner, mod_ref: ModRef, spaces: Spaces) -> Self {
+        Self { owner, mod_ref, spaces, offsets: (0, 0), in_bounds: false, bytes: Bytes::ALL }
+    }
+
     /// Reports what is touched, if the owner is the parameter at `position`.
     #[inline]
     pub fn ranges(&self, position: u32, mut report: impl FnMut(ArgumentRange)) {

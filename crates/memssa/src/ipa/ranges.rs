@@ -74,12 +74,13 @@ fn join(ranges: &mut Vec<ArgumentRange>, gap: impl Fn(u64) -> i64) {
 
 impl Summary {
     /// Makes the ranges cover the `old` ones, so that rounds of a recursion only ever add.
-    pub(super) fn join_with(&mut self, old: &Self, is_impatient: bool) {
+    /// If it `widens`, a range that has grown becomes the whole object.
+    pub(super) fn join_with(&mut self, old: &Self, widens: bool) {
         for range in &mut self.ranges {
             let covers = |other: &ArgumentRange| {
                 other.kind() == range.kind() && other.bytes.hull(range.bytes) == other.bytes
             };
-            if is_impatient && !old.ranges.iter().any(covers) {
+            if widens && !old.ranges.iter().any(covers) {
                 (range.bytes, range.in_bounds) = (Bytes::ALL, false);
             }
         }

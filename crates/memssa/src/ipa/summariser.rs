@@ -8,16 +8,14 @@ use alloc::vec::Vec;
 
 use super::facts::{CallSite, Facts, Lender, LocalFacts, Note, Owner, Targets, Use};
 use super::ranges::{merge_ranges, push_range};
-
 use crate::alias::address::{Address, Addresses, named_global};
-use crate::alias::base::{Base, Source};
+use crate::alias::base::{Base, Root, Source};
 use crate::alias::escapes::{Escape, each_escape};
-use crate::alias::{Context, SavedAddresses};
+use crate::alias::{Candidate, Context, SavedAddresses};
 use crate::entity::{Memo, Run};
 use crate::handles::{Class, Symbol, Value};
-use crate::model::offsets::StridedInterval;
 use crate::model::sets::Member;
-use crate::model::summary::{ModRef, declared_spaces};
+use crate::model::summary::{ModRef, bit, declared_spaces};
 use crate::model::{
     Callee, Capture, Fact, Host, Location, Mode, Model, Object, Origin, Pointer, RecordData, Shape,
     Spaces,
@@ -61,7 +59,7 @@ impl Summariser {
             Pointer::Object(Object {
                 origin: Origin::Parameter(own) | Origin::Exclusive(own),
                 ..
-            }) => 1u64.checked_shl(own),
+            }) => Some(bit(own)),
             _ => None,
         });
         self.scan.facts.tracked = tracked.fold(0, |all, bit| all | bit);
@@ -90,8 +88,8 @@ struct Scan {
     /// For each allocation and stack slot that escapes.
     destinations: Memo<Base, Destination>,
     leaked: Memo<Base, ()>,
-    /// The arguments of the call at hand: each with a root, and its position if that is the only one.
-    roots: Vec<(Base, Option<u32>)>,
+    /// What the call at hand may lend, each with the bit of the argument that points into it.
+    offers: Vec<(Base, u64, Lender)>,
     last_calls: Memo<Symbol, u32>,
     facts: LocalFacts,
 }
@@ -150,42 +148,36 @@ impl Scan {
         facts
     }
 
-    /// The roots of `value`. Those of a phi or select with too many are all taken to escape.
+    /// Reports each object or opaque pointer that `value` can come from.
     #[inline(always)]
     fn each_root<H: Host>(
         &mut self,
         cx: &Context<H>,
         value: Value,
-        mut each: impl FnMut(&mut Self, Base, StridedInterval, bool),
+        mut each: impl FnMut(&mut Self, &Address, &Candidate),
     ) {
         let address = self.addresses.get(cx, value);
-        match self.addresses.phi_or_select(address.base) {
-            None => each(self, address.base, self.addresses.offsets(address), address.in_bounds),
-            Some(_) => self.each_candidate(address, each),
+        match self.addresses.bases[address.base].root {
+            Root::PhiOrSelect => self.each_candidate(&address, each),
+            _ => each(self, &address, &Candidate::itself(address.base)),
         }
     }
 
+    /// The roots of a phi or select with too many to list are all taken to escape.
     #[inline(never)]
     fn each_candidate(
         &mut self,
-        address: Address,
-        mut each: impl FnMut(&mut Self, Base, StridedInterval, bool),
+        address: &Address,
+        mut each: impl FnMut(&mut Self, &Address, &Candidate),
     ) {
-        let interval = self.addresses.offsets(address);
-
-        let Some(candidates) = self.addresses.candidates(address.base) else {
+        let Some(listed) = self.addresses.listed_candidates(address.base) else {
             for root in self.addresses.all_roots(address.base, |base| self.leaked.mark(base)) {
                 self.escape(root, Destination::Unknown);
             }
-            return each(self, Base::UNKNOWN, StridedInterval::ANY, false);
+            return each(self, address, &Candidate::itself(Base::UNKNOWN));
         };
-        for candidate in candidates.collect::<smallvec::SmallVec<[_; 4]>>() {
-            each(
-                self,
-                candidate.root,
-                candidate.offsets.plus(interval).wrapping(address.bits),
-                false,
-            );
+        for position in listed.range() {
+            each(self, address, &{ self.addresses.candidates[position] });
         }
     }
 
@@ -207,7 +199,7 @@ impl Scan {
             cx,
             value,
             #[inline(always)]
-            |this, root, _, _| {
+            |this, _, &Candidate { root, .. }| {
                 if let Escape::Passed { callee: Callee::Direct(callee), position, .. } = escape
                     && matches!(this.lender(root), Some(Lender::Slot(_)))
                 {
@@ -247,7 +239,7 @@ impl Scan {
             Source::Object(Object { origin, .. }) => match origin {
                 Origin::Global(symbol) => notes.push((symbol, Note::Exposes)),
                 Origin::Parameter(own) | Origin::Exclusive(own) => {
-                    self.facts.tracked &= !1u64.checked_shl(own).unwrap_or(0);
+                    self.facts.tracked &= !bit(own);
                 }
                 Origin::Heap => {
                     let earlier = self.destinations.get(root).unwrap_or(destination);
@@ -284,7 +276,7 @@ impl Scan {
     #[inline]
     fn lender(&self, root: Base) -> Option<Lender> {
         let Source::Object(object) = &self.addresses.bases[root].source else { return None };
-        let is_tracked = |own| self.facts.tracked.checked_shr(own).is_some_and(|it| it & 1 == 1);
+        let is_tracked = |own| self.facts.tracked & bit(own) != 0;
         match object.origin {
             Origin::Stack if self.destinations.get(root).is_none() => Some(Lender::Slot(root)),
             Origin::Exclusive(own) if is_tracked(own) => Some(Lender::Exclusive(own)),
@@ -296,31 +288,33 @@ impl Scan {
     /// Notes what a call with these `facts` lends to `callee`, and gives the positions.
     fn note_loans<H: Host>(&mut self, cx: &Context<H>, callee: Symbol, facts: &[Fact]) -> u64 {
         let mut lent = 0;
+        self.offers.clear();
         for fact in facts {
-            let (pointer, position) = match *fact {
-                Fact::Argument { at, position, .. } => (at.pointer, Some(position)),
-                Fact::Access(_, at) => (at.pointer, None),
+            let (pointer, bit) = match *fact {
+                Fact::Argument { at, position, .. } => (at.pointer, bit(position)),
+                Fact::Access(_, at) => (at.pointer, 0),
                 _ => continue,
             };
-            let position = position.filter(|&position| position < u64::BITS);
             let base = self.addresses.get(cx, pointer).base;
             // The roots behind too many candidates could be any.
-            let Some(candidates) = self.addresses.candidates(base) else {
-                self.roots.clear();
-                return 0;
-            };
-            self.roots.extend(candidates.map(|it| (it.root, position.filter(|_| it.root == base))));
-        }
-        self.roots.sort_unstable();
-        for uses in self.roots.chunk_by(|first, second| first.0 == second.0) {
-            if let [(root, Some(position))] = *uses
-                && let Some(lender) = self.lender(root)
-            {
-                lent |= 1 << position;
-                self.facts.loans.push((lender, callee, position));
+            let Some(candidates) = self.addresses.candidates(base) else { return 0 };
+            lent |= bit;
+            for Candidate { root, .. } in candidates {
+                match self.lender(root) {
+                    // What is never written may be reached in any number of ways.
+                    _ if self.addresses.bases[root].root == Root::Inert => {}
+                    Some(lender) => self.offers.push((root, bit, lender)),
+                    None => lent &= !bit,
+                }
             }
         }
-        self.roots.clear();
+        self.offers.sort_unstable_by_key(|offer| offer.0);
+        for pair in self.offers.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            lent &= !(pair[0].1 | pair[1].1);
+        }
+        for &(_, bit, lender) in self.offers.iter().filter(|offer| offer.1 & lent != 0) {
+            self.facts.loans.push((lender, callee, bit.trailing_zeros()));
+        }
         lent
     }
 
@@ -482,8 +476,8 @@ impl Scan {
             cx,
             location.pointer,
             #[inline(always)]
-            |this, root, interval, in_bounds| {
-                let Some(owner) = this.owner(root) else { return };
+            |this, address, candidate| {
+                let Some(owner) = this.owner(candidate.root) else { return };
                 is_visible = true;
                 if let Owner::Global(Member::Global(symbol)) = owner {
                     this.note_contents(cx, symbol, mod_ref, moved);
@@ -493,22 +487,19 @@ impl Scan {
                         this.facts.notes.push((symbol, Note::Shares));
                     }
                 }
-                let (spaces, bytes) = (location.spaces, location.bytes());
-                let used = Use {
-                    owner,
-                    mod_ref,
-                    spaces,
-                    offsets: (interval.min, interval.max),
-                    in_bounds,
-                    bytes,
-                };
-                match (argument, owner) {
-                    // Without its offsets, more calls are alike.
-                    (Some(position), Owner::Unknown) => {
-                        this.facts
-                            .arguments
-                            .push((position, Use { offsets: (0, 0), in_bounds: false, ..used }));
+                let spaces = location.spaces;
+                let mut used = Use::anywhere(owner, mod_ref, spaces);
+                // Only parameters are summarised by their bytes. Without those, more calls are alike.
+                if let Owner::Parameter(_) = owner {
+                    let is_direct = candidate.root == address.base;
+                    let mut offsets = this.addresses.offsets(*address);
+                    if !is_direct {
+                        offsets = candidate.offsets.plus(offsets).wrapping(address.bits);
                     }
+                    (used.offsets, used.bytes) = ((offsets.min, offsets.max), location.bytes());
+                    used.in_bounds = is_direct && address.in_bounds;
+                }
+                match (argument, owner) {
                     (Some(position), _) => this.facts.arguments.push((position, used)),
                     (None, Owner::Unknown) => this.note_shared(mod_ref, spaces),
                     (None, Owner::Parameter(own)) => {
@@ -536,7 +527,7 @@ impl Scan {
             self.facts.notes.push((global, Note::Shares));
             return self.facts.notes.extend(writes.then_some((global, Note::PutsOther)));
         };
-        self.each_root(cx, pointer, |this, root, _, _| {
+        self.each_root(cx, pointer, |this, _, &Candidate { root, .. }| {
             let (shares, puts) = match this.addresses.bases[root].source {
                 Source::Object(Object { origin: Origin::Nowhere, .. }) => (false, None),
                 Source::Loaded(symbol) if symbol == global => (false, None),

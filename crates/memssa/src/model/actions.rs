@@ -185,7 +185,6 @@ impl Model {
     #[must_use]
     pub fn action(&self, inst: Inst) -> Action {
         let Some(data) = self.data(inst) else { return Action::Other };
-
         match (data.shape, data.value, self.facts(data)) {
             (Shape::Load, Some(value), &[Fact::Access(_, at), Fact::Format(format), ..]) => {
                 Action::Load(self.transfer(at, format, value))

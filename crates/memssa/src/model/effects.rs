@@ -353,7 +353,6 @@ impl Effects {
         if flags | options | orders | self.disables_licm | self.deoptimizes | self.calls_any() {
             self.push_rare_facts();
         }
-
         // A lone fact is the one that the shape brought.
         if self.shape != Shape::Other
             && (self.facts.len() > self.start + 1) | self.least_role.is_some() | self.pinned

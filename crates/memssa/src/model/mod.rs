@@ -34,7 +34,7 @@ pub use values::{
 };
 
 use self::facts::{CallFact, PackedLocation};
-use crate::entity::{Memo, Run, Table};
+use crate::entity::{Memo, Run, Table, prefetch};
 use crate::flow::Flow;
 use crate::handles::{Block, Inst, Value};
 
@@ -149,6 +149,12 @@ impl Model {
             detail: self.detail,
             ..Effects::default()
         }
+    }
+
+    /// Brings the tables that are read out of order into the processor's cache.
+    pub(crate) fn prefetch(&self) {
+        self.flow.graph.prefetch();
+        prefetch(&self.facts);
     }
 
     pub(crate) fn number_accesses(&mut self) {

@@ -112,6 +112,12 @@ impl BitAnd for ModRef {
     }
 }
 
+/// The bit of a parameter in a set of them. Those past the 64th are in none.
+#[inline]
+pub(crate) fn bit(position: u32) -> u64 {
+    1u64.checked_shl(position).unwrap_or(0)
+}
+
 /// Bytes that a function touches through one parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ArgumentRange {
@@ -164,7 +170,7 @@ impl Summary {
     }
 
     pub(crate) fn captures(&self, position: u32) -> bool {
-        self.tracked.checked_shr(position).is_none_or(|bits| bits & 1 == 0)
+        self.tracked & bit(position) == 0
     }
 
     /// What the function may do to any byte of a parameter's object, having let go of it.
@@ -315,7 +321,8 @@ impl Summaries {
                 });
             }
         }
-        let Reach { shared, globals, outside } = self.reach(callee, declared_spaces(facts));
+        let OtherEffects { shared, globals, outside } =
+            self.other_effects(callee, declared_spaces(facts));
         for (index, mod_ref) in ModRef::EACH.into_iter().enumerate() {
             // One item serves all the ways in which the same spaces are touched.
             let same =
@@ -343,29 +350,30 @@ impl Summaries {
 
     /// What `callee` does beyond its arguments, within the spaces that a call declares.
     #[inline]
-    pub(crate) fn reach(&self, callee: &Summary, declared: [Spaces; 3]) -> Reach {
-        let mut reach = Reach {
+    pub(crate) fn other_effects(&self, callee: &Summary, declared: [Spaces; 3]) -> OtherEffects {
+        let mut other = OtherEffects {
             shared: [Spaces::NONE; 3],
             globals: [MemberSet::NONE; 3],
             outside: ModRef::NONE,
         };
         for (index, mod_ref) in ModRef::EACH.into_iter().enumerate() {
             let ordered = callee.orders[index.min(1)];
-            reach.shared[index] = callee.shared[index] & (declared[index] | ordered);
+            other.shared[index] = callee.shared[index] & (declared[index] | ordered);
             if self.hold_globals(declared[index] | ordered).is_some() {
-                reach.globals[index] = callee.globals[index];
-                reach.outside = reach.outside | (callee.outside & mod_ref);
+                other.globals[index] = callee.globals[index];
+                other.outside = other.outside | (callee.outside & mod_ref);
             } else if self.accessed_spaces.meets(declared[index])
                 && self.sets.has_exposed(callee.globals[index])
             {
-                reach.globals[index] = callee.globals[index];
+                other.globals[index] = callee.globals[index];
             }
         }
-        reach
+        other
     }
 }
 
-pub(crate) struct Reach {
+/// What a call does other than through its arguments.
+pub(crate) struct OtherEffects {
     pub shared: [Spaces; 3],
     pub globals: [MemberSet; 3],
     pub outside: ModRef,
