@@ -29,7 +29,12 @@ impl<H: Host> fmt::Display for Dump<'_, H> {
         for (value, question) in questions(host, model) {
             match question {
                 Question::Site => writeln!(f, "{value:?}: {:?}", host.site(value)),
-                Question::Pointer => writeln!(f, "  pointer {:?}", host.pointer(value)),
+                Question::Pointer => match (host.pointer(value), host.dereferenceable(value)) {
+                    (pointer, 0) => writeln!(f, "  pointer {pointer:?}"),
+                    (pointer, bytes) => {
+                        writeln!(f, "  pointer {pointer:?} to {bytes} bytes or more")
+                    }
+                },
                 Question::Integer if value.is_immediate() => {
                     writeln!(f, "{value:?}: integer {:?}", host.integer(value))
                 }
