@@ -176,3 +176,26 @@ exit:
   ret i32 %y
   ; lacks phi
 }
+
+declare i32 @setjmp(ptr) returns_twice
+declare void @jump() noreturn
+
+define i32 @written_between_the_returns_of_setjmp(ptr %buffer, i32 %x) {
+entry:
+  %early = alloca i32 ; gone
+  %late = alloca i32
+  store i32 %x, ptr %early ; gone
+  store i32 0, ptr %late
+  %code = call i32 @setjmp(ptr %buffer)
+  %first = icmp eq i32 %code, 0
+  br i1 %first, label %try, label %catch
+try:
+  store i32 1, ptr %late
+  call void @jump()
+  unreachable
+catch:
+  %a = load i32, ptr %early ; gone
+  %b = load i32, ptr %late
+  %sum = add i32 %a, %b
+  ret i32 %sum
+}

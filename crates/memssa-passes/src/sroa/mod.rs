@@ -13,12 +13,12 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hashbrown::HashSet;
-use memssa::{Action, Value, constant_offset};
+use memssa::{Action, Effects, Value, constant_offset};
 
 use self::reaching::Reaching;
 use crate::editor::{Address, Editor, Home, Part, Position, Scope, Storage};
 use crate::rewriter::Rewriter;
-use crate::slots::{Frame, Kind, Operand, Slot, Use};
+use crate::slots::{Frame, Kind, Operand, Place, Slot, Use};
 
 /// A slot is taken again if a copy to it has been cut, or its address has left another slot.
 const MAX_ROUNDS: usize = 16;
@@ -30,7 +30,8 @@ const MAX_NEW_MARKERS: usize = 256;
 pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     let Some(frame) = Frame::new(rewriter) else { return };
     let (reaching, copied) = Default::default();
-    let mut pass = Sroa { frame, reaching, copied, moves_raw_bytes: false };
+    let setjmp = frame.rewriter.function().calls_setjmp().then(|| first_setjmp(&frame));
+    let mut pass = Sroa { frame, reaching, copied, moves_raw_bytes: false, setjmp };
     pass.settle(pass.frame.starts.iter().copied().collect());
     // Raw bytes come last, since no pointer can be taken out of them again.
     pass.moves_raw_bytes = true;
@@ -46,6 +47,8 @@ struct Sroa<'r, 'a, E> {
     copied: HashSet<Value>,
     /// Whether a small copy becomes a value even if no store gives it a format.
     moves_raw_bytes: bool,
+    /// If the function calls `setjmp`, a place that no such call leads back to.
+    setjmp: Option<Place>,
 }
 
 impl<E: Editor> Sroa<'_, '_, E> {
@@ -58,7 +61,7 @@ impl<E: Editor> Sroa<'_, '_, E> {
             for position in 0..self.frame.starts.len() {
                 let start = self.frame.starts[position];
                 let slot = pending.remove(&start).then(|| self.frame.slot(start)).flatten();
-                if let Some(slot) = slot.filter(|it| it.storage.scope == Scope::Local) {
+                if let Some(slot) = slot.filter(|it| self.can_take(it)) {
                     let (neighbours, before) =
                         (neighbours(&self.frame, &slot), self.frame.rewriter.report);
                     self.replace(slot);
@@ -68,6 +71,14 @@ impl<E: Editor> Sroa<'_, '_, E> {
                 }
             }
         }
+    }
+
+    /// A second return from `setjmp` takes an edge that the flow graph does not have, and would bring
+    /// what has been written since the first.
+    fn can_take(&self, slot: &Slot) -> bool {
+        let mut writes = slot.uses.iter().filter(|it| it.kind.mode().writes());
+        slot.storage.scope == Scope::Local
+            && self.setjmp.is_none_or(|at| writes.all(|it| it.place.0 == at.0 && it.place.1 < at.1))
     }
 
     fn replace(&mut self, mut slot: Slot) {
@@ -111,6 +122,17 @@ impl<E: Editor> Sroa<'_, '_, E> {
             self.copied.extend(successors);
         }
     }
+}
+
+/// The place in the entry block that comes before every call of `setjmp`.
+fn first_setjmp<E: Editor>(frame: &Frame<E>) -> Place {
+    let (host, graph) = (frame.rewriter.host(), frame.rewriter.graph().flow().graph());
+    let is_setjmp = |inst| Effects::of(host, inst).returns_twice;
+    let before = host.instructions(graph.entry()).take_while(|&it| !is_setjmp(it)).count();
+    (
+        graph.entry(),
+        if graph.predecessors(graph.entry()).is_empty() { before as u32 + 1 } else { 0 },
+    )
 }
 
 /// The other slots that `slot` holds the address of, or is copied to or from.

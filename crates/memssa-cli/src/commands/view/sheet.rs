@@ -14,9 +14,10 @@ use crate::sources::Sources;
 /// How many obstacles an access lists, if it is a finding and if it is not.
 const MAX_LISTED: usize = 12;
 const MAX_LISTED_IF_NEEDED: usize = 3;
-/// An explanation or a search for readers may look at the whole function. So only this many
-/// accesses of one are explained, and readers are sought only if it has no more than this.
-const MAX_DETAILED: usize = 256;
+/// An explanation or a search for readers may look at the whole function. So in one with more
+/// accesses than this, readers are not sought, and only those that rank highest are explained.
+const MAX_ACCESSES: usize = 2048;
+const EXPLAINED_BEYOND_THAT: usize = 256;
 
 /// A line of the list of functions.
 #[derive(Serialize)]
@@ -95,8 +96,9 @@ impl Sheet {
         let links = Links { function: function.global(), by_inst, sources };
 
         let (inquiry, mut walker) = (explainer.open(function), listing.ssa_mut().walker(host));
-        let mut whys = links.whys(&inquiry, explainer.accesses(function));
-        let is_small = document.accesses.len() <= MAX_DETAILED;
+        let is_small = document.accesses.len() <= MAX_ACCESSES;
+        let explained = if is_small { MAX_ACCESSES } else { EXPLAINED_BEYOND_THAT };
+        let mut whys = links.whys(&inquiry, explainer.accesses(function), explained);
         let accesses: Vec<_> = nodes()
             .map(|(node, _)| {
                 let (handle, inst) = node.handle;
@@ -182,20 +184,21 @@ impl Links<'_> {
             .collect()
     }
 
-    /// Explains the accesses that matter most, and outlines the others.
+    /// Explains the `explained` accesses that matter most, and outlines the others.
     fn whys(
         &self,
         inquiry: &Inquiry<'_, '_, '_>,
         accesses: impl Iterator<Item = Inst>,
+        explained: usize,
     ) -> HashMap<Inst, Why> {
         let mut outlines: Vec<_> = accesses.map(|inst| inquiry.outline(inst)).collect();
         outlines.sort_by_key(|it| (!it.is_avoidable(), it.order()));
         let why = |(rank, mut finding): (usize, Finding)| {
-            if rank < MAX_DETAILED {
+            if rank < explained {
                 let limit = if finding.is_avoidable() { MAX_LISTED } else { MAX_LISTED_IF_NEEDED };
                 inquiry.complete(&mut finding, limit);
             }
-            (finding.place.handle.1, self.why(finding, rank < MAX_DETAILED))
+            (finding.place.handle.1, self.why(finding, rank < explained))
         };
         outlines.into_iter().enumerate().map(why).collect()
     }
