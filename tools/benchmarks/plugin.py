@@ -10,8 +10,8 @@ from pathlib import Path
 from harness import FIXED_SEED, ROOT, cachegrind, execute, front_end_files, print_table, program, program_names
 
 LEGEND = """
-C and C++ are compiled file by file with `clang-22 -O2`, and Rust by the Cargo recipe of the manual. Cachegrind counts what
-each program executes. The share is the time in the pass over that of the whole build, on one thread."""
+C and C++ are compiled file by file with `clang-22 -O2`, and Rust by the Cargo recipe of the manual. Cachegrind counts
+what each program executes. The share is the time in the pass over that of the whole build, on one thread."""
 
 
 def plugin() -> Path:

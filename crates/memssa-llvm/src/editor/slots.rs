@@ -240,9 +240,8 @@ impl FunctionHost<'_, '_> {
             access = access & summary.map_or(Mode::BOTH, |it| it.parameter(position as u32));
         }
         let kept = parameter.captures.other | parameter.captures.returned;
-        let is_result = site.result_source().is_some_and(|it| it.0 == position);
         Some(match summary {
-            _ if is_result => Usage::Escapes,
+            _ if parameter.returned || parameter.holds_result => Usage::Escapes,
             _ if CaptureParts::ADDRESS_IS_NULL.contains(kept) => Usage::Argument(access),
             Some(_) if self.rules.contains(Rules::ADDRESSES_ESCAPE) => Usage::Argument(access),
             None if !CaptureParts::ADDRESS.contains(kept) => Usage::Escapes,
