@@ -17,6 +17,11 @@ build and uses. `peak memory` is ours at `-j1` over that of `opt`, so lower is b
 INCIDENTAL = re.compile(r" +; (preds =|No predecessors).*|(?<=[!#])\d+")
 
 
+def essential(text: str) -> str:
+    """Those numbers also shift the place at which `why` cuts off a long instruction."""
+    return re.sub(r'("instruction": ?"(?:[^"\\]|\\.){150})(?:[^"\\]|\\.)*', r"\1", INCIDENTAL.sub("", text))
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check", action="store_true", help="only check that `print` and `why` say the same for the text of llvm-dis"
@@ -44,7 +49,7 @@ def check(module: Path) -> None:
     execute("llvm-dis-22", module, "-o", text)
     for command in (["print", "--walker"], ["why", "--top", "0", "--format", "json"]):
         ours, theirs = (execute(memssa(), *command, file).stdout.replace(str(file), "") for file in (module, text))
-        if INCIDENTAL.sub("", ours) != INCIDENTAL.sub("", theirs):
+        if essential(ours) != essential(theirs):
             sys.exit(f"{module.stem}: `{command[0]}` differs between bitcode and text")
     print(f"{module.stem}: the same", flush=True)
 
