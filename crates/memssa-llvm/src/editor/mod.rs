@@ -222,6 +222,11 @@ impl Folding for FunctionHost<'_, '_> {
     }
 }
 
+/// The alignment of an address that lies `offset` bytes past one with the alignment `align`.
+fn common_alignment(align: u64, offset: u64) -> u64 {
+    1 << (align | offset).trailing_zeros()
+}
+
 fn ir_position(position: Position) -> ir::Position {
     match position {
         Position::Start(block) => ir::Position::AfterPhis(ir_block(block)),

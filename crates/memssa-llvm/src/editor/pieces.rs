@@ -6,6 +6,7 @@ use memssa_ir as ir;
 use memssa_ir::{Constant, NewInst, Opcode, Type, TypeKind};
 use memssa_passes::Pieces;
 
+use super::common_alignment;
 use super::constants::Constants;
 use crate::host::{FunctionHost, inst_id};
 
@@ -22,7 +23,7 @@ impl FunctionHost<'_, '_> {
         let mut joined = None;
         for (index, (ty, bytes)) in self.pieces(whole, cuts)?.into_iter().enumerate() {
             let address = self.step(address, bytes.start as i64, position);
-            let align = 1 << (align | bytes.start).trailing_zeros();
+            let align = common_alignment(align, bytes.start);
             let piece = self.function_mut().insert(position, NewInst::load(ty, address, align));
             self.copy_location(load, piece);
             let function = self.function_mut();
@@ -69,11 +70,8 @@ impl FunctionHost<'_, '_> {
                 NewInst::new(Opcode::ExtractValue, ty, &[value, self.module.int(Type::I64, index)]);
             let element = self.function_mut().insert(position, element);
             let address = self.step(address, bytes.start as i64, position);
-            let piece = NewInst::store(
-                element.into(),
-                address,
-                1 << (align | bytes.start).trailing_zeros(),
-            );
+            let piece =
+                NewInst::store(element.into(), address, common_alignment(align, bytes.start));
             let piece = self.function_mut().insert(position, piece);
             self.copy_location(store, piece);
             stores.push((inst_id(piece), bytes));

@@ -8,7 +8,7 @@ use memssa_ir::{CaptureParts, Flags, FnFlags, MemoryKind, MetadataKind, ModRef, 
 use memssa_ir::{Opcode, ParamFlags, Type, TypeKind};
 use memssa_passes::{Address, Home, Part, Pieces, Scope, Slots, Storage, Usage};
 
-use super::ir_position;
+use super::{common_alignment, ir_position};
 use crate::calls::mode;
 use crate::host::{FunctionHost, inst_id, ir_inst};
 use crate::intrinsic::Intrinsic::{LifetimeEnd, LifetimeStart, Memcpy, Memmove, Memset};
@@ -98,7 +98,7 @@ impl Slots for FunctionHost<'_, '_> {
             None => ir::Position::End(self.function().entry()),
         };
         let address = self.step(pointer, new.offset, position);
-        let align = 1 << (known | new.offset as u64).trailing_zeros();
+        let align = common_alignment(known, new.offset as u64);
         for index in 0..self.function().operands(user).len() {
             if self.function().operands(user)[index] == old {
                 self.function_mut().set_operand(user, index, address);
@@ -128,7 +128,7 @@ impl Slots for FunctionHost<'_, '_> {
             Part::Store(_) => Type::VOID,
         };
         let (call, side) = (self.function().call(whole)?, usize::from(ty != Type::VOID));
-        let align = 1 << (call.arg_attrs()[side].align() | bytes.start).trailing_zeros();
+        let align = common_alignment(call.arg_attrs()[side].align(), bytes.start);
         let address = self.step(call.args()[side], bytes.start as i64, position);
         let access = match part {
             Part::Store(value) => NewInst::store(self.ir_value(value), address, align),
@@ -259,7 +259,7 @@ impl FunctionHost<'_, '_> {
         let (object, offset) = constant_offset(self, address.pointer);
         let own = self
             .extent_of(self.ir_value(object))
-            .map_or(1, |it| 1 << (it.1 | offset as u64).trailing_zeros());
+            .map_or(1, |it| common_alignment(it.1, offset as u64));
         let copy = address.aligned_as.and_then(|it| self.function().call(ir_inst(it)));
         let arguments = copy.iter().flat_map(|it| it.args().iter().zip(it.arg_attrs()));
         let stated =
@@ -314,7 +314,7 @@ impl FunctionHost<'_, '_> {
                 self.function_mut().set_arg_align(
                     inst,
                     index,
-                    1 << (align | bytes.start).trailing_zeros(),
+                    common_alignment(align, bytes.start),
                 );
                 self.step(value, bytes.start as i64, ir::Position::Before(inst))
             } else {
