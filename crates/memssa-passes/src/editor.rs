@@ -227,6 +227,8 @@ pub enum Converted {
 pub trait Conversion {
     /// How the value that `access` moves can be made from `content`, if at all. `access` is a load,
     /// or a store or fill that may turn out to change nothing. For a fill the value is its byte.
+    ///
+    /// For a store or fill, answer only if writing that value would leave every bit as it is.
     fn conversion(&self, content: Content, access: Inst) -> Option<Converted>;
 
     /// Makes the result of `load` from `content`, with instructions at `position` that touch no

@@ -23,6 +23,13 @@ impl Constants<'_, '_> {
         u32::try_from(types.store_size(ty).filter(|_| is_plain)? * 8).ok()
     }
 
+    /// Whether a store of `ty` may leave some bits of its bytes undefined, as one of an `i1` or a
+    /// struct does.
+    pub fn may_have_padding(self, ty: Type) -> bool {
+        let types = self.0.types();
+        self.plain_bits(ty).is_none() && !types.is_pointer(types.scalar(ty))
+    }
+
     /// The element of `ty` that holds all `size` bytes at `offset`: its index and type, and the
     /// offset within it.
     pub fn element_at(self, ty: Type, offset: u64, size: u64) -> Option<(u64, Type, u64)> {

@@ -164,9 +164,18 @@ impl FunctionHost<'_, '_> {
     /// How the value that a load, a store or a `memset` moves can be made from `content`.
     pub(super) fn conversion_for(&self, content: Content, access: ir::Inst) -> Option<Converted> {
         let is_local = |value| self.ir_value(value).is_local();
+        let is_padded = |ty| Constants(self.module).may_have_padding(ty);
+        let type_of = |value| self.function().type_of(self.module, self.ir_value(value));
         let ty = match (self.function()[access].opcode(), content) {
             // A write is compared with constants only.
             (Opcode::Store, Content::Part { value, .. }) if is_local(value) => return None,
+            // A load may take undefined padding for zero, but a store of zero there changes it.
+            (Opcode::Store, Content::Part { value, .. }) if is_padded(type_of(value)) => {
+                return None;
+            }
+            (Opcode::Store, Content::Filled(_)) if is_padded(self.moved_type(access)) => {
+                return None;
+            }
             (Opcode::Load | Opcode::Store, _) => self.moved_type(access),
             (_, Content::Filled(_)) => Type::I8,
             (_, Content::Initial { object, .. }) if is_local(object) => Type::I8,
