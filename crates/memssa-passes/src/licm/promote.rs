@@ -10,17 +10,20 @@
 //! then:  store %x, @shared    ; a store at the exit would race when %has_lock is false
 //! ```
 //!
-//! Such a write-back can still go through a pointer that leads to a spare slot until the loop has stored.
+//! Even in a private object, that write must restore every bit. Loading and storing an `i1` does
+//! not restore a byte, and an `i64` spreads the poison of one byte to all eight.
+//!
+//! Otherwise the write-back goes through a pointer that leads to a spare slot until the loop has stored.
 
 use alloc::vec::Vec;
 use core::iter::successors;
 
 use hashbrown::HashMap;
-use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Size, Transfer, Value};
+use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Site, Size, Transfer, Value};
 
 use super::Goal;
 use super::body::{Body, Group, Member, Step};
-use crate::editor::{Editor, Execution, NewAccess, Position, Reason, Scope, Storage};
+use crate::editor::{Content, Editor, Execution, NewAccess, Position, Reason, Scope, Storage};
 use crate::function::Function;
 use crate::motion::{is_never_freed, is_not_freed, make_available};
 use crate::phis::{Input, PhiPlacement};
@@ -41,6 +44,21 @@ enum Source {
     Unloaded,
 }
 
+/// A new store.
+struct WriteBack {
+    position: Position,
+    value: Input<Source>,
+    /// It goes to the spare slot on the paths that have not stored.
+    is_guarded: bool,
+    execution: Execution,
+}
+
+impl WriteBack {
+    fn new(position: Position, value: Input<Source>) -> Self {
+        Self { position, value, is_guarded: false, execution: Execution::Guaranteed }
+    }
+}
+
 pub(super) struct Promotion {
     /// The loads and stores. The first has an address that is available before the loop.
     members: Vec<Inst>,
@@ -49,8 +67,7 @@ pub(super) struct Promotion {
     loads: Vec<(Value, Input<Source>)>,
     /// The new loads, each with its source.
     reloads: Vec<(Position, Execution)>,
-    /// The new stores, each with what it writes, and whether it must be guarded.
-    write_backs: Vec<(Position, Input<Source>, bool)>,
+    write_backs: Vec<WriteBack>,
     keeps_stores: bool,
     /// The first member runs whenever the loop is entered, so its address holds for all.
     is_address_guaranteed: bool,
@@ -72,9 +89,13 @@ impl Promotion {
         let mut plan = Self::place_phis(function, body, group, goal);
         plan.phis.settle(function).then_some(())?;
         plan.write_backs.retain(|it| {
-            !matches!(plan.phis.resolve(it.1), Input::Leaf(Source::Memory(_) | Source::Unloaded))
+            !matches!(
+                plan.phis.resolve(it.value),
+                Input::Leaf(Source::Memory(_) | Source::Unloaded)
+            )
         });
-        let exits = plan.write_backs.iter().filter(|it| matches!(it.0, Position::Start(_))).count();
+        let exits =
+            plan.write_backs.iter().filter(|it| matches!(it.position, Position::Start(_))).count();
         (goal == Goal::Reload || !body.exits.is_empty() && exits <= MAX_EXITS).then_some(())?;
 
         let graph = walker.graph();
@@ -84,18 +105,15 @@ impl Promotion {
         let is_allocated = is_not_freed(walker, &location, clobber);
         let lasts = is_never_freed(walker, &location);
         let is_guaranteed = members.iter().any(|member| member.is_guaranteed);
-        let roots = plan.loads.iter().map(|it| it.1).chain(plan.write_backs.iter().map(|it| it.1));
+        let on_entry = if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative };
         let mut is_speculated = false;
-        for source in plan.phis.sources(roots) {
+        for source in plan.phis.sources(plan.roots()) {
             let (position, execution) = match source {
                 Source::Store(_) => continue,
                 Source::Unloaded => return None,
                 Source::Memory(position) if position == Position::Start(body.header) => {
                     (is_guaranteed || is_allocated).then_some(())?;
-                    (
-                        position,
-                        if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative },
-                    )
+                    (position, on_entry)
                 }
                 Source::Memory(position) => {
                     let frees_nothing = |it| function.host.behaviour(it).frees_nothing;
@@ -119,24 +137,35 @@ impl Promotion {
             location: members[model].location.without_scopes().without_class(),
             ..*members[model]
         };
-        let mut is_private = None;
-        for (_, input, is_guarded) in &mut plan.write_backs {
-            *is_guarded =
-                !plan.phis.sources([*input]).iter().all(|it| matches!(it, Source::Store(_)))
-                    && !*is_private.get_or_insert_with(|| {
-                        walker.aliases().is_private(&location)
-                            && is_live_before(function, walker, &bare, clobber)
-                            && body
-                                .group(function, walker, &bare, goal)
-                                .is_some_and(|it| it.steps.len() == group.steps.len())
-                    });
+        let mut can_restore = None;
+        let mut can_restore = || {
+            *can_restore.get_or_insert_with(|| {
+                let mut stores = members.iter().filter(|it| it.is_store);
+                walker.aliases().is_private(&location)
+                    && stores.any(|store| is_restorable(function, walker, store, clobber))
+                    && body
+                        .group(function, walker, &bare, goal)
+                        .is_some_and(|it| it.steps.len() == group.steps.len())
+            })
+        };
+        for write_back in &mut plan.write_backs {
+            let mut sources = plan.phis.sources([write_back.value]);
+            sources.retain(|it| !matches!(it, Source::Store(_)));
+            (write_back.is_guarded, write_back.execution) = match sources[..] {
+                [] => continue,
+                // If no member runs, the bytes keep their type, so the store must have no tag.
+                [Source::Memory(at)] if at == Position::Start(body.header) && can_restore() => {
+                    (false, on_entry)
+                }
+                _ => (true, Execution::Speculative),
+            };
         }
         // The guard costs as much as the store that it saves, until a later pass peels the loop.
         let can_guard = goal == Goal::Sink
             && !function.effort.weighs_live_ranges
             && function.capabilities.slots_of(function.host).is_some()
             && members[model].transfer.location.offset == 0;
-        (can_guard || plan.write_backs.iter().all(|it| !it.2)).then_some(plan)
+        (can_guard || plan.write_backs.iter().all(|it| !it.is_guarded)).then_some(plan)
     }
 
     /// Plans the phis that carry the value to each load, each interruption and each exit.
@@ -165,11 +194,8 @@ impl Promotion {
                 }
                 None => {
                     if goal != Goal::Reload {
-                        write_backs.push((
-                            Position::Before(inst),
-                            latest(&mut phis, &at_end, block),
-                            false,
-                        ));
+                        let value = latest(&mut phis, &at_end, block);
+                        write_backs.push(WriteBack::new(Position::Before(inst), value));
                     }
                     let next = function.host.instructions_after(inst, block).next();
                     let after =
@@ -180,11 +206,8 @@ impl Promotion {
             }
         }
         for exit in body.exits.iter().filter(|_| goal != Goal::Reload) {
-            write_backs.push((
-                Position::Start(exit.block),
-                Input::Phi(phis.phi_at(exit.block)),
-                false,
-            ));
+            let value = Input::Phi(phis.phi_at(exit.block));
+            write_backs.push(WriteBack::new(Position::Start(exit.block), value));
         }
         while let Some((phi, block)) = phis.next_open() {
             for &from in edges.predecessors(block) {
@@ -219,9 +242,14 @@ impl Promotion {
         }
     }
 
+    /// The values that the loads and the write-backs take.
+    fn roots(&self) -> impl Iterator<Item = Input<Source>> {
+        self.loads.iter().map(|it| it.1).chain(self.write_backs.iter().map(|it| it.value))
+    }
+
     /// Whether the exit `block` gets a store, and so must have no predecessor outside the loop.
     pub fn stores_at(&self, block: Block) -> bool {
-        self.write_backs.iter().any(|it| it.0 == Position::Start(block))
+        self.write_backs.iter().any(|it| it.position == Position::Start(block))
     }
 
     pub fn apply<E: Editor>(mut self, rewriter: &mut Rewriter<E>, preheader: Block) -> Option<()> {
@@ -237,7 +265,7 @@ impl Promotion {
         (is_shared && address.into_iter().all(|it| make_available(rewriter, it, preheader)))
             .then_some(())?;
 
-        let guarded = self.write_backs.iter().filter(|it| it.2).map(|it| it.1);
+        let guarded = self.write_backs.iter().filter(|it| it.is_guarded).map(|it| it.value);
         let spare = match guarded.clone().next() {
             Some(_) => Some(spare_slot(rewriter, &like)?),
             None => None,
@@ -257,8 +285,7 @@ impl Promotion {
             Source::Store(store) => transfer(rewriter, store).value,
             _ => transfer(rewriter, loaded[&source]).value,
         };
-        let roots = self.loads.iter().map(|it| it.1).chain(self.write_backs.iter().map(|it| it.1));
-        self.phis.retain_needed(roots);
+        self.phis.retain_needed(Vec::from_iter(self.roots()));
         let mut guards = self.phis.clone();
         if loaded.len() < self.reloads.len()
             || !self.phis.build(rewriter, like.value, |rewriter, it, _| value_of(rewriter, it))
@@ -277,10 +304,9 @@ impl Promotion {
         guards
             .build(rewriter, like.location.pointer, |_, source, _| target(source))
             .then_some(())?;
-        for &(position, input, is_guarded) in &self.write_backs {
+        for &WriteBack { position, value: input, is_guarded, execution } in &self.write_backs {
             let stored = Some(self.phis.value(input, |source| value_of(rewriter, source)));
             let pointer = is_guarded.then(|| guards.value(input, target));
-            let execution = if is_guarded { Execution::Speculative } else { Execution::Guaranteed };
             rewriter.insert_access(
                 &self.members,
                 NewAccess { stored, pointer, execution },
@@ -355,19 +381,31 @@ fn next_access<E: Editor>(
     found
 }
 
-/// Whether the bytes of `member` are within their lifetime before the loop, where `clobber` is their clobber.
-fn is_live_before<E: Editor>(
+/// Whether the bytes of `store` are alive before the loop, where `clobber` is their clobber, and
+/// stay as they are if they are loaded and stored again in its format.
+fn is_restorable<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,
-    member: &Member,
+    store: &Member,
     clobber: Access,
 ) -> bool {
-    match walker.graph().kind(clobber).inst().map(|inst| function.action(inst)) {
-        Some(
-            Action::Store(Transfer { location: to, .. })
-            | Action::Fill { to, .. }
-            | Action::Copy { to, .. },
-        ) => walker.aliases().decompose(to).offset_of(&member.location).is_some(),
-        _ => clobber == Access::LIVE_ON_ENTRY && function.can_speculate(member.inst),
+    let action = walker.graph().kind(clobber).inst().map(|inst| function.action(inst));
+    let mut aliases = walker.aliases();
+    match action {
+        Some(Action::Store(earlier)) => {
+            earlier.format == store.transfer.format
+                && aliases.decompose(earlier.location).offset_of(&store.location) == Some(0)
+        }
+        Some(Action::Fill { to, byte }) => {
+            aliases.decompose(to).offset_of(&store.location).is_some()
+                && function.conversion(Content::Filled(byte), store.inst).is_some()
+        }
+        // An argument that is passed by copy has contents on entry, and a new slot has none.
+        _ => {
+            let is_new = |(start, _)| function.site(start) != Site::Outside;
+            clobber == Access::LIVE_ON_ENTRY
+                && aliases.object(&store.location).is_some_and(is_new)
+                && function.can_speculate(store.inst)
+        }
     }
 }
