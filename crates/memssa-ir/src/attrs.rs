@@ -146,6 +146,8 @@ bitflags! {
         const NOIMPLICITFLOAT = 1 << 25;
         /// An attribute such as `"bss-section"`, which `#pragma clang section` gives.
         const SECTION = 1 << 26;
+        /// `ssp`, but not `sspstrong` or `sspreq`.
+        const SSP = 1 << 27;
     }
 
     /// The parts of `allockind(...)`.

@@ -121,7 +121,8 @@ pub(super) const FN_WORDS: &Keywords<FnWord> = keyword_table! {
     b"noimplicitfloat" => FnWord::Flag(FnFlags::NOIMPLICITFLOAT),
     b"nonlazybind" | b"noprofile" | b"noredzone" | b"nosanitize_bounds" => IGNORED,
     b"nosanitize_coverage" | b"optdebug" | b"optforfuzzing" | b"optsize" | b"safestack" => IGNORED,
-    b"shadowcallstack" | b"skipprofile" | b"speculative_load_hardening" | b"ssp" => IGNORED,
+    b"shadowcallstack" | b"skipprofile" | b"speculative_load_hardening" => IGNORED,
+    b"ssp" => FnWord::Flag(FnFlags::SSP),
     b"sspreq" | b"sspstrong" => IGNORED,
 };
 

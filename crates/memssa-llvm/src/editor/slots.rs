@@ -1,5 +1,6 @@
 //! Stack slots and the arguments that can stand for them: what uses them, and moving those uses.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use memssa::{Inst, Mode, Value, constant_offset};
@@ -27,6 +28,7 @@ impl Slots for FunctionHost<'_, '_> {
         let locals = function.insts(function.entry()).filter(|&it| self.is_alloca(it.into()));
         let locals = locals.filter(|&it| {
             (function[it].flags() & (Flags::INALLOCA | Flags::SWIFTERROR)).is_empty()
+                && !self.may_need_canary(it)
         });
         let arguments = function.args().filter_map(|it| Some((it.into(), self.scope_of(it)?)));
         let storage = |(start, scope)| {
@@ -179,6 +181,23 @@ impl FunctionHost<'_, '_> {
         }
     }
 
+    /// Whether the function may owe its stack canary to `alloca`. Under plain `ssp` only an array
+    /// calls for one, so the array must not be merged into an object of another type.
+    fn may_need_canary(&self, alloca: ir::Inst) -> bool {
+        if !self.flags.contains(FnFlags::SSP) {
+            return false;
+        }
+        let (mut pending, mut seen) = (vec![self.function()[alloca].source_type()], HashSet::new());
+        while let Some(ty) = pending.pop() {
+            match self.module.types().kind(ty) {
+                TypeKind::Array { .. } => return true,
+                TypeKind::Struct { fields, .. } if seen.insert(ty) => pending.extend(fields.iter()),
+                _ => {}
+            }
+        }
+        self.module.as_int(self.function().operands(alloca)[0]) != Some(1)
+    }
+
     fn usage(&self, ir::Use { user, index }: ir::Use) -> Usage {
         let data = &self.function()[user];
         match (data.opcode(), index) {
@@ -233,12 +252,16 @@ impl FunctionHost<'_, '_> {
             .and_then(|(callee, all)| all.function(self.context.symbol(callee)));
         let summary = summary.filter(|it| !it.captures(position as u32));
         let declared = (call.attrs().memory & site.declaration.memory).on(MemoryKind::Argument);
-        let mut access = mode(parameter.access & declared);
-        // The callee may come to write there, although it does not now.
         let own = site.direct.and_then(|it| self.module.signature(it)?.param_attrs.get(position));
-        if !(flags | own.map_or(flags, |it| it.flags)).contains(ParamFlags::WRITABLE) {
-            access = access & summary.map_or(Mode::BOTH, |it| it.parameter(position as u32));
-        }
+        let access = match (flags | own.map_or(flags, |it| it.flags)).contains(ParamFlags::WRITABLE)
+        {
+            // LLVM may add stores there, so it must not be given read-only memory.
+            true => Mode::BOTH,
+            false => {
+                mode(parameter.access & declared)
+                    & summary.map_or(Mode::BOTH, |it| it.parameter(position as u32))
+            }
+        };
         let kept = parameter.captures.other | parameter.captures.returned;
         Some(match summary {
             _ if parameter.returned || parameter.holds_result => Usage::Escapes,

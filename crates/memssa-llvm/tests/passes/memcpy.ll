@@ -3,12 +3,31 @@
 @lock = global i32 0
 declare void @build(ptr captures(none))
 declare void @read(ptr readonly captures(none)) memory(argmem: read)
+declare void @peek(ptr captures(none)) memory(argmem: read)
 declare void @keep(ptr)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
 declare i32 @setjmp(ptr) returns_twice
+
+define void @the_canary_needs_the_array() ssp {
+entry:
+  %buffer = alloca { i64, [8 x i8] }, align 8
+  %pair = alloca { i64, i64 }, align 8
+  call void @build(ptr %buffer)
+  call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %buffer, i64 16, i1 false)
+  call void @build(ptr %pair)
+  ret void
+}
+
+define void @the_source_may_not_be_writable(ptr noalias %from) {
+entry:
+  %slot = alloca [64 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %from, i64 64, i1 false)
+  call void @peek(ptr writable dereferenceable(64) %slot)
+  ret void
+}
 
 define internal i1 @same(ptr %a, ptr %b) {
 entry:
