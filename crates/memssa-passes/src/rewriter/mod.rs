@@ -310,21 +310,15 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         self.host.site(value).block().is_none_or(|above| dominators.dominates(above, block))
     }
 
-    /// Whether the definition of `value` dominates `position`. Where `near` uses the value, this
-    /// takes no more steps than lie between the position and `near`.
+    /// Whether the definition of `value` dominates `position`. `near` may be a user of it.
     fn is_available_at(&self, value: Value, position: Position, near: Inst) -> bool {
         let (function, block) = (self.function(), self.block_at(position));
         match (self.host.site(value), position) {
             (Site::Inst(inst, own), _) if own == block => match position {
                 Position::Start(_) => false,
                 Position::Before(next) => {
-                    let mut after_value = self.host.instructions_after(inst, block).peekable();
-                    let first = after_value.peek().copied();
-                    // If a user follows the position before the value does, the value is above.
-                    let below = once(next).chain(self.host.instructions_after(next, block));
-                    let mut below = below.take_while(|&it| it != inst && Some(it) != first).fuse();
-                    let is_user = function.operands(near).any(|it| it == value);
-                    after_value.any(|it| it == next || is_user && below.next() == Some(near))
+                    let user = function.operands(near).any(|it| it == value).then_some(near);
+                    self.precedes(inst, next, block, user)
                 }
                 Position::End(_) => {
                     function.last_instruction(block) != Some(inst) || function.ends_plainly(block)
@@ -332,6 +326,21 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             },
             _ => self.is_available(value, block),
         }
+    }
+
+    /// Whether `first` comes before `second` in `block`. It searches down from both at once, so it
+    /// is quick if `second` is near `first`, near the end of the block, or near a `user` of `first`.
+    fn precedes(&self, first: Inst, second: Inst, block: Block, user: Option<Inst>) -> bool {
+        let mut after_first = self.host.instructions_after(first, block).peekable();
+        // The host may not list `first`, so the instruction after it stands for it too.
+        let successor = after_first.peek().copied();
+        let mut from_second = once(second).chain(self.host.instructions_after(second, block));
+        let verdict = after_first.find_map(|inst| match from_second.next() {
+            _ if inst == second => Some(true),
+            below if below == Some(first) || below == successor => Some(false),
+            below => (below.is_none() || below == user).then_some(true),
+        });
+        verdict == Some(true)
     }
 
     fn definition(&self, value: Value) -> Option<Dead> {
