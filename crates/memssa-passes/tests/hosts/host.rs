@@ -1,6 +1,6 @@
 //! A host that says all that it can, less what it is told to leave out or to get wrong.
 
-use memssa::testing::{CONSTANT, Function, Op, Toy};
+use memssa::testing::{CONSTANT, Function, OBJECT_SIZE, Op, Toy};
 use memssa::{
     Block, Capture, Control, Effects, Host, Inst, Integer, Object, Origin, Pointer, Role,
     ScopeInfo, Site, Spaces, Summaries, Symbol, Tag, Value,
@@ -191,6 +191,10 @@ impl Host for Subject {
             Vec::from_iter(self.toy().incoming(phi).filter(|_| self.has(Optional::Incoming)));
         self.flaw.inspect(|flaw| flaw.incoming(&mut inputs));
         inputs.into_iter()
+    }
+
+    fn dereferenceable(&self, _: Value) -> u64 {
+        if self.flaw == Some(Flaw::Dereferenceable) { OBJECT_SIZE as u64 + 1 } else { 0 }
     }
 
     fn tag_parent(&self, tag: Tag) -> Option<Tag> {

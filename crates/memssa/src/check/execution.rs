@@ -228,7 +228,7 @@ impl<'a, H: Host> Checker<'a, H> {
     /// Optional: `value` is defined as `bits`. Report a parameter after the call, a phi after its
     /// block, and a result after the reads of its instruction. Report a value each time or never.
     ///
-    /// Pointers let sizes and offsets be checked, and other values operands and formats.
+    /// Pointers let sizes, offsets and [`Host::dereferenceable`] be checked, and other values operands and formats.
     pub fn value(&mut self, value: Value, bits: u64) {
         self.in_frame(|this, top| {
             let frame = &mut this.frames[top];
@@ -276,6 +276,11 @@ impl<'a, H: Host> Checker<'a, H> {
                     && allows(host, (value, question), bits, known) == Some(false);
                 ensure!(!is_false, "{value:?} is {bits:#x}, which `{method}` rules out");
             }
+            let promised = if is_asked(Question::Pointer) { host.dereferenceable(value) } else { 0 };
+            ensure!(
+                !this.shadow.leaves_allocation(bits, promised),
+                "{value:?} is described with {promised} dereferenceable bytes, but its object ends sooner"
+            );
             inst.map_or(Ok(()), |inst| this.check_computation(top, inst, (value, bits)))
         });
     }

@@ -25,6 +25,15 @@ pub(super) struct Shadow {
     pub checks: usize,
 }
 
+impl Shadow {
+    /// Whether these bytes start in a reported allocation and end outside it.
+    pub fn leaves_allocation(&self, address: u64, size: u64) -> bool {
+        let allocated = |at| self.bytes.get(&at).map_or(0, |byte| byte.allocated);
+        let last = range(address, size).next_back();
+        allocated(address) != 0 && last.is_some_and(|last| allocated(last) != allocated(address))
+    }
+}
+
 #[derive(Clone, Default)]
 struct Byte {
     allocated: u64,
