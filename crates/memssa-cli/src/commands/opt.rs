@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use memssa::{Detail, Level, MemorySsa};
+use memssa_llvm::{FunctionHost, check_dominance};
 use memssa_passes::{Editor, Effort, Pass, Report, Rewriter, optimize_with_effort};
 
 use crate::clif::Clif;
@@ -26,7 +27,7 @@ pub struct Args {
     /// The default is all of them, and some again where a later one has made work for them.
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     passes: Vec<Pass>,
-    /// Check Memory SSA, answers included, after each pass
+    /// Check operands and Memory SSA, answers included, after each pass
     #[arg(long)]
     verify_each: bool,
     #[command(flatten)]
@@ -65,7 +66,7 @@ pub fn run(args: &Args) -> Result<()> {
             let body = program
                 .context
                 .rewrite(function, ssa, |host, ssa| {
-                    reports = optimize(args, host, ssa, Some(effort))
+                    reports = optimize(args, host, ssa, Some(effort), verify_operands)
                 })
                 .map_err(|error| unit.error(&error))?;
             let failure = || format!("{}: cannot optimise @{name}", input.name());
@@ -104,7 +105,7 @@ fn run_on_clif(args: &Args, input: &Input) -> Result<()> {
     let (text, all) = clif.rewritten(|host, ssa| {
         ssa.set_detail(Detail::Full);
         ssa.rebuild(host);
-        optimize(args, host, ssa, None)
+        optimize(args, host, ssa, None, |_, _| Ok(()))
     })?;
     destination::write(&args.output, |out| out.write_all(text.as_bytes()))?;
     let mut totals = Reports::default();
@@ -125,17 +126,28 @@ fn tell(args: &Args, totals: Reports) {
     }
 }
 
+/// Memory SSA takes a removed value for a constant, so it does not notice a use of one.
+fn verify_operands(host: &FunctionHost, ssa: &MemorySsa) -> Result<()> {
+    Ok(check_dominance(host.function(), ssa.graph().flow().dominators())?)
+}
+
 fn optimize<E: Editor>(
     args: &Args,
     host: &mut E,
     ssa: &mut MemorySsa,
     effort: Option<Effort>,
+    verify_ir: impl Fn(&E, &MemorySsa) -> Result<()>,
 ) -> Result<Reports> {
     let effort = effort.unwrap_or(E::EFFORT);
     let mut reports = Reports::default();
     let mut after = |pass: Pass, report, host: &E, ssa: &MemorySsa| {
         reports[pass as usize] += report;
-        let verdict = if args.verify_each { ssa.verify(host, Level::Thorough) } else { Ok(()) };
+        if !args.verify_each {
+            return Ok(());
+        }
+        verify_ir(host, ssa)
+            .with_context(|| format!("the IR fails verification after `{pass}`"))?;
+        let verdict = ssa.verify(host, Level::Thorough);
         verdict.with_context(|| format!("Memory SSA fails verification after `{pass}`"))
     };
     if args.passes.is_empty() {
