@@ -3,7 +3,8 @@
 //! An edit keeps the accesses of each block chained to each other (`chain`) and notes which blocks
 //! it has changed. Operands that cross blocks may then be wrong, or point at removed accesses,
 //! until [`Repair::finish`] has decided which blocks need phis (`joins`) and given each user its
-//! reaching def (`wire`).
+//! reaching def (`wire`). If a large share of the edges has changed, it is quicker to work out the
+//! dominators and the joins from scratch. Accesses keep their handles either way.
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
@@ -13,13 +14,20 @@ use super::neighbours::Gap;
 use super::subtrees::Subtrees;
 use crate::entity::Memo;
 use crate::flow::{Changes, Edge, Reparented};
-use crate::graph::{Graph, SpareSlots};
+use crate::graph::{Graph, Placement, SpareSlots};
 use crate::handles::Block;
+
+/// The repair starts from scratch if more edges than this have changed, and more than one for every
+/// `BLOCKS_PER_EDGE` blocks.
+const FEW_EDGES: usize = if cfg!(test) { 8 } else { 16 };
+const BLOCKS_PER_EDGE: usize = 4;
 
 /// What the updater knows about a graph, and the work lists of the repair.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Repair {
     is_ready: bool,
+    /// The dominators have been rebuilt, so any block may be a join and any operand may be wrong.
+    is_from_scratch: bool,
     reparented: Vec<(Block, Reparented)>,
     pub(super) subtrees: Subtrees,
     pub(super) dead_phis: DeadPhis,
@@ -63,6 +71,10 @@ impl Repair {
         if changes.is_empty() {
             return;
         }
+        let most = FEW_EDGES.max(graph.model.flow.graph.bound() / BLOCKS_PER_EDGE);
+        if changes.added.len() + changes.removed.len() > most {
+            return self.rebuild_dominators(graph);
+        }
         let mut reparented = core::mem::take(&mut self.reparented);
         graph.model.flow.dominators.repair(&graph.model.flow.graph, changes, &mut reparented);
         graph.model.flow.forget_derived();
@@ -80,6 +92,39 @@ impl Repair {
         for &Edge { to, .. } in &changes.removed {
             self.lose_edge(graph, to);
         }
+    }
+
+    fn rebuild_dominators(&mut self, graph: &mut Graph) {
+        let flow = &mut graph.model.flow;
+        let blocks = flow.graph.blocks().map(|block| (block, flow.dominators.is_reachable(block)));
+        let blocks = Vec::from_iter(blocks);
+        flow.dominators.rebuild(&flow.graph);
+        flow.forget_derived();
+        self.subtrees.flow_changed(graph);
+        for (block, was_reachable) in blocks {
+            if graph.model.flow.dominators.is_reachable(block) != was_reachable {
+                self.rechain(graph, block);
+            }
+        }
+        self.is_from_scratch = true;
+    }
+
+    /// Places all phis afresh, and leaves every operand that crosses blocks to `wire`.
+    fn rebuild_joins(&mut self, graph: &mut Graph) {
+        self.subtrees.find_joins(graph);
+        for block in (0..graph.model.flow.graph.bound()).map(Block::new) {
+            if !self.subtrees.is_join(block) {
+                self.remove_phi(graph, block);
+            } else if graph.phi(block).is_some() {
+                self.empty_phi(graph, block);
+            } else if graph.placement == Placement::Minimal {
+                self.phi(graph, block);
+            }
+        }
+        self.disturbed.clear();
+        self.stale.clear();
+        self.unentered.clear();
+        self.unentered.extend(graph.model.flow.dominators.preorder());
     }
 
     fn follow_block(&mut self, graph: &mut Graph, block: Block, how: Reparented) {
@@ -118,7 +163,9 @@ impl Repair {
     /// Brings the graph to what a fresh build would be.
     #[inline]
     pub(super) fn finish(&mut self, graph: &mut Graph) {
-        if !(self.disturbed.is_empty() && self.undecided.is_empty()) {
+        if core::mem::take(&mut self.is_from_scratch) {
+            self.rebuild_joins(graph);
+        } else if !(self.disturbed.is_empty() && self.undecided.is_empty()) {
             self.decide_joins(graph);
         }
         if !(self.stale.is_empty() && self.unentered.is_empty() && self.unfilled.is_empty()) {

@@ -69,23 +69,24 @@ impl Subtrees {
     /// Reads the joins from a graph that needs no repair.
     pub fn read(&mut self, graph: &Graph) {
         let edges = &graph.model.flow.graph;
-        self.flags.reset(edges.bound(), Flags::default());
         match graph.placement {
             Placement::Minimal => {
-                edges
-                    .blocks()
-                    .for_each(|block| self.flags[block].join = graph.phi(block).is_some());
+                self.flags.reset(edges.bound(), Flags::default());
+                edges.blocks().for_each(|it| self.flags[it].join = graph.phi(it).is_some());
             }
-            Placement::Pruned => {
-                let defining = edges.blocks().filter(|&block| graph.has_def(block));
-                for &join in
-                    Frontier::default().iterated(edges, &graph.model.flow.dominators, defining)
-                {
-                    self.flags[join].join = true;
-                }
-            }
+            Placement::Pruned => self.find_joins(graph),
         }
         self.flow_changed(graph);
+    }
+
+    /// Works out the joins from the blocks that have defs. No search may have run since the flow changed.
+    pub fn find_joins(&mut self, graph: &Graph) {
+        let (edges, dominators) = (&graph.model.flow.graph, &graph.model.flow.dominators);
+        self.flags.reset(edges.bound(), Flags::default());
+        let defining = edges.blocks().filter(|&block| graph.has_def(block));
+        for &join in Frontier::default().iterated(edges, dominators, defining) {
+            self.flags[join].join = true;
+        }
     }
 
     pub fn flow_changed(&mut self, graph: &Graph) {
