@@ -112,7 +112,7 @@ impl<F: Borrow<Function>> FunctionHost<F> {
         } else {
             effects.load(Name::Real(value).id(), location, format);
             effects.invariant = flags.readonly() && !is_atomic;
-            effects.pinned = self.editing.anchors.contains(value);
+            effects.pinned = self.editing.pinned.contains(value);
         }
         let lasts = self.editing.memory_lasts && !opcode.can_store();
         effects.may_be_freed_by =

@@ -32,10 +32,10 @@ pub(crate) struct Editing {
     /// Many accesses may trap, and few others are there.
     pub most_trap: bool,
     pub is_arithmetic: SecondaryMap<ir::Inst, bool>,
-    /// The library hears of arithmetic only if it asks. No pointer may escape there.
+    /// Arithmetic is not listed, and is described only on demand. No pointer may escape there.
     pub omits_arithmetic: bool,
-    /// The values that the address of a `can_move` load is computed from.
-    pub anchors: EntitySet<ir::Value>,
+    /// The values that the address of a `can_move` load is computed from, whose loads must stay.
+    pub pinned: EntitySet<ir::Value>,
     /// The region that each store had, if it had to lose it.
     pub dropped_regions: SecondaryMap<ir::Inst, Option<ir::AliasRegion>>,
     /// Cranelift has no use lists. A replaced value becomes an alias once its definition is removed.

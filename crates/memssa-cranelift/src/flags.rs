@@ -32,7 +32,7 @@ impl FunctionHost<&mut Function> {
             }
         }
         editing.most_trap = trapping >= 4 && 3 * trapping >= 2 * all;
-        self.editing.anchors = self.anchors(movable);
+        self.editing.pinned = self.address_sources(movable);
         if has_regions && lacks_region {
             self.drop_unsafe_regions();
         }
@@ -45,12 +45,12 @@ impl FunctionHost<&mut Function> {
     /// v2 = load.i64 notrap v1                     ; null unless this block is reached
     /// v3 = load.i64 notrap readonly can_move v2
     /// ```
-    fn anchors(&self, mut pending: Vec<ir::Value>) -> EntitySet<ir::Value> {
-        let (function, dfg, mut anchors) = (&*self.function, &self.function.dfg, EntitySet::new());
+    fn address_sources(&self, mut pending: Vec<ir::Value>) -> EntitySet<ir::Value> {
+        let (function, dfg, mut found) = (&*self.function, &self.function.dfg, EntitySet::new());
         let is_source = |inst| dfg.insts[inst].opcode().is_call() || self.access(inst).is_some();
         while let Some(value) = pending.pop().map(|it| dfg.resolve_aliases(it)) {
             match dfg.value_def(value) {
-                _ if !anchors.insert(value) => {}
+                _ if !found.insert(value) => {}
                 ValueDef::Result(inst, _) if !is_source(inst) => {
                     pending.extend(dfg.inst_args(inst))
                 }
@@ -59,7 +59,7 @@ impl FunctionHost<&mut Function> {
                     .extend(self.edges.inputs(function, value).filter_map(|it| it.1.as_value())),
             }
         }
-        anchors
+        found
     }
 
     /// Drops the region of each store that an access without one can follow. Cranelift does not

@@ -70,7 +70,7 @@ impl Optimizer {
     /// Optimises one function.
     pub fn optimize(&mut self, function: &mut Function) -> Report {
         let mut host = FunctionHost::for_editing(function, Some(self.native));
-        // In such code, WebAssembly's for one, the other passes take time and find next to nothing.
+        // Where most accesses may trap, as in WebAssembly, the other passes find next to nothing.
         let is_sandboxed = host.function.sized_stack_slots.is_empty() && host.editing.most_trap;
         (host.editing.omits_arithmetic, host.editing.memory_lasts) =
             (is_sandboxed, self.memory_lasts);

@@ -27,7 +27,7 @@ pub(crate) struct Slots {
     exposed: EntitySet<StackSlot>,
     pub is_any_exposed: bool,
     /// Slots that a garbage collector or a debugger finds without being given their address.
-    watched: EntitySet<StackSlot>,
+    externally_visible: EntitySet<StackSlot>,
 }
 
 impl Slots {
@@ -59,11 +59,11 @@ impl Slots {
             }
             if matches!(dfg.insts[inst].opcode(), Opcode::GetFramePointer | Opcode::GetStackPointer)
             {
-                slots.watched.extend(function.sized_stack_slots.keys());
+                slots.externally_visible.extend(function.sized_stack_slots.keys());
             }
             let entries = dfg.user_stack_map_entries(inst).unwrap_or_default();
-            slots.watched.extend(entries.iter().map(|entry| entry.slot));
-            slots.watched.extend(function.debug_tags.get(inst).iter().filter_map(
+            slots.externally_visible.extend(entries.iter().map(|entry| entry.slot));
+            slots.externally_visible.extend(function.debug_tags.get(inst).iter().filter_map(
                 |tag| match tag {
                     DebugTag::StackSlot(slot) => Some(*slot),
                     DebugTag::User(_) => None,
@@ -77,7 +77,7 @@ impl Slots {
     pub fn object(&self, function: &Function, slot: StackSlot) -> Option<Object> {
         let data = &function.sized_stack_slots[slot];
         let object = Object { size: Some(data.size.into()), ..Object::new(Origin::Stack) };
-        (data.key.is_none() && !self.watched.contains(slot)).then_some(object)
+        (data.key.is_none() && !self.externally_visible.contains(slot)).then_some(object)
     }
 
     /// If `sum` moves an address within a private slot, the operand that is that address.

@@ -117,7 +117,7 @@ pub(crate) fn stays_accessible<E: Editor>(
     state: Access,
 ) -> bool {
     freed_by == Spaces::NONE || {
-        let revoker = walker.clobber_at(&location.in_spaces(freed_by), state);
-        walker.graph().dominates(revoker, witness)
+        let last_free = walker.clobber_at(&location.in_spaces(freed_by), state);
+        walker.graph().dominates(last_free, witness)
     }
 }

@@ -61,9 +61,9 @@ pub struct Behaviour {
 pub struct Counted {
     /// The integer that it tests.
     pub value: Value,
-    /// The least that may lead elsewhere.
+    /// The least value, from zero up, that may lead elsewhere.
     pub end: i64,
-    /// Where the others lead.
+    /// Where smaller values lead.
     pub successor: Block,
 }
 
@@ -105,6 +105,12 @@ pub enum Execution {
     Guaranteed,
     /// It may run although its old place is never reached.
     Speculative,
+}
+
+impl Execution {
+    pub(crate) fn guaranteed_if(is_guaranteed: bool) -> Self {
+        if is_guaranteed { Self::Guaranteed } else { Self::Speculative }
+    }
 }
 
 /// Where an instruction goes.
@@ -158,7 +164,7 @@ pub trait Phis {
     fn remove_phi(&mut self, phi: Value);
 }
 
-/// A load or store that is to be made after the model of others.
+/// A new load or store, which is modelled on existing ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NewAccess {
     /// What it stores. `None` makes it a load.

@@ -40,6 +40,20 @@ impl<'a, E: Editor> Function<'a, E> {
         self.host.instructions(block)
     }
 
+    /// The instructions of `block` that are defs or uses, in order.
+    #[inline]
+    pub fn accesses(&self, block: Block) -> impl Iterator<Item = Inst> + use<'a, E> {
+        let graph = self.graph;
+        graph.accesses(block).filter_map(|access| graph.kind(access).inst())
+    }
+
+    /// The instructions of `block` that are defs, in order.
+    #[inline]
+    pub fn defs(&self, block: Block) -> impl Iterator<Item = Inst> + use<'a, E> {
+        let graph = self.graph;
+        graph.defs(block).filter_map(|access| graph.kind(access).inst())
+    }
+
     #[inline]
     pub fn site(&self, value: Value) -> Site {
         self.host.site(value)
@@ -48,6 +62,12 @@ impl<'a, E: Editor> Function<'a, E> {
     #[inline]
     pub fn continues(&self, inst: Inst) -> bool {
         self.control(inst) == Control::Continues
+    }
+
+    /// Whether `inst` touches no memory and always goes on to the next instruction.
+    #[inline]
+    pub fn has_no_effects(&self, inst: Inst) -> bool {
+        self.graph.access(inst).is_none() && self.continues(inst)
     }
 
     pub fn must_execute(&self, order: &BlockOrder) -> MustExecute {
@@ -91,9 +111,9 @@ impl<'a, E: Editor> Function<'a, E> {
     /// Whether the terminator of `block` only branches. What moves to the end of a block goes before
     /// the terminator, and so would pass one that is a call, even if that has a single successor.
     pub fn ends_plainly(&self, block: Block) -> bool {
-        let is_plain = |last| self.graph.access(last).is_none() && self.continues(last);
         // A load or store comes last only in an IR without terminators.
         let is_transfer = |last| matches!(self.action(last), Action::Load(_) | Action::Store(_));
-        self.last_instruction(block).is_none_or(|last| is_plain(last) || is_transfer(last))
+        self.last_instruction(block)
+            .is_none_or(|last| self.has_no_effects(last) || is_transfer(last))
     }
 }

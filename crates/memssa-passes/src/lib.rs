@@ -26,6 +26,7 @@ mod motion;
 mod pass;
 mod phis;
 mod profit;
+mod ranges;
 mod report;
 mod rewriter;
 mod sink;
@@ -39,6 +40,7 @@ pub use editor::{
     Slots, Storage, Usage, Weakened,
 };
 pub use pass::{Buffers, Pass, UnknownPass, optimize, optimize_with, optimize_with_effort};
+pub use ranges::common_alignment;
 pub use report::Report;
 pub use rewriter::Rewriter;
 

@@ -126,7 +126,7 @@ impl<T: Copy + Eq + Hash> PhiPlacement<T> {
         input
     }
 
-    /// The same, and leads the phis on the way straight there, so that long chains are followed once.
+    /// The same as [`resolve`](Self::resolve), with path compression.
     pub fn shorten(&mut self, mut input: Input<T>) -> Input<T> {
         let end = self.resolve(input);
         while let Input::Phi(phi) = input
@@ -139,7 +139,7 @@ impl<T: Copy + Eq + Hash> PhiPlacement<T> {
 
     /// Drops the phis with only one input, and tells whether the host can add any that are left.
     #[inline]
-    pub fn settle(&mut self, function: &Function<impl Editor>) -> bool {
+    pub fn simplify(&mut self, function: &Function<impl Editor>) -> bool {
         while (0..self.phis.len()).rev().filter(|&phi| self.drop_if_trivial(phi)).count() > 0 {}
         function.capabilities.has_phis() || self.phis.iter().all(|phi| phi.same.is_some())
     }

@@ -45,27 +45,23 @@ impl<E: Editor> Function<'_, E> {
                 .is_some_and(|it| graph.dominates(it, source))
     }
 
-    /// The cycles that nothing should leave, since its value would need a register all through their
+    /// The cycles that nothing should be hoisted out of, since its value would need a register all through their
     /// inner loops, or if `counts_calls`, across a call that is not rare.
-    pub fn crowded_cycles(&self, counts_calls: bool) -> HashSet<Cycle> {
+    pub fn high_pressure_cycles(&self, counts_calls: bool) -> HashSet<Cycle> {
         if !self.effort.weighs_live_ranges {
             return HashSet::new();
         }
-        let (graph, cycles) = (self.graph, self.graph.flow().cycles());
-        let mut crowded: HashSet<_> =
-            cycles.all().filter_map(|cycle| cycles.parent(cycle)).collect();
+        let cycles = self.flow().cycles();
+        let mut found: HashSet<_> = cycles.all().filter_map(|cycle| cycles.parent(cycle)).collect();
         for block in self.flow().graph().blocks().filter(|_| counts_calls) {
-            if let Some(cycle) = cycles.innermost(block).filter(|it| !crowded.contains(it))
-                && graph
-                    .accesses(block)
-                    .filter_map(|it| graph.kind(it).inst())
-                    .any(|it| self.is_call(it))
+            if let Some(cycle) = cycles.innermost(block).filter(|it| !found.contains(it))
+                && self.accesses(block).any(|it| self.is_call(it))
                 && !self.is_rare(block, cycle)
             {
-                crowded.insert(cycle);
+                found.insert(cycle);
             }
         }
-        crowded
+        found
     }
 
     /// Whether taking an access in `block` out of `cycle` is worth a register. One that some
@@ -95,10 +91,9 @@ impl<E: Editor> Function<'_, E> {
     /// Whether few iterations of `cycle` run `block`: it or a near dominator has a cold call, or
     /// lies behind an unlikely edge.
     pub fn is_rare(&self, block: Block, cycle: Cycle) -> bool {
-        let (graph, flow) = (self.graph, self.graph.flow());
+        let flow = self.flow();
         let is_cold = |block| {
-            let mut insts =
-                graph.accesses(block).take(MAX_WRITES).filter_map(|it| graph.kind(it).inst());
+            let mut insts = self.accesses(block).take(MAX_WRITES);
             insts.any(|it| self.is_call(it) && self.host.behaviour(it).is_cold)
         };
         let is_unlikely = |block| match *flow.graph().predecessors(block) {

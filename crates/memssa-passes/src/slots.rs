@@ -16,9 +16,10 @@ use memssa::{
 };
 
 use crate::editor::{Address, Editor, Part, Pieces, Scope, Storage, Usage};
+use crate::ranges::covers;
 use crate::rewriter::Rewriter;
 
-/// A slot stays as it is if a longer chain of steps leads to one of its uses.
+/// A slot stays as it is if a longer chain of address computations leads to one of its uses.
 const MAX_STEPS: usize = 32;
 
 /// What a use does.
@@ -77,17 +78,14 @@ pub(crate) struct Use {
     pub bytes: Range<u64>,
     /// It touches all of them.
     pub is_exact: bool,
-    /// The operand that its address comes from: its own, or that of the first variable step.
+    /// The operand that its address comes from: its own, or that of the first computation with a
+    /// variable index.
     pub anchor: Operand,
 }
 
 impl Use {
-    pub fn overlaps(&self, bytes: &Range<u64>) -> bool {
-        self.bytes.start < bytes.end && bytes.start < self.bytes.end
-    }
-
     pub fn covers(&self, bytes: &Range<u64>) -> bool {
-        self.is_exact && self.bytes.start <= bytes.start && bytes.end <= self.bytes.end
+        self.is_exact && covers(&self.bytes, bytes)
     }
 
     /// `bytes` of the slot, counted from the first that it touches.
@@ -291,7 +289,7 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
         } += 1;
     }
 
-    /// Removes a slot that only markers and steps still use.
+    /// Removes a slot that only lifetime markers and address computations still use.
     pub fn remove(&mut self, start: Value) {
         let Site::Inst(slot, _) = self.rewriter.host().site(start) else { return };
         let (mut pointers, mut users, mut dead) = (alloc::vec![start], Vec::new(), Vec::new());
@@ -301,7 +299,7 @@ impl<'r, 'a, E: Editor> Frame<'r, 'a, E> {
                 match self.action(user) {
                     Action::Compute { result, .. } => pointers.push(result),
                     Action::Discard(_) => {}
-                    // The host has not described a step that it has added.
+                    // The host has not described an address computation that it has added.
                     _ => return,
                 }
                 dead.push(user);

@@ -23,6 +23,11 @@ impl FunctionHost<'_, '_> {
         self.module.types().intern(TypeKind::Vector { element, len, scalable: false })
     }
 
+    /// Kernel code, for one, must not touch vector registers.
+    pub(super) fn may_add_vectors(&self) -> bool {
+        !self.flags.contains(FnFlags::NOIMPLICITFLOAT)
+    }
+
     /// The vector of bytes that `value` is a cast of.
     pub(super) fn bytes_behind(&self, value: ir::Value) -> Option<ir::Value> {
         let function = self.function();
@@ -67,25 +72,20 @@ impl FunctionHost<'_, '_> {
             data.opcode() == Opcode::Load && !data.is_volatile() && data.ordering().is_none();
         (is_plain
             && Constants(self.module).plain_bits(data.ty())? <= 8 * MAX_BYTES
-            && !self.flags.contains(FnFlags::NOIMPLICITFLOAT))
+            && self.may_add_vectors())
         .then_some(load)
     }
 
     /// Adds, before `load`, a load of the same bytes and a cast of that to its type.
     pub(super) fn load_as_bytes(&mut self, load: ir::Inst) -> Option<(ir::Inst, ir::Inst)> {
+        use MetadataKind::{AccessGroup, AliasScope, InvariantLoad, NoAlias, Tbaa};
         let (ty, align) = (self.function()[load].ty(), self.function()[load].align());
         let bytes = self.vector(Type::I8, Constants(self.module).plain_bits(ty)? / 8);
         let (function, position) = (self.function_mut(), ir::Position::Before(load));
         let bytes = NewInst::load(bytes, function.address(load)?, align);
         let bytes = function.insert(position, bytes);
-        for attachment in function.attachments(load).to_vec() {
-            use MetadataKind::{AccessGroup, AliasScope, Dbg, InvariantLoad, NoAlias, Tbaa};
-            if let Some(Dbg | Tbaa | AliasScope | NoAlias | InvariantLoad | AccessGroup) =
-                attachment.kind
-            {
-                function.attach(bytes, attachment);
-            }
-        }
-        Some((bytes, function.insert(position, NewInst::new(Opcode::BitCast, ty, &[bytes.into()]))))
+        let whole = function.insert(position, NewInst::new(Opcode::BitCast, ty, &[bytes.into()]));
+        self.copy_metadata(load, bytes, &[Tbaa, AliasScope, NoAlias, InvariantLoad, AccessGroup]);
+        Some((bytes, whole))
     }
 }

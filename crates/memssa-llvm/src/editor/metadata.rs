@@ -8,10 +8,12 @@ use memssa_passes::Execution;
 use crate::host::{FunctionHost, ir_inst};
 
 impl FunctionHost<'_, '_> {
-    pub(super) fn copy_location(&mut self, from: ir::Inst, to: ir::Inst) {
-        let mut attachments = self.function().attachments(from).iter().copied();
-        if let Some(location) = attachments.find(|it| it.kind == Some(MetadataKind::Dbg)) {
-            self.function_mut().attach(to, location);
+    /// Gives `to` the debug location of `from`, and its metadata of these `kinds`.
+    pub(super) fn copy_metadata(&mut self, from: ir::Inst, to: ir::Inst, kinds: &[MetadataKind]) {
+        for attachment in self.function().attachments(from).to_vec() {
+            if attachment.kind.is_some_and(|it| it == MetadataKind::Dbg || kinds.contains(&it)) {
+                self.function_mut().attach(to, attachment);
+            }
         }
     }
 
@@ -79,26 +81,15 @@ impl FunctionHost<'_, '_> {
         had_range && !self.has_range(inst)
     }
 
-    /// Drops all that tells the bytes of `inst` from others, or says that they do not change. No
-    /// value is described by that, so the answer is `false`.
-    pub(super) fn drop_alias_metadata(&mut self, inst: ir::Inst) -> bool {
+    /// Drops all that tells the bytes of `inst` from others, or says that they do not change.
+    pub(super) fn drop_alias_metadata(&mut self, inst: ir::Inst) {
         use MetadataKind::{
             AccessGroup, AliasScope, InvariantGroup, InvariantLoad, NoAlias, Tbaa, TbaaStruct,
         };
-        self.function_mut().retain_attachments(inst, |it| {
-            !matches!(
-                it.kind,
-                Some(
-                    Tbaa | TbaaStruct
-                        | AliasScope
-                        | NoAlias
-                        | AccessGroup
-                        | InvariantLoad
-                        | InvariantGroup
-                )
-            )
-        });
-        false
+        let kinds =
+            [Tbaa, TbaaStruct, AliasScope, NoAlias, AccessGroup, InvariantLoad, InvariantGroup];
+        let stays = |it: &Attachment| it.kind.is_none_or(|kind| !kinds.contains(&kind));
+        self.function_mut().retain_attachments(inst, stays);
     }
 
     /// Leaves the load or store `kept` with only the metadata that `gone` has too. Tells whether a range

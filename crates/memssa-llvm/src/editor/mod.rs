@@ -13,7 +13,7 @@ mod speculation;
 
 use memssa::{Block, Inst, Value};
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, GlobalFlags, MetadataKind, NewInst, Opcode, Type};
+use memssa_ir::{GlobalFlags, MetadataKind, NewInst, Opcode, Type};
 use memssa_passes::{
     Behaviour, Capabilities, Content, Conversion, Converted, Editor, Execution, FlowEdits,
 };
@@ -49,7 +49,10 @@ impl Editor for FunctionHost<'_, '_> {
             Reason::GainsUsers => self.drop_poison_metadata(inst),
             Reason::Moves(execution) => self.drop_positional_metadata(inst, execution),
             Reason::Merges(other) => self.intersect_metadata(inst, ir_inst(other)),
-            Reason::SharesObject => self.drop_alias_metadata(inst),
+            Reason::SharesObject => {
+                self.drop_alias_metadata(inst);
+                false
+            }
             Reason::SharesAddress(other) => {
                 let Some(surplus) = self.surplus_flags(inst, ir_inst(other)) else {
                     return Weakened::Refused;
@@ -203,10 +206,9 @@ impl Folding for FunctionHost<'_, '_> {
     }
 
     fn widen(&mut self, store: Inst, length: u64) -> Option<Inst> {
-        let has_vectors = !self.flags.contains(FnFlags::NOIMPLICITFLOAT);
         let ty = match length {
             1 | 2 | 4 | 8 => self.module.types().int(8 * length as u32),
-            _ if has_vectors => self.vector(Type::I8, length as u32),
+            _ if self.may_add_vectors() => self.vector(Type::I8, length as u32),
             _ => return None,
         };
         let (store, zero) = (ir_inst(store), self.module.zero(ty));
@@ -217,14 +219,9 @@ impl Folding for FunctionHost<'_, '_> {
         };
         let wider = NewInst::store(zero, address, align);
         let wider = function.insert(ir::Position::Before(store), wider);
-        self.copy_location(store, wider);
+        self.copy_metadata(store, wider, &[]);
         Some(inst_id(wider))
     }
-}
-
-/// The alignment of an address that lies `offset` bytes past one with the alignment `align`.
-fn common_alignment(align: u64, offset: u64) -> u64 {
-    1 << (align | offset).trailing_zeros()
 }
 
 fn ir_position(position: Position) -> ir::Position {

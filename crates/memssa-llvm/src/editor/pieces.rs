@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use memssa_ir as ir;
 use memssa_ir::{Constant, NewInst, Opcode, Type, TypeKind};
-use memssa_passes::Pieces;
+use memssa_passes::{Pieces, common_alignment};
 
-use super::common_alignment;
 use super::constants::Constants;
 use crate::host::{FunctionHost, inst_id};
 
@@ -25,7 +24,7 @@ impl FunctionHost<'_, '_> {
             let address = self.step(address, bytes.start as i64, position);
             let align = common_alignment(align, bytes.start);
             let piece = self.function_mut().insert(position, NewInst::load(ty, address, align));
-            self.copy_location(load, piece);
+            self.copy_metadata(load, piece, &[]);
             let function = self.function_mut();
             let mut add = |opcode, operands: &[ir::Value]| -> ir::Value {
                 function.insert(position, NewInst::new(opcode, whole, operands)).into()
@@ -73,7 +72,7 @@ impl FunctionHost<'_, '_> {
             let piece =
                 NewInst::store(element.into(), address, common_alignment(align, bytes.start));
             let piece = self.function_mut().insert(position, piece);
-            self.copy_location(store, piece);
+            self.copy_metadata(store, piece, &[]);
             stores.push((inst_id(piece), bytes));
         }
         Some(Pieces { accesses: stores, value: None })

@@ -7,9 +7,9 @@ use memssa::{Inst, Mode, Value, constant_offset};
 use memssa_ir as ir;
 use memssa_ir::{CaptureParts, Flags, FnFlags, MemoryKind, MetadataKind, ModRef, NewInst};
 use memssa_ir::{Opcode, ParamFlags, Type, TypeKind};
-use memssa_passes::{Address, Home, Part, Pieces, Scope, Slots, Storage, Usage};
+use memssa_passes::{Address, Home, Part, Pieces, Scope, Slots, Storage, Usage, common_alignment};
 
-use super::{common_alignment, ir_position};
+use super::ir_position;
 use crate::calls::mode;
 use crate::host::{FunctionHost, inst_id, ir_inst};
 use crate::intrinsic::Intrinsic::{LifetimeEnd, LifetimeStart, Memcpy, Memmove, Memset};
@@ -136,15 +136,8 @@ impl Slots for FunctionHost<'_, '_> {
             Part::Store(value) => NewInst::store(self.ir_value(value), address, align),
             _ => NewInst::load(ty, address, align),
         };
-        let function = self.function_mut();
-        let access = function.insert(position, access);
-        for attachment in function.attachments(whole).to_vec() {
-            if let Some(MetadataKind::Dbg | MetadataKind::AliasScope | MetadataKind::NoAlias) =
-                attachment.kind
-            {
-                function.attach(access, attachment);
-            }
-        }
+        let access = self.function_mut().insert(position, access);
+        self.copy_metadata(whole, access, &[MetadataKind::AliasScope, MetadataKind::NoAlias]);
         Some(inst_id(access))
     }
 
@@ -352,10 +345,9 @@ impl FunctionHost<'_, '_> {
     /// The type that holds any `size` bytes exactly, if it suits a register. A vector keeps the
     /// poison of one byte from the others.
     fn raw_type(&self, size: u64) -> Option<Type> {
-        let has_vectors = !self.flags.contains(FnFlags::NOIMPLICITFLOAT);
         match size {
             1 => Some(Type::I8),
-            _ => (has_vectors && size.is_power_of_two() && size <= MAX_RAW_BYTES)
+            _ => (self.may_add_vectors() && size.is_power_of_two() && size <= MAX_RAW_BYTES)
                 .then(|| self.vector(Type::I8, size as u32)),
         }
     }

@@ -3,6 +3,7 @@
 use memssa::offset_steps;
 use memssa_ir as ir;
 use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, Ordering, ParamFlags, ValueKind};
+use memssa_passes::common_alignment;
 
 use crate::host::FunctionHost;
 
@@ -47,7 +48,7 @@ impl FunctionHost<'_, '_> {
         }
         let (size, align) = self.extent_of(pointer)?;
         let end = offset.checked_add(self.module.types().store_size(self.moved_type(access))?)?;
-        Some(end <= size && (align | offset).is_multiple_of(function[access].align()))
+        Some(end <= size && common_alignment(align, offset) >= function[access].align())
     }
 
     /// How many bytes are known to lie at `pointer`, and how they are aligned.

@@ -7,7 +7,7 @@
 //!        br %next == 1024, exit, loop     ; on this edge, %p holds 4096 new bytes
 //! ```
 //!
-//! The counter starts at a constant and rises by another, so the count of iterations before that edge
+//! The counter starts at a constant and grows by another, so the count of iterations before that edge
 //! has a lower bound. A store counts if it dominates the latch, since it then runs in each of them.
 
 use alloc::vec::Vec;
@@ -34,7 +34,7 @@ pub(super) struct Overwritten {
     pub location: DecomposedLocation,
 }
 
-/// A phi of the header that starts at a constant and rises by a constant.
+/// A phi of the header that starts at a constant and grows by a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Counter {
     first: i64,
@@ -74,7 +74,7 @@ fn locations<E: Editor>(
     cycle: Cycle,
     exiting: Block,
 ) -> Option<Vec<Location>> {
-    let (graph, flow) = (function.graph, function.flow());
+    let flow = function.flow();
     let Counted { value, end, successor } =
         function.host.behaviour(function.last_instruction(exiting)?).counted?;
     let tested =
@@ -91,10 +91,10 @@ fn locations<E: Editor>(
         .filter(|&&it| flow.dominators().dominates(it, tested.latch))
     {
         let count = completed + i64::from(flow.dominators().dominates(block, exiting));
-        for inst in graph.defs(block).filter_map(|it| graph.kind(it).inst()) {
+        for inst in function.defs(block) {
             if let Action::Store(store) = function.action(inst)
                 && let Size::Exactly(size) = store.location.size
-                && let Some((base, start, stride)) = walk(function, cycle, store.location, count)
+                && let Some((base, start, stride)) = strided(function, cycle, store.location, count)
             {
                 runs.push(((base, stride, count), start..start + size as i64, store.location));
             }
@@ -118,7 +118,7 @@ fn locations<E: Editor>(
 
 /// The base of `location`, its offset in the first iteration and its stride, if it moves forward
 /// evenly for `count` iterations.
-fn walk<E: Editor>(
+fn strided<E: Editor>(
     function: &Function<E>,
     cycle: Cycle,
     location: Location,

@@ -18,12 +18,13 @@ use smallvec::SmallVec;
 use super::counted::{Overwritten, overwritten};
 use crate::editor::Editor;
 use crate::function::Function;
+use crate::ranges::overlap;
 
 /// A write is indexed under each chunk of `1 << CHUNK_BITS` bytes that it touches.
 const CHUNK_BITS: u32 = 3;
 /// A longer write is not indexed, so every search looks at it.
 const MAX_INDEXED_BYTES: u64 = 64;
-/// Among more writes to one chunk, two are taken to overlap without a look.
+/// Among more writes to one chunk, two are assumed to overlap.
 const MAX_COMPARED: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -116,32 +117,25 @@ impl Events {
             _ => None,
         };
         let (effect, reads) = match action {
-            Some(Action::Store(store)) => {
-                (Effect::Write(walker.aliases().location_of(inst, store.location)), false)
-            }
-            Some(Action::Fill { to, .. }) => {
-                (Effect::Write(walker.aliases().location_of(inst, to)), false)
-            }
-            Some(Action::Copy { to, .. }) => {
-                (Effect::Write(walker.aliases().location_of(inst, to)), true)
-            }
+            Some(
+                Action::Store(Transfer { location: to, .. })
+                | Action::Fill { to, .. }
+                | Action::Copy { to, .. },
+            ) => (Effect::Write(walker.aliases().location_of(inst, to)), source.is_some()),
             Some(Action::Discard(start)) => (
                 Effect::Discard(walker.aliases().decompose(Location::new(start, Size::Anywhere))),
                 true,
             ),
             _ => (Effect::None, access.is_some()),
         };
-        let is_fixed = |&length: &Value, walker: &CachingWalker<E>| {
-            let cycles = walker.graph().flow().cycles();
-            function
-                .site(length)
-                .block()
-                .is_none_or(|def_block| cycles.innermost(def_block).is_none())
+        let is_fixed = |length| {
+            let block = function.site(length).block();
+            block.is_none_or(|block| function.flow().cycles().innermost(block).is_none())
         };
         let length = match action {
             Some(Action::Fill { to, .. } | Action::Copy { to, .. }) if to.size == Size::Onward => {
                 let start = walker.aliases().decompose(Location { size: Size::Exactly(1), ..to });
-                function.length(inst).filter(|length| start.is_exact() && is_fixed(length, walker))
+                function.length(inst).filter(|&length| start.is_exact() && is_fixed(length))
             }
             _ => None,
         };
@@ -208,9 +202,7 @@ impl Events {
     pub fn has_overlapping_store(&self, index: usize, location: &DecomposedLocation) -> bool {
         let bytes = location.bytes();
         let overlaps = |&other: &u32| match self.events[other as usize].effect {
-            Effect::Write(theirs) if other as usize != index => {
-                theirs.bytes().start < bytes.end && bytes.start < theirs.bytes().end
-            }
+            Effect::Write(theirs) if other as usize != index => overlap(&theirs.bytes(), &bytes),
             _ => false,
         };
         self.long_addresses.contains(&location.address().base())

@@ -233,8 +233,8 @@ impl<H: Host> Query<'_, '_, H> {
     fn mark_live(&mut self, bytes: Range<i64>) -> ControlFlow<()> {
         let live = self.live.get_or_insert(bytes.clone());
         *live = live.start.min(bytes.start)..live.end.max(bytes.end);
-        let is_settled = !self.can_trim || bytes.is_empty() || *live == self.location.bytes();
-        if is_settled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let is_all_live = !self.can_trim || bytes.is_empty() || *live == self.location.bytes();
+        if is_all_live { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     /// The entry of the largest cycle around `origin`, if this is a back edge past which the

@@ -56,7 +56,7 @@ struct Edits {
 fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Edits {
     let mut edits = Edits::default();
     let mut events = Events::new(function, walker);
-    traps::settle(function, walker, &mut events, &mut edits.removals);
+    traps::simplify(function, walker, &mut events, &mut edits.removals);
     // A write that may trap must stay, even if it changes no byte.
     let writes = events.writes().filter(|write| events[write.0].control == Control::Continues);
     let writes = Vec::from_iter(writes);

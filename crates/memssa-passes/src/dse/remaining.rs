@@ -4,6 +4,8 @@ use core::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::ranges::covers;
+
 /// Sorted, disjoint ranges of bytes.
 #[derive(Clone, Debug)]
 pub(super) struct Remaining(SmallVec<[Range<i64>; 2]>);
@@ -35,8 +37,7 @@ impl Remaining {
 
     /// Adds `other`, and tells whether that added anything.
     pub fn union(&mut self, other: &Self) -> bool {
-        let has =
-            |new: &Range<i64>| self.0.iter().any(|it| it.start <= new.start && new.end <= it.end);
+        let has = |new: &Range<i64>| self.0.iter().any(|it| covers(it, new));
         if other.0.iter().all(has) {
             return false;
         }

@@ -22,34 +22,34 @@ use crate::content::stays_accessible;
 use crate::editor::Editor;
 use crate::function::Function;
 
-/// A witness is looked for among this many of the last stores nearby.
+/// An earlier store to the same bytes is looked for among this many.
 const MAX_CANDIDATES: usize = 16;
 
-/// Adds to `removals` the stores that leave their trap to the next one, and marks the accesses that
-/// cannot trap. A store is erased before those after it are looked at, and so is no witness for them.
-pub(super) fn settle<E: Editor>(
+/// Adds to `removals` the stores whose trap the next store repeats, and marks the accesses that
+/// cannot trap. A removed store is erased at once, so that it proves nothing about later accesses.
+pub(super) fn simplify<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,
     events: &mut Events,
     removals: &mut Vec<Inst>,
 ) {
-    let guard = |event: &Event| match event.control {
+    let freed_by_of = |event: &Event| match event.control {
         Control::MayTrap(_) => function.may_be_freed_by(event.inst),
         _ => None,
     };
-    // A store that has taken over from another is left as it is, or it could count as repeating that.
-    let mut heir = None;
+    // A store that traps in place of a removed one must still count as one that may trap.
+    let mut replacement = None;
     for index in 0..events.len() {
-        let Some(freed_by) = guard(&events[index]) else { continue };
-        if heir != Some(index) && has_witness(function, walker, events, index, freed_by) {
+        let Some(freed_by) = freed_by_of(&events[index]) else { continue };
+        if replacement != Some(index) && was_stored_to(function, walker, events, index, freed_by) {
             events[index].control = Control::Continues;
         } else if index + 1 < events.of_block(events[index].block).end
-            && guard(&events[index + 1]).is_some()
+            && freed_by_of(&events[index + 1]).is_some()
             && trap_alike(&events[index], &events[index + 1])
         {
             events.erase(index);
             removals.push(events[index].inst);
-            heir = Some(index + 1);
+            replacement = Some(index + 1);
         }
     }
 }
@@ -67,7 +67,7 @@ fn trap_alike(first: &Event, second: &Event) -> bool {
 
 /// Whether a store has written the bytes of the load or store at `index` on every path to it, with
 /// no write to `freed_by` since.
-fn has_witness<E: Editor>(
+fn was_stored_to<E: Editor>(
     function: &Function<E>,
     walker: &mut CachingWalker<E>,
     events: &Events,

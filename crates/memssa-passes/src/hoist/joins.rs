@@ -89,7 +89,7 @@ impl JoinLoad {
             phis.connect(from, Input::Leaf(content));
         }
         if rewriter.current(transfer.value) != transfer.value
-            || !phis.settle(&rewriter.function())
+            || !phis.simplify(&rewriter.function())
             || !phis.build(rewriter, transfer.value, |rewriter, it, from| {
                 rewriter.convert(it, (inst, transfer), Position::End(from))
             })

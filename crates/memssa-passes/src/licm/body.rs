@@ -11,7 +11,7 @@ use super::Goal;
 use crate::editor::Editor;
 use crate::function::Function;
 
-/// Each may get a store and a load.
+/// The most interruptions of one group. Each may get a store before it and a load after it.
 const MAX_INTERRUPTIONS: usize = 4;
 
 /// A plain load or store.
@@ -43,7 +43,8 @@ pub(super) struct Step {
 
 /// The accesses to some bytes in one format, and all else that needs those bytes to be in memory.
 pub(super) struct Group {
-    /// In order. An interruption has no `member`.
+    /// In order. A step without a `member` is an *interruption*: it may touch the bytes, so they
+    /// must be in memory while it runs.
     pub steps: Vec<Step>,
     /// Something else may leave the function while the bytes can still be read.
     pub is_exposed: bool,

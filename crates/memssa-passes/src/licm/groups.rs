@@ -62,13 +62,12 @@ pub(crate) fn promote<E: Editor>(rewriter: &mut Rewriter<E>, goal: Goal) -> bool
 }
 
 fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>, goal: Goal) -> Edits {
-    let graph = walker.graph();
-    let (flow, mut earliest) = (graph.flow(), EarliestPlacement::default());
+    let (flow, mut earliest) = (walker.graph().flow(), EarliestPlacement::default());
     let mut pending = BTreeMap::<Cycle, Vec<Inst>>::new();
     let (limits, mut steps) = (Limits::new(function, goal), STEPS);
     for &block in flow.dominators().preorder() {
         let Some(innermost) = flow.cycles().innermost(block) else { continue };
-        for inst in graph.accesses(block).filter_map(|access| graph.kind(access).inst()) {
+        for inst in function.accesses(block) {
             steps += STEPS_PER_ACCESS;
             let transfer = match function.action(inst) {
                 Action::Load(load) if goal == Goal::Reload => load,
@@ -194,8 +193,8 @@ impl<E: Editor> Planner<'_, '_, E> {
         !body.steps.iter().any(|it| aliases.may_read(it.inst, &location, Some(body.header)))
     }
 
-    /// Whether the interruptions of `group` are likely to run less often than its members: all are
-    /// rare, or but for one that some iterations skip while none skips a member.
+    /// Whether the interruptions of `group` are likely to run less often than its members: either all
+    /// are rare, or all but one are, and some iterations skip that one while none skips a member.
     fn pays(&self, body: &Body, group: &Group) -> bool {
         let (function, cycle) = (&self.function, body.cycle);
         let is_saved = |it: &Member| it.is_store == (self.goal == Goal::Sink);

@@ -102,12 +102,13 @@ struct Limits(HashMap<Cycle, u32>);
 impl Limits {
     fn new(function: &Function<impl Editor>, goal: Goal) -> Self {
         let (flow, mut limits) = (function.flow(), HashMap::new());
-        let (cycles, crowded) = (flow.cycles(), function.crowded_cycles(goal == Goal::Licm));
+        let (cycles, high_pressure) =
+            (flow.cycles(), function.high_pressure_cycles(goal == Goal::Licm));
         for cycle in cycles.all().rev() {
             let predecessors = flow.graph().predecessors(cycles.entries(cycle)[0]);
             let disables =
                 |&from: &Block| cycles.contains(cycle, from) && function.disables_licm(from);
-            let is_closed = predecessors.iter().any(disables) || crowded.contains(&cycle);
+            let is_closed = predecessors.iter().any(disables) || high_pressure.contains(&cycle);
             let own = is_closed.then(|| depth(flow, cycle) + 1);
             let limit = own.or_else(|| limits.get(&cycles.parent(cycle)?).copied());
             limits.extend(limit.map(|limit| (cycle, limit)));
@@ -203,12 +204,7 @@ fn plan_reads<E: Editor>(
                 && function.gains_by_leaving(block, cycle)
             {
                 debug_assert!(depth(flow, cycle) >= limits.of(innermost), "the loop disables licm");
-                let is_guaranteed = since <= depth(flow, cycle);
-                moves.push((
-                    inst,
-                    cycle,
-                    if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative },
-                ));
+                moves.push((inst, cycle, Execution::guaranteed_if(since <= depth(flow, cycle))));
                 earliest.set(value, depth(flow, cycle) - 1);
             }
         }

@@ -87,7 +87,7 @@ impl Promotion {
         (!group.is_exposed).then_some(())?;
         let members = Vec::from_iter(group.members());
         let mut plan = Self::place_phis(function, body, group, goal);
-        plan.phis.settle(function).then_some(())?;
+        plan.phis.simplify(function).then_some(())?;
         plan.write_backs.retain(|it| {
             !matches!(
                 plan.phis.resolve(it.value),
@@ -105,7 +105,7 @@ impl Promotion {
         let is_allocated = is_not_freed(walker, &location, clobber);
         let lasts = is_never_freed(walker, &location);
         let is_guaranteed = members.iter().any(|member| member.is_guaranteed);
-        let on_entry = if is_guaranteed { Execution::Guaranteed } else { Execution::Speculative };
+        let on_entry = Execution::guaranteed_if(is_guaranteed);
         let mut is_speculated = false;
         for source in plan.phis.sources(plan.roots()) {
             let (position, execution) = match source {

@@ -1,4 +1,4 @@
-//! One load for several on different paths, where raising it brings no new trap.
+//! Hoists one load to serve several on different paths, where that adds no trap.
 //!
 //! ```text
 //!         store @p                store @p
@@ -7,7 +7,8 @@
 //!  load @p   ...  load @p         /   |   \
 //! ```
 //!
-//! Without such a witness, every path must go on to a like load before it does anything else.
+//! Without such an earlier access, the load must be *anticipated*: every path must reach an
+//! equivalent load before it does anything else.
 
 use memssa::{Access, Block, DecomposedLocation, Inst, Kind, Point, Site, Spaces, Value};
 use smallvec::{SmallVec, smallvec};
@@ -17,11 +18,11 @@ use super::search::Search;
 use crate::content::stays_accessible;
 use crate::editor::Editor;
 
-/// A load rises this many dominators at most, since its value then holds a register.
-const MAX_RISE: u32 = 16;
-/// Twins are looked for among this many of the last accesses to the same bytes.
+/// A load is hoisted past this many dominators at most, since its value then holds a register.
+const MAX_HEIGHT: u32 = 16;
+/// Equivalent loads are looked for among this many of the last accesses to the same bytes.
 pub(super) const MAX_CANDIDATES: usize = 32;
-/// The most blocks between a raised load and those that make it certain.
+/// The most blocks between a hoisted load and those that make it anticipated.
 const MAX_BLOCKS: usize = 24;
 
 /// An earlier load that must stand no lower than the end of `top`.
@@ -34,47 +35,47 @@ pub(super) struct Anticipated {
 }
 
 impl<E: Editor> Search<'_, E> {
-    /// A load of the same bytes that can be raised to serve in `block`, below `clobber`.
+    /// A load of the same bytes that can be hoisted to serve in `block`, below `clobber`.
     #[inline]
-    pub(super) fn earlier(
+    pub(super) fn anticipated(
         &mut self,
         location: &DecomposedLocation,
         place: (Point, Block),
         clobber: Access,
     ) -> Option<Anticipated> {
-        let guard = self.function.may_be_freed_by(self.load.inst)?;
+        let freed_by = self.function.may_be_freed_by(self.load.inst)?;
         let graph = self.walker.graph();
         let highest = self.order.position(graph.block(clobber));
         let recent = self.available.of(self.load.filed.group).iter().rev().take(MAX_CANDIDATES);
-        // Twins often share their top, which is judged once.
+        // Several candidates often need the same block, which is checked only once.
         let (mut found, mut refused) = (None, None);
         for source in recent.take_while(|it| it.position > highest) {
-            let is_alike = match source.clobber {
+            let has_same_clobber = match source.clobber {
                 Clobber::Known(theirs) => theirs == clobber,
                 Clobber::Unasked => self.clobber_of(source.access) == clobber,
                 Clobber::Irrelevant => false,
             };
-            let Some((earlier, home)) =
-                is_alike.then(|| self.meet(source, place, clobber)).flatten()
+            let Some((earlier, def_block)) =
+                has_same_clobber.then(|| self.meet(source, place, clobber)).flatten()
             else {
                 continue;
             };
-            if home == earlier.top {
+            if def_block == earlier.top {
                 return Some(earlier);
             }
             // A loop gains no load that only its exits made.
             let cycles = graph.flow().cycles();
             let is_cheap = (cycles.innermost(earlier.top))
-                .is_none_or(|it| cycles.contains(it, home) || cycles.contains(it, place.1));
+                .is_none_or(|it| cycles.contains(it, def_block) || cycles.contains(it, place.1));
             if found.is_none()
                 && refused.replace((earlier.top, is_cheap)) != Some((earlier.top, is_cheap))
             {
-                // A certain load saves only code. In a loop, where registers are dearest, that is
-                // worth one only for bytes that are accessed again and again.
-                let is_safe = is_cheap && self.has_witness(earlier.top, location, guard)
+                // Hoisting an anticipated load only saves code. In a loop that is worth a register
+                // only if the bytes have been accessed before.
+                let is_safe = is_cheap && self.was_accessed(earlier.top, location, freed_by)
                     || (cycles.innermost(earlier.top).is_none()
-                        || self.has_witness(earlier.top, location, Spaces::NONE))
-                        && self.is_certain(earlier);
+                        || self.was_accessed(earlier.top, location, Spaces::NONE))
+                        && self.is_anticipated(earlier);
                 found = is_safe.then_some(earlier);
             }
         }
@@ -94,21 +95,27 @@ impl<E: Editor> Search<'_, E> {
     ) -> Option<(Anticipated, Block)> {
         let (function, graph) = (self.function, self.walker.graph());
         let is_kept = access != self.load.access && self.function.current(value) == value;
-        let Site::Inst(inst, home) = is_kept.then(|| function.site(value))? else { return None };
+        let Site::Inst(inst, def_block) = is_kept.then(|| function.site(value))? else {
+            return None;
+        };
         let dominators = graph.flow().dominators();
-        let top = dominators.common(home, block)?;
-        let is_near = |below| dominators.depth(below) - dominators.depth(top) <= MAX_RISE;
+        let top = dominators.common(def_block, block)?;
+        let is_near = |below| dominators.depth(below) - dominators.depth(top) <= MAX_HEIGHT;
         let is_above = top != block || point == Point::End(block);
-        // The load goes before the branch, which must be neither its clobber nor its witness.
-        let is_plain = |it| graph.access(it).is_none() && function.continues(it);
-        (is_above && is_near(block) && is_near(home) && graph.dominates_end(clobber, top))
+        // The load goes before the branch, which must be no access itself.
+        (is_above && is_near(block) && is_near(def_block) && graph.dominates_end(clobber, top))
             .then(|| function.last_instruction(top))?
-            .is_some_and(is_plain)
-            .then_some((Anticipated { inst, value, top, clobber }, home))
+            .is_some_and(|it| function.has_no_effects(it))
+            .then_some((Anticipated { inst, value, top, clobber }, def_block))
     }
 
     /// Whether an earlier access shows that `location` can be read at the end of `top`.
-    fn has_witness(&mut self, top: Block, location: &DecomposedLocation, guard: Spaces) -> bool {
+    fn was_accessed(
+        &mut self,
+        top: Block,
+        location: &DecomposedLocation,
+        freed_by: Spaces,
+    ) -> bool {
         let (graph, end) = (self.walker.graph(), Point::End(top));
         let groups = self.available.covering(location, Some(self.load.filed));
         groups.filter_map(|group| self.available.nearest(group, graph, self.order, (end, top))).any(
@@ -116,7 +123,7 @@ impl<E: Editor> Search<'_, E> {
                 stays_accessible(
                     &mut self.walker,
                     location,
-                    guard,
+                    freed_by,
                     it.access,
                     graph.reaching_def(end),
                 )
@@ -124,13 +131,13 @@ impl<E: Editor> Search<'_, E> {
         )
     }
 
-    /// Whether each path from the twin's top comes to a load of the same bytes that traps like it,
+    /// Whether each path from the end of `top` comes to a load of the same bytes that traps like it,
     /// before any write or other way out.
-    fn is_certain(&self, Anticipated { inst, top, .. }: Anticipated) -> bool {
+    fn is_anticipated(&self, Anticipated { inst, top, .. }: Anticipated) -> bool {
         let (function, graph, trap) =
             (self.function, self.walker.graph(), self.function.trap(inst));
         let recent = self.available.of(self.load.filed.group).iter().rev().take(MAX_CANDIDATES);
-        let is_like =
+        let is_equivalent =
             |access| access == self.load.access || recent.clone().any(|it| it.access == access);
         let mut blocks: SmallVec<[Block; MAX_BLOCKS]> = smallvec![top];
         let mut done = 0;
@@ -143,7 +150,7 @@ impl<E: Editor> Search<'_, E> {
                     _ if !is_sure && (trap.is_none() || function.trap(inst) != trap) => {
                         return false;
                     }
-                    Some((access, _)) if is_like(access) && is_sure == trap.is_none() => {
+                    Some((access, _)) if is_equivalent(access) && is_sure == trap.is_none() => {
                         continue 'blocks;
                     }
                     _ => {}

@@ -1,4 +1,4 @@
-//! The loads and stores that a round has passed, filed by their bytes.
+//! The loads and stores that a round has passed, indexed by their bytes.
 
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -8,8 +8,9 @@ use memssa::flow::BlockOrder;
 use memssa::{Access, Block, DecomposedLocation, Format, Graph, Point, SymbolicAddress, Value};
 
 use crate::editor::Content;
+use crate::ranges::covers;
 
-/// Accesses are filed under each run of `1 << CHUNK_BITS` bytes that they touch.
+/// Accesses are indexed under each run of `1 << CHUNK_BITS` bytes that they touch.
 const CHUNK_BITS: u32 = 3;
 /// A wider value counts as a bulk write, and its parts are found only in this many chunks.
 const MAX_CHUNKS: i64 = 16;
@@ -32,7 +33,7 @@ pub(super) struct Source {
     pub position: u32,
     pub value: Value,
     pub clobber: Clobber,
-    /// The nearest source of the pile that dominates this one.
+    /// The nearest source of the group that dominates this one.
     above: u32,
 }
 
@@ -45,7 +46,7 @@ pub(super) struct Group {
     len: u32,
 }
 
-/// A pile, and the first link of the chunk in which it starts.
+/// A group, and the first link of the chunk in which it starts.
 #[derive(Clone, Copy)]
 pub(super) struct Filed {
     pub group: u32,
@@ -59,11 +60,11 @@ pub(super) struct AvailableValues {
     all: Vec<Source>,
     groups: Vec<Group>,
     by_chunk: HashMap<(SymbolicAddress, i64), u32>,
-    /// Lists of the piles in a chunk: one of them, and the next link.
+    /// Lists of the groups in a chunk: one of them, and the next link.
     links: Vec<(u32, u32)>,
-    /// The lines that a fill, copy or discard writes.
+    /// The bases of the addresses that a fill, copy or discard writes.
     bulk: HashSet<SymbolicAddress>,
-    /// The merges that have been made for a pile, and the bytes that each stands for.
+    /// The phis that have been made for a group, and the bytes that each stands for.
     phis: HashMap<(u32, Block), (DecomposedLocation, Value)>,
 }
 
@@ -78,12 +79,12 @@ impl AvailableValues {
         self.bulk.clear();
     }
 
-    /// The pile for an exact `location`, which may be new and empty.
+    /// The group for an exact `location`, which may be new and empty.
     #[inline(always)]
     pub fn file(&mut self, location: &DecomposedLocation, format: Format) -> Filed {
-        let (line, bytes) = (location.address(), location.bytes());
+        let (address, bytes) = (location.address(), location.bytes());
         let (first, last) = (bytes.start >> CHUNK_BITS, (bytes.end - 1) >> CHUNK_BITS);
-        let head = self.by_chunk.entry((line, first)).or_insert(NONE);
+        let head = self.by_chunk.entry((address, first)).or_insert(NONE);
         let is_same = |group: &Group| group.bytes == bytes && group.format == format;
         if let Some(group) =
             chunk(&self.links, *head).find(|&it| is_same(&self.groups[it as usize]))
@@ -94,7 +95,7 @@ impl AvailableValues {
         self.links.push((filed.group, core::mem::replace(head, filed.link)));
         self.groups.push(Group { bytes, format, start: 0, len: 0 });
         for chunk in first + 1..(last + 1).min(first + MAX_CHUNKS) {
-            let next = self.by_chunk.insert((line, chunk), self.links.len() as u32);
+            let next = self.by_chunk.insert((address, chunk), self.links.len() as u32);
             self.links.push((filed.group, next.unwrap_or(NONE)));
         }
         if last - first >= MAX_CHUNKS {
@@ -145,20 +146,20 @@ impl AvailableValues {
         self.phis.insert((group, block), (location, phi));
     }
 
-    /// A merge that gives `location` at the start of `block`, in the format of `group`.
+    /// A phi that gives `location` at the start of `block`, in the format of `group`.
     #[inline]
     pub fn phi(&self, group: u32, block: Block, location: &DecomposedLocation) -> Option<Value> {
         self.phis.get(&(group, block)).filter(|known| known.0 == *location).map(|known| known.1)
     }
 
-    /// The accesses of a pile, in order.
+    /// The accesses of a group, in order.
     #[inline]
     pub fn of(&self, group: u32) -> &[Source] {
         let Group { start, len, .. } = self.groups[group as usize];
         &self.all[start as usize..][..len as usize]
     }
 
-    /// The piles with accesses whose bytes include those of `location`, which may have been `filed`.
+    /// The groups with accesses whose bytes include those of `location`, whose own group may be known.
     #[inline(always)]
     pub fn covering(
         &self,
@@ -170,7 +171,7 @@ impl AvailableValues {
         let link = filed.map(|it| it.link).or_else(head).unwrap_or(NONE);
         chunk(&self.links, link).filter(move |&group| {
             let Group { ref bytes, len, .. } = self.groups[group as usize];
-            len > 0 && bytes.start <= start && end <= bytes.end
+            len > 0 && covers(bytes, &(start..end))
         })
     }
 
@@ -231,7 +232,7 @@ impl AvailableValues {
     }
 }
 
-/// Empties a map, in time that does not rest on the huge function that it may have served.
+/// Empties a map, and shrinks it after a huge function, so that emptying it stays quick.
 pub(super) fn reset<K: Eq + core::hash::Hash, V>(map: &mut HashMap<K, V>, room: usize) {
     if map.capacity() > 4 * room.max(map.len()) + 1024 {
         *map = HashMap::new();

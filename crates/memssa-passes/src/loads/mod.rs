@@ -1,7 +1,7 @@
 //! Replaces loads whose value is known, and numbers computations so that equal addresses show.
 //!
 //! One round goes through the blocks in order, and replaces as it goes: an address is decoded only
-//! when its load is reached, so a chain of dependent loads falls in one round.
+//! when its load is reached, so one round replaces a whole chain of dependent loads.
 
 mod anticipated;
 mod available;
@@ -13,14 +13,11 @@ use alloc::vec::Vec;
 use memssa::flow::BlockOrder;
 use memssa::{Access, Action, Block, Inst, Kind, Location, Origin, Site, Size, Transfer, Value};
 
-use self::numbering::Numbering;
-use self::search::{Load, Plan, Search};
-
 use self::anticipated::{Anticipated, MAX_CANDIDATES};
 use self::available::{AvailableValues, Clobber};
-
+use self::numbering::Numbering;
+use self::search::{Load, Plan, Search};
 use crate::editor::{Content, Editor, Execution, Position, Reason};
-use crate::function::Function;
 use crate::motion::hoist_with_operands;
 use crate::phis::Input;
 use crate::rewriter::Rewriter;
@@ -50,7 +47,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>, buffers: &mut Buffers) 
         let mut round = Round { rewriter, order, available, numbering, plan, postponed };
         let may_find_more = round.run(insts);
         rewriter.sweep();
-        if rewriter.prune(order.blocks()) {
+        if rewriter.fold_branches(order.blocks()) {
             order.rebuild(rewriter.graph().flow());
         } else if !may_find_more {
             break;
@@ -76,9 +73,9 @@ impl<E: Editor> Round<'_, '_, E> {
         for &block in self.order.blocks() {
             self.numbering.phis(self.rewriter, self.order.position(block));
             insts.clear();
-            let function @ Function { graph, .. } = self.rewriter.function();
-            match self.numbering.is_idle() {
-                true => insts.extend(graph.accesses(block).filter_map(|it| graph.kind(it).inst())),
+            let function = self.rewriter.function();
+            match self.numbering.is_empty() {
+                true => insts.extend(function.accesses(block)),
                 false => insts.extend(function.instructions(block)),
             }
             for &inst in &*insts {
@@ -92,7 +89,7 @@ impl<E: Editor> Round<'_, '_, E> {
             self.drop_stale_sources();
         }
         self.postponed.clear();
-        // Two new merges may be equal.
+        // Two new phis may be equal.
         self.rewriter.effort.rounds > 1
             && (is_late
                 || self.rewriter.report.merges_added > phis + 1
@@ -170,13 +167,13 @@ impl<E: Editor> Round<'_, '_, E> {
             return;
         }
         let filed = self.available.file(&location, transfer.format);
-        // Most loads that stay are the first to their bytes, and need no question to the walker.
-        let has_hope = self.available.covering(&location, Some(filed)).next().is_some()
+        // Most loads that stay are the first to their bytes, and need no query of the walker.
+        let may_be_known = self.available.covering(&location, Some(filed)).next().is_some()
             || self.available.has_bulk(&location)
             || walker.aliases().fixed_object(&location).is_some()
             || walker.aliases().depends_on_phi(&location);
         let mut clobber = Clobber::Unasked;
-        if has_hope {
+        if may_be_known {
             let is_replaced = self.replace(&mut Load { inst, access, transfer, location, filed });
             clobber = self
                 .plan
@@ -198,7 +195,7 @@ impl<E: Editor> Round<'_, '_, E> {
         );
     }
 
-    /// A raised load may serve the others that were passed on the way to the last.
+    /// A hoisted load may serve the others that were passed on the way to the last.
     fn retry_anticipated(&mut self, group: u32, clobber: Access) {
         let count = self.available.of(group).len();
         for position in count.saturating_sub(MAX_CANDIDATES)..count {
@@ -211,7 +208,7 @@ impl<E: Editor> Round<'_, '_, E> {
         }
     }
 
-    /// Searches again for a load that has been neither replaced nor raised.
+    /// Searches again for a load that has been neither replaced nor hoisted.
     fn retry(&mut self, access: Access, value: Value) -> bool {
         let (function, mut walker) = self.rewriter.analyse();
         let graph = walker.graph();
@@ -236,7 +233,7 @@ impl<E: Editor> Round<'_, '_, E> {
         let (order, available, plan) = (self.order, &*self.available, &mut *self.plan);
         let found = Search { function, walker, order, available, plan, load }.run();
         let (rewriter, plan) = (&mut *self.rewriter, &mut *self.plan);
-        let Some(root) = found.filter(|_| plan.phis.settle(&rewriter.function())) else {
+        let Some(root) = found.filter(|_| plan.phis.simplify(&rewriter.function())) else {
             return false;
         };
         if rewriter.effort.weighs_live_ranges && !is_profitable(rewriter, plan, root, load) {
@@ -249,7 +246,7 @@ impl<E: Editor> Round<'_, '_, E> {
         let at_end = |rewriter: &mut Rewriter<E>, it, from| {
             rewriter.convert(it, (inst, &transfer), Position::End(from))
         };
-        if !plan.reused.iter().all(|&result| rewriter.share_result(result))
+        if !plan.reused.iter().all(|&result| rewriter.drop_poison_flags(result))
             || !plan.phis.build(rewriter, transfer.value, at_end)
         {
             return false;

@@ -1,4 +1,4 @@
-//! Value numbering of computations, read-only calls and merges.
+//! Value numbering of computations, read-only calls and phis.
 
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -13,7 +13,7 @@ use crate::editor::Editor;
 use crate::function::Function;
 use crate::rewriter::Rewriter;
 
-/// The inputs of a merge, sorted. `None` stands for the merge itself.
+/// The inputs of a phi, sorted. `None` stands for the phi itself.
 type Inputs = SmallVec<[(Block, Option<Value>); 4]>;
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl Numbering {
     }
 
     /// Whether no computation is to be numbered.
-    pub fn is_idle(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.in_addresses.as_ref().is_some_and(HashSet::is_empty)
     }
 
@@ -83,7 +83,7 @@ impl Numbering {
                 && !(self.in_addresses.is_none()
                     && leaves_loop(&rewriter.function(), earlier.result, block))
                 && !is_cheaper_to_repeat(&rewriter.function(), earlier, block)
-                && rewriter.share_result(earlier.result)
+                && rewriter.drop_poison_flags(earlier.result)
             {
                 return rewriter.replace(result, earlier.result);
             } else {
@@ -118,7 +118,7 @@ impl Numbering {
                 _ => self.phis.push((inputs, phi)),
             }
         }
-        // Sorting only groups: the first merge of a group stays, whatever the numbers of constants.
+        // Sorting only groups: the first phi of a group stays, whatever the numbers of constants.
         self.phis.sort_by(|first, second| first.0.cmp(&second.0));
         for equal in self.phis.chunk_by(|first, second| first.0 == second.0) {
             equal[1..].iter().for_each(|other| rewriter.replace(other.1, equal[0].1));
@@ -134,9 +134,9 @@ impl Numbering {
 /// exit:  %found = phi [%i, loop]       ; stays, or the loop may keep a second counter for it
 /// ```
 fn leaves_loop<E: Editor>(function: &Function<E>, value: Value, block: Block) -> bool {
-    function.site(value).block().filter(|&home| home != block).is_some_and(|home| {
+    function.site(value).block().filter(|&def_block| def_block != block).is_some_and(|def_block| {
         let cycles = function.flow().cycles();
-        cycles.innermost(home).is_some_and(|cycle| !cycles.contains(cycle, block))
+        cycles.innermost(def_block).is_some_and(|cycle| !cycles.contains(cycle, block))
     })
 }
 

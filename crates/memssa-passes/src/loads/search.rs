@@ -1,7 +1,7 @@
 //! Finding what a load will read.
 //!
 //! The value of some bytes at a point is that of any access to them that dominates the point and
-//! that their clobber dominates. Failing that, the search climbs to the lowest merge at which the
+//! that their clobber dominates. Failing that, the search climbs to the lowest join at which the
 //! paths may differ, and asks again at the end of each predecessor.
 //!
 //! ```text
@@ -23,13 +23,12 @@ use super::available::{AvailableValues, Filed, Source};
 use crate::content::{copied_from, current, part, whole, written};
 use crate::editor::{Content, Converted, Editor};
 use crate::function::Function;
-
 use crate::phis::{Input, PhiPlacement};
 
 /// The most copies that one value is followed back through.
 const MAX_COPIES: usize = 8;
 
-/// The first merge gives the value of the load itself.
+/// The first phi gives the value of the load itself.
 const ROOT: Input<Content> = Input::Phi(0);
 
 #[derive(Clone, Copy)]
@@ -53,22 +52,21 @@ pub(super) struct Plan {
     pub to_split: Vec<Value>,
     /// The search has failed at the end of a block that the round may not have passed yet.
     pub failed_on_back_edge: bool,
-    /// The last answer of [`Search::home`].
-    home: Option<(SymbolicAddress, Option<u32>)>,
+    /// The last answer of [`Search::def_position`].
+    def_position: Option<(SymbolicAddress, Option<u32>)>,
     /// The clobber of the load, if the search asked for it.
     pub clobber: Option<Access>,
     /// The loads that it needs higher up.
     pub anticipated: Vec<Anticipated>,
-    /// The first merge stands for its bytes not at the start of its block, but past a store.
+    /// The first phi stands for its bytes not at the start of its block, but past a store.
     pub is_past_store: bool,
-    /// The bytes that each merge stands for.
+    /// The bytes that each phi stands for.
     pub locations: Vec<DecomposedLocation>,
 }
 
 pub(super) struct Search<'a, E> {
     pub function: Function<'a, E>,
     pub walker: CachingWalker<'a, E>,
-
     pub order: &'a BlockOrder,
     pub available: &'a AvailableValues,
     pub plan: &'a mut Plan,
@@ -85,7 +83,7 @@ impl<E: Editor> Search<'_, E> {
         self.plan.reused.clear();
         self.plan.to_split.clear();
         self.plan.anticipated.clear();
-        (self.plan.is_past_store, self.plan.clobber, self.plan.home) = (false, None, None);
+        (self.plan.is_past_store, self.plan.clobber, self.plan.def_position) = (false, None, None);
         (self.plan.failed_on_back_edge, self.plan.source) = (false, None);
         let (graph, Load { access, location, .. }) = (self.walker.graph(), *self.load);
         let (state, place) =
@@ -100,8 +98,9 @@ impl<E: Editor> Search<'_, E> {
         let root = self.find(location, place, clobber).or_else(|| self.through_store(clobber))?;
         while let Some((phi, block)) = self.plan.phis.next_open() {
             let location = self.plan.locations[phi];
-            let is_fixed =
-                self.home(&location).is_none_or(|home| home < self.order.position(block));
+            let is_fixed = self
+                .def_position(&location)
+                .is_none_or(|def_position| def_position < self.order.position(block));
             self.connect(phi, block, |search, from| {
                 let location = if is_fixed {
                     location
@@ -114,7 +113,7 @@ impl<E: Editor> Search<'_, E> {
         Some(root)
     }
 
-    /// The value of the last like access, if nothing has been written since. That needs no walk.
+    /// The value of the last access to the same bytes in the same format, if nothing has been written since. That needs no walk.
     #[inline]
     fn just_accessed(&mut self, place: (Point, Block), state: Access) -> Option<Input<Content>> {
         let (graph, group) = (self.walker.graph(), self.load.filed.group);
@@ -132,13 +131,16 @@ impl<E: Editor> Search<'_, E> {
 
     /// The position of the lowest block that defines a part of the address.
     #[inline]
-    fn home(&mut self, location: &DecomposedLocation) -> Option<u32> {
-        if self.plan.home.is_none_or(|known| known.0 != location.address()) {
-            let home =
-                self.walker.aliases().def_block(location).map(|home| self.order.position(home));
-            self.plan.home = Some((location.address(), home));
+    fn def_position(&mut self, location: &DecomposedLocation) -> Option<u32> {
+        if self.plan.def_position.is_none_or(|known| known.0 != location.address()) {
+            let def_position = self
+                .walker
+                .aliases()
+                .def_block(location)
+                .map(|def_position| self.order.position(def_position));
+            self.plan.def_position = Some((location.address(), def_position));
         }
-        self.plan.home?.1
+        self.plan.def_position?.1
     }
 
     #[inline]
@@ -147,12 +149,12 @@ impl<E: Editor> Search<'_, E> {
             && location.bytes() == self.load.location.bytes()
     }
 
-    /// Gives the open merge the input that `phi_translate` finds for each predecessor.
+    /// Gives the open phi the input that `input_from` finds for each predecessor.
     fn connect(
         &mut self,
         phi: usize,
         block: Block,
-        mut phi_translate: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
+        mut input_from: impl FnMut(&mut Self, Block) -> Option<Input<Content>>,
     ) -> Option<()> {
         let flow = self.walker.graph().flow();
         let here = self.order.position(self.walker.graph().block(self.load.access));
@@ -161,7 +163,7 @@ impl<E: Editor> Search<'_, E> {
             .then_some(())?;
         for &from in predecessors {
             let can_run = flow.dominators().is_reachable(from);
-            let input = if can_run { phi_translate(self, from) } else { Some(Input::Phi(phi)) };
+            let input = if can_run { input_from(self, from) } else { Some(Input::Phi(phi)) };
             self.plan.failed_on_back_edge = input.is_none() && self.order.position(from) >= here;
             self.plan.phis.connect(from, input?);
         }
@@ -212,12 +214,12 @@ impl<E: Editor> Search<'_, E> {
                 return Some(found);
             }
             if filed.is_some()
-                && let Some(earlier) = self.earlier(&location, place, clobber)
+                && let Some(earlier) = self.anticipated(&location, place, clobber)
             {
                 self.plan.anticipated.push(earlier);
                 return Some(self.whole(earlier.value));
             }
-            if let Some(found) = self.merged(&location, filed, place.1, clobber) {
+            if let Some(found) = self.find_phi(&location, filed, place.1, clobber) {
                 return Some(found);
             }
             let copy = graph.kind(clobber).inst().filter(|_| has_bulk || !is_passed)?;
@@ -292,8 +294,8 @@ impl<E: Editor> Search<'_, E> {
         Some(found)
     }
 
-    /// The lowest merge above `block` at which the paths may differ in what they know of `location`.
-    fn merged(
+    /// A phi at the lowest join above `block` at which the paths may differ in what they know of `location`.
+    fn find_phi(
         &mut self,
         location: &DecomposedLocation,
         filed: Option<Filed>,
@@ -324,8 +326,8 @@ impl<E: Editor> Search<'_, E> {
             return None;
         }
         let accessed = groups.filter_map(|it| available.last_before(it, order.position(block)));
-        let home = self.home(location);
-        let floor = accessed.chain(home).fold(order.position(top), u32::max);
+        let def_position = self.def_position(location);
+        let floor = accessed.chain(def_position).fold(order.position(top), u32::max);
         let phi = flow.dominators().climb(block, |above| order.position(above) >= floor);
         if is_def && phi == top {
             return None;
@@ -351,7 +353,7 @@ impl<E: Editor> Search<'_, E> {
     /// ```
     fn through_store(&mut self, clobber: Access) -> Option<Input<Content>> {
         let graph = self.walker.graph();
-        // This is rare, and asks about each store in the way, so a compiler in a hurry goes without.
+        // This is rare, and asks about each store in the way, so it is skipped at the lowest effort.
         (self.function.effort.rounds > 1).then_some(())?;
         let Action::Store(store) = self.function.action(graph.kind(clobber).inst()?) else {
             return None;

@@ -1,8 +1,8 @@
 //! Reads from the source of a copy in place of the slot that it filled.
 //!
 //! That is right if the copy is the last write to the bytes, and its source has not been written
-//! since. A copy is always led to the source. Other readers are only if that leaves the slot unread,
-//! since they would otherwise keep two pointers alive for nothing.
+//! since. A copy is always redirected to the source. Other readers are redirected only if that leaves
+//! the slot unread, since they would otherwise keep two pointers alive for nothing.
 //!
 //! No edit here changes what memory holds, so all can be planned before the first is made.
 
@@ -19,7 +19,7 @@ use crate::editor::{Address, Content, Editor, Part, Scope};
 use crate::function::Function;
 use crate::slots::{Frame, Kind, Operand, Slot, Use};
 
-/// The most copies that one reader is led back through.
+/// The most copies that one reader is traced back through.
 const MAX_COPIES: usize = 8;
 
 /// The most writes that are searched for a release.
@@ -27,7 +27,7 @@ const MAX_WRITES: usize = 64;
 
 enum Edit {
     Redirect(Address),
-    /// The copy moves nothing of value, or moves bytes onto themselves.
+    /// The copy moves undefined bytes, or moves bytes onto themselves.
     Remove,
     /// The copy moves these bytes of a fill.
     Fill(Inst, Range<u64>),
@@ -85,7 +85,7 @@ fn plan<E: Editor>(frame: &mut Frame<E>, slot: &Slot) -> Vec<(Use, Edit)> {
     let mut writes = slot.uses.iter().filter(|it| it.kind.mode().writes());
     let is_only_copied_to = writes.clone().all(|it| it.kind == Kind::CopyIn) && !slot.is_observed;
     let only_write = writes.next().filter(|_| writes.next().is_none());
-    // A variable step serves all its users, so they must read from one place that it can name.
+    // An address with a variable index is redirected for all its users, so they need one source.
     let can_step = |reader: &Use| {
         let source = only_write.and_then(|copy| match frame.action(copy.inst) {
             Action::Copy { from, .. } => Some(from.pointer),
@@ -204,7 +204,7 @@ impl<E: Editor> Search<'_, E> {
         false
     }
 
-    /// The edit for a copy of `location`, if `clobber` has left it blank or filled.
+    /// The edit for a copy of `location`, if `clobber` has left it undefined or filled.
     fn without_copy(
         &mut self,
         location: &DecomposedLocation,

@@ -33,28 +33,28 @@ const STEPS: usize = 1 << 16;
 type Bytes = u128;
 
 pub(super) struct Pair {
-    pub guest: Slot,
-    pub host: Slot,
-    /// Where in the host the guest is to lie.
+    pub inner: Slot,
+    pub outer: Slot,
+    /// Where in `outer` the slot `inner` is to lie.
     pub offset: u64,
     /// The copies that would then move bytes onto themselves.
     pub copies: HashSet<Inst>,
 }
 
 impl Pair {
-    pub fn new(guest: Slot, host: Slot, offset: u64) -> Self {
+    pub fn new(inner: Slot, outer: Slot, offset: u64) -> Self {
         let is_copy = |it: &&Use| it.is_exact && matches!(it.kind, Kind::CopyIn | Kind::CopyOut);
         let theirs: HashSet<_> =
-            host.uses.iter().filter(is_copy).map(|it| (it.inst, it.bytes.start)).collect();
-        let ours = guest.uses.iter().filter(is_copy).map(|it| (it.inst, it.bytes.start + offset));
+            outer.uses.iter().filter(is_copy).map(|it| (it.inst, it.bytes.start)).collect();
+        let ours = inner.uses.iter().filter(is_copy).map(|it| (it.inst, it.bytes.start + offset));
         let copies = ours.filter(|it| theirs.contains(it)).map(|it| it.0).collect();
-        Self { guest, host, offset, copies }
+        Self { inner, outer, offset, copies }
     }
 
     /// The uses of both sides in the order of `order`, unless they divide the bytes too finely.
     fn events(&self, flow: &Flow, order: &BlockOrder) -> Option<Vec<Event>> {
-        let shared = self.offset..self.offset + self.guest.storage.size;
-        let sides = [(&self.guest, self.offset), (&self.host, 0)].into_iter().enumerate();
+        let shared = self.offset..self.offset + self.inner.storage.size;
+        let sides = [(&self.inner, self.offset), (&self.outer, 0)].into_iter().enumerate();
         let uses = sides.flat_map(|(side, (slot, offset))| {
             let clip = move |at: u64| (at + offset).clamp(shared.start, shared.end);
             slot.uses.iter().map(move |it| (side, it, [it.bytes.start, it.bytes.end].map(clip)))
@@ -91,7 +91,7 @@ struct Event {
     is_exact: bool,
 }
 
-/// What may be so of one side.
+/// What may hold of one side at some point.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Side {
     written: Bytes,
@@ -102,7 +102,7 @@ struct Side {
     has_ended: bool,
 }
 
-/// The guest and the host.
+/// The inner slot and the outer one.
 type State = [Side; 2];
 
 fn join(first: State, second: State) -> State {
@@ -161,7 +161,7 @@ impl Interference {
     /// `None` if the two interfere. Otherwise the lifetime markers that hold of the merged slot.
     pub fn check(&mut self, flow: &Flow, pair: &Pair) -> Option<HashSet<Inst>> {
         let events = pair.events(flow, &self.order)?;
-        let (last, scope) = (events.last()?.position, pair.host.storage.scope);
+        let (last, scope) = (events.last()?.position, pair.outer.storage.scope);
         let written = if scope == Scope::Local { 0 } else { Bytes::MAX };
         let initial = [Side::default(), Side { written, ..Side::default() }];
         // The state is the initial one wherever no use has run, so the work starts at the uses.

@@ -1,5 +1,5 @@
-//! Merges the two sides of a copy: a local slot, the guest, moves into the storage on the other
-//! side, the host, at the offset that makes the copy move bytes onto themselves.
+//! Merges the two sides of a copy: a local slot (`inner`) moves into the storage on the other
+//! side (`outer`), at the offset that makes the copy move bytes onto themselves.
 //!
 //! Two objects that are alive together have different addresses, so the program may depend on the
 //! address of at most one of them:
@@ -26,12 +26,12 @@ pub(super) fn run<E: Editor>(frame: &mut Frame<E>, copies: &[Inst]) {
         else {
             continue;
         };
-        for (guest, host) in [(from, to), (to, from)] {
-            let Ok(offset) = u64::try_from(host.1 - guest.1) else { continue };
-            let (ours, theirs) = (frame.storage[&guest.0], frame.storage[&host.0]);
+        for (inner, outer) in [(from, to), (to, from)] {
+            let Ok(offset) = u64::try_from(outer.1 - inner.1) else { continue };
+            let (ours, theirs) = (frame.storage[&inner.0], frame.storage[&outer.0]);
             if ours.scope != Scope::Local
                 || offset + ours.size > theirs.size
-                || !tried.insert((guest.0, host.0, offset))
+                || !tried.insert((inner.0, outer.0, offset))
             {
                 continue;
             }
@@ -43,9 +43,9 @@ pub(super) fn run<E: Editor>(frame: &mut Frame<E>, copies: &[Inst]) {
                 fixed.extend(slot.is_none().then_some(start));
                 slot.filter(|it| interference.spend(it.uses.len()).is_some())
             };
-            if let Some(guest) = slot(guest.0)
-                && let Some(host) = slot(host.0)
-                && let Some(pair) = pair(frame, guest, host, offset)
+            if let Some(inner) = slot(inner.0)
+                && let Some(outer) = slot(outer.0)
+                && let Some(pair) = pair(frame, inner, outer, offset)
                 && let Some(markers) = interference.check(frame.rewriter.graph().flow(), &pair)
             {
                 removed.extend(&pair.copies);
@@ -68,66 +68,66 @@ fn sides<E: Editor>(frame: &Frame<E>, copy: Inst) -> Option<[(Value, i64); 2]> {
 }
 
 /// The two slots, unless something other than their contents keeps them apart.
-fn pair<E: Editor>(frame: &Frame<E>, guest: Slot, host: Slot, offset: u64) -> Option<Pair> {
-    let is_aligned = offset.is_multiple_of(guest.storage.align)
-        && (host.storage.scope == Scope::Local || host.storage.align >= guest.storage.align);
+fn pair<E: Editor>(frame: &Frame<E>, inner: Slot, outer: Slot, offset: u64) -> Option<Pair> {
+    let is_aligned = offset.is_multiple_of(inner.storage.align)
+        && (outer.storage.scope == Scope::Local || outer.storage.align >= inner.storage.align);
     // The caller knows the address of the result.
     let are_observed =
-        guest.is_observed && (host.is_observed || host.storage.scope == Scope::Result);
-    let can_move = guest
-        .uses
-        .iter()
-        .all(|it| (is_aligned || it.is_direct()) && frame.is_available(host.start, it.anchor.user));
-    let pair = (can_move && !are_observed).then(|| Pair::new(guest, host, offset))?;
+        inner.is_observed && (outer.is_observed || outer.storage.scope == Scope::Result);
+    let can_move = inner.uses.iter().all(|it| {
+        (is_aligned || it.is_direct()) && frame.is_available(outer.start, it.anchor.user)
+    });
+    let pair = (can_move && !are_observed).then(|| Pair::new(inner, outer, offset))?;
     // If one callee stores a float and another loads an integer, only the copy keeps them in order.
     let is_typed = |it: &Use| {
         pair.copies.contains(&it.inst) && frame.rewriter.host().behaviour(it.inst).keeps_types
     };
 
-    (!(pair.guest.is_shared() && pair.host.is_shared()) || pair.guest.uses.iter().any(is_typed))
+    (!(pair.inner.is_shared() && pair.outer.is_shared()) || pair.inner.uses.iter().any(is_typed))
         .then_some(pair)
 }
 
 /// `markers` are the lifetime markers that stay.
 fn apply<E: Editor>(frame: &mut Frame<E>, pair: &Pair, markers: &HashSet<Inst>) {
-    let Pair { guest, host, offset, copies } = pair;
-    let at = |offset| Address { pointer: host.start, offset, aligned_as: None };
+    let Pair { inner, outer, offset, copies } = pair;
+    let at = |offset| Address { pointer: outer.start, offset, aligned_as: None };
     let stays = |it: &Use| !it.kind.is_marker() && !copies.contains(&it.inst);
-    // What was known to be apart may be no longer.
-    for access in host.uses.iter().filter(|it| stays(it) && it.kind != Kind::Escape) {
+    // Accesses that did not alias may do so now.
+    for access in outer.uses.iter().filter(|it| stays(it) && it.kind != Kind::Escape) {
         frame.rewriter.weaken_aliases(access.inst);
     }
-    for access in guest.uses.iter().filter(|it| stays(it) && it.anchor.user != it.inst) {
+    for access in inner.uses.iter().filter(|it| stays(it) && it.anchor.user != it.inst) {
         frame.rewriter.weaken_aliases(access.inst);
     }
-    for anchor in guest.anchors(stays) {
+    for anchor in inner.anchors(stays) {
         frame.relocate(anchor, at(anchor.offset + *offset as i64));
     }
-    for access in &guest.uses {
+    for access in &inner.uses {
         if copies.contains(&access.inst) {
             frame.erase(access);
         } else if markers.contains(&access.inst) {
             frame.relocate(access.anchor, at(0));
         }
     }
-    host.uses
+    outer
+        .uses
         .iter()
         .filter(|it| it.kind.is_marker() && !markers.contains(&it.inst))
         .for_each(|it| frame.erase(it));
     frame.rewriter.relocate_variables(
-        guest.start,
-        guest.bytes(),
-        Home::Memory(host.start, *offset),
+        inner.start,
+        inner.bytes(),
+        Home::Memory(outer.start, *offset),
     );
-    frame.remove(guest.start);
-    raise_alignment(frame, host, guest, *offset);
+    frame.remove(inner.start);
+    raise_alignment(frame, outer, inner, *offset);
 }
 
-fn raise_alignment<E: Editor>(frame: &mut Frame<E>, host: &Slot, guest: &Slot, offset: u64) {
-    if let Some(storage) = frame.storage.get_mut(&host.start)
+fn raise_alignment<E: Editor>(frame: &mut Frame<E>, outer: &Slot, inner: &Slot, offset: u64) {
+    if let Some(storage) = frame.storage.get_mut(&outer.start)
         && storage.scope == Scope::Local
-        && offset.is_multiple_of(guest.storage.align)
+        && offset.is_multiple_of(inner.storage.align)
     {
-        storage.align = storage.align.max(guest.storage.align);
+        storage.align = storage.align.max(inner.storage.align);
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Buffers {
     /// In a sweep, the values that are gone and those that have lost a user.
     removed: Vec<Value>,
     operands: Vec<Value>,
-    /// The edits that the updater is yet to hear of.
+    /// The edits that have not been reported to the updater yet.
     deferred: Vec<Edit>,
 }
 
@@ -49,7 +49,7 @@ pub struct Rewriter<'a, E> {
     pub(crate) effort: Effort,
     pub(crate) report: Report,
     pub(crate) buffers: Buffers,
-    /// The updater hears of moves only at the next sweep.
+    /// Moves are reported to the updater only at the next sweep.
     pub(crate) defers_moves: bool,
     /// The walker has started afresh since this was last cleared.
     pub(crate) has_forgotten: bool,
@@ -210,7 +210,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         is_moved
     }
 
-    /// Adds a load or store after the model of others, as [`Motion::insert_access`](crate::Motion::insert_access)
+    /// Adds a load or store that is modelled on others, as [`Motion::insert_access`](crate::Motion::insert_access)
     /// says, unless the host refuses.
     pub fn insert_access(
         &mut self,
@@ -278,7 +278,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
             if self.capabilities.is_unused(self.host, value) {
                 removed.extend(self.buffers.removed.drain(..));
                 let dead = (!removed.contains(&value)).then(|| self.definition(value)).flatten();
-                if let Some(dead) = dead.filter(|&dead| self.has_no_effect(dead)) {
+                if let Some(dead) = dead.filter(|&dead| self.is_removable(dead)) {
                     self.remove_dead(dead);
                 }
             }
@@ -351,7 +351,7 @@ impl<'a, E: Editor> Rewriter<'a, E> {
         }
     }
 
-    fn has_no_effect(&self, dead: Dead) -> bool {
+    fn is_removable(&self, dead: Dead) -> bool {
         let function = self.function();
         match dead {
             Dead::Inst(inst) => {
@@ -413,7 +413,7 @@ impl<E: Editor> Rewriter<'_, E> {
     }
 
     /// Prepares the load or computation that gives `result` for new users, if the host agrees.
-    pub(crate) fn share_result(&mut self, result: Value) -> bool {
+    pub(crate) fn drop_poison_flags(&mut self, result: Value) -> bool {
         match self.host.site(self.current(result)) {
             Site::Inst(inst, _) => self.weaken(inst, Reason::GainsUsers),
             _ => true,
@@ -482,7 +482,7 @@ impl<E: Editor> Rewriter<'_, E> {
 
     /// Folds the branches on constants among `blocks`, and removes what can then no longer run.
     /// Tells whether there were any.
-    pub(crate) fn prune(&mut self, blocks: &[Block]) -> bool {
+    pub(crate) fn fold_branches(&mut self, blocks: &[Block]) -> bool {
         let Some(flow_edits) = self.capabilities.flow_edits(self.host) else { return false };
         let folded = blocks.iter().copied().filter(|&block| flow_edits.fold_branch(block));
         let edits: Vec<_> = folded.map(Edit::Edges).collect();

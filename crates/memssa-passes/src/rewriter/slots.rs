@@ -35,7 +35,7 @@ impl<E: Editor> Rewriter<'_, E> {
         self.host.remove(inst);
     }
 
-    /// Drops the alias metadata of an access that is led to another object.
+    /// Drops the alias metadata of an access that is redirected to another object.
     pub(crate) fn weaken_aliases(&mut self, inst: Inst) {
         self.needs_rebuild = true;
         let weakened = self.host.weaken(inst, Reason::SharesObject);

@@ -45,7 +45,7 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
 
 /// The stores that can move, the last first, each with its new block.
 fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Vec<(Inst, Block)> {
-    let (graph, edges) = (walker.graph(), function.flow().graph());
+    let edges = function.flow().graph();
     let branches = |block| {
         (2..=MAX_SUCCESSORS).contains(&edges.successors(block).len())
             && function.ends_plainly(block)
@@ -53,7 +53,7 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>) -> Vec
     };
     let is_store =
         |inst| matches!(function.action(inst), Action::Store(_)) && function.continues(inst);
-    let has_store = |block| graph.defs(block).filter_map(|it| graph.kind(it).inst()).any(is_store);
+    let has_store = |block| function.defs(block).any(is_store);
     if !edges.blocks().any(|block| branches(block) && has_store(block)) {
         return Vec::new();
     }

@@ -28,8 +28,7 @@ pub(super) fn join<E: Editor>(rewriter: &mut Rewriter<E>) {
     let (mut run, mut groups) = (Vec::<Store>::new(), Vec::new());
     let blocks = function.flow().graph().blocks();
     for block in blocks.filter(|&block| function.graph.defs(block).next().is_some()) {
-        let matters = |&it: &Inst| function.graph.access(it).is_some() || !function.continues(it);
-        for inst in function.instructions(block).filter(matters) {
+        for inst in function.instructions(block).filter(|&it| !function.has_no_effects(it)) {
             let store = store(&function, inst);
             if store.as_ref().map(|it| it.base) != run.first().map(|it| it.base) {
                 plan(&function, &mut run, &mut groups);

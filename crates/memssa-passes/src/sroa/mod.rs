@@ -1,8 +1,8 @@
 //! Scalar replacement of aggregates: turns the bytes of stack slots into values.
 //!
-//! A slot is taken if only loads, stores, fills and copies use it, all at constant offsets. Its
+//! A slot is split if only loads, stores, fills and copies use it, all at constant offsets. Its
 //! copies are cut into fields, its loads are promoted, and the writes that nothing reads any more
-//! go. What is left moves to smaller slots. Each step is right by itself, so a host may refuse any.
+//! go. What is left moves to smaller slots. Each step is correct by itself, so a host may refuse any.
 
 mod promote;
 mod reaching;
@@ -17,10 +17,11 @@ use memssa::{Action, Effects, Value, constant_offset};
 
 use self::reaching::Reaching;
 use crate::editor::{Address, Editor, Home, Part, Position, Scope, Storage};
+use crate::ranges::common_alignment;
 use crate::rewriter::Rewriter;
 use crate::slots::{Frame, Kind, Operand, Place, Slot, Use};
 
-/// A slot is taken again if a copy to it has been cut, or its address has left another slot.
+/// A slot is visited again if a copy to it has been cut, or its address has left another slot.
 const MAX_ROUNDS: usize = 16;
 /// A load may be cut into elements, and those may be cut again.
 const MAX_CUTS: usize = 3;
@@ -32,11 +33,11 @@ pub(crate) fn run<E: Editor>(rewriter: &mut Rewriter<E>) {
     let (reaching, copied) = Default::default();
     let setjmp = frame.rewriter.function().calls_setjmp().then(|| first_setjmp(&frame));
     let mut pass = Sroa { frame, reaching, copied, moves_raw_bytes: false, setjmp };
-    pass.settle(pass.frame.starts.iter().copied().collect());
+    pass.split_all(pass.frame.starts.iter().copied().collect());
     // Raw bytes come last, since no pointer can be taken out of them again.
     pass.moves_raw_bytes = true;
     let copied = core::mem::take(&mut pass.copied);
-    pass.settle(copied);
+    pass.split_all(copied);
     rewriter.rebuild();
 }
 
@@ -52,8 +53,8 @@ struct Sroa<'r, 'a, E> {
 }
 
 impl<E: Editor> Sroa<'_, '_, E> {
-    /// Takes the `pending` slots, and then those that this has affected.
-    fn settle(&mut self, mut pending: HashSet<Value>) {
+    /// Splits the `pending` slots, and then those that this has affected.
+    fn split_all(&mut self, mut pending: HashSet<Value>) {
         for _ in 0..MAX_ROUNDS {
             if pending.is_empty() {
                 break;
@@ -61,7 +62,7 @@ impl<E: Editor> Sroa<'_, '_, E> {
             for position in 0..self.frame.starts.len() {
                 let start = self.frame.starts[position];
                 let slot = pending.remove(&start).then(|| self.frame.slot(start)).flatten();
-                if let Some(slot) = slot.filter(|it| self.can_take(it)) {
+                if let Some(slot) = slot.filter(|it| self.can_split(it)) {
                     let (neighbours, before) =
                         (neighbours(&self.frame, &slot), self.frame.rewriter.report);
                     self.replace(slot);
@@ -75,7 +76,7 @@ impl<E: Editor> Sroa<'_, '_, E> {
 
     /// A second return from `setjmp` takes an edge that the flow graph does not have, and would bring
     /// what has been written since the first.
-    fn can_take(&self, slot: &Slot) -> bool {
+    fn can_split(&self, slot: &Slot) -> bool {
         let mut writes = slot.uses.iter().filter(|it| it.kind.mode().writes());
         slot.storage.scope == Scope::Local
             && self.setjmp.is_none_or(|at| writes.all(|it| it.place.0 == at.0 && it.place.1 < at.1))
@@ -126,13 +127,10 @@ impl<E: Editor> Sroa<'_, '_, E> {
 
 /// The place in the entry block that comes before every call of `setjmp`.
 fn first_setjmp<E: Editor>(frame: &Frame<E>) -> Place {
-    let (host, graph) = (frame.rewriter.host(), frame.rewriter.graph().flow().graph());
+    let (host, entry) = (frame.rewriter.host(), frame.rewriter.graph().flow().graph().entry());
     let is_setjmp = |inst| Effects::of(host, inst).returns_twice;
-    let before = host.instructions(graph.entry()).take_while(|&it| !is_setjmp(it)).count();
-    (
-        graph.entry(),
-        if graph.predecessors(graph.entry()).is_empty() { before as u32 + 1 } else { 0 },
-    )
+    let before = host.instructions(entry).take_while(|&it| !is_setjmp(it)).count();
+    (entry, before as u32 + 1)
 }
 
 /// The other slots that `slot` holds the address of, or is copied to or from.
@@ -182,7 +180,7 @@ fn move_to_smaller_slots<E: Editor>(
     let (mut accesses, mut starts) = (accesses.into_iter().peekable(), Vec::new());
     for bytes in clusters {
         let (size, align) =
-            (bytes.end - bytes.start, 1 << (slot.storage.align | bytes.start).trailing_zeros());
+            (bytes.end - bytes.start, common_alignment(slot.storage.align, bytes.start));
         let pointer = frame.add(Storage { size, align, scope: Scope::Local }, slot.start);
         let at = |offset| Address { pointer, offset, aligned_as: None };
         while let Some(access) = accesses.next_if(|it| it.bytes.start < bytes.end) {

@@ -14,6 +14,7 @@ use super::reaching::{Reaching, Write};
 use super::split::Writes;
 use crate::content::part;
 use crate::editor::{Content, Editor, Home, Position};
+use crate::ranges::overlap;
 use crate::rewriter::Rewriter;
 use crate::slots::{Frame, Kind, Slot, Use};
 
@@ -36,7 +37,7 @@ pub(super) fn loads<E: Editor>(
     for loads in loads.chunk_by(|first, second| key(first) == key(second)) {
         let Kind::Load(transfer) = loads[0].kind else { unreachable!("it has a key") };
         let next = copied.get(copied.partition_point(|it| it.end <= loads[0].bytes.start));
-        let is_copied = next.is_some_and(|it| loads[0].overlaps(it));
+        let is_copied = next.is_some_and(|it| overlap(&loads[0].bytes, it));
         let variable = Variable { others, loads, transfer, is_copied };
         if variable.promote(frame, reaching, &mut writes, &mut homes).is_none() {
             kept.extend_from_slice(loads);
@@ -73,7 +74,7 @@ impl Variable<'_> {
         let roots: Vec<_> = self.loads.iter().map(|load| reaching.at(flow, load.place)).collect();
         reaching.connect(flow);
         let phis = &mut reaching.phis;
-        phis.settle(&function).then_some(())?;
+        phis.simplify(&function).then_some(())?;
 
         let roots: Vec<_> = roots.into_iter().map(|it| phis.shorten(it)).collect();
         let leaves = phis.sources(roots.iter().copied());

@@ -16,7 +16,8 @@ use memssa::{Action, Inst};
 
 use super::clusters;
 use crate::editor::{Editor, Part};
-use crate::slots::{Frame, Kind, Slot, Use};
+use crate::ranges::overlap;
+use crate::slots::{Frame, Kind, Operand, Slot, Use};
 
 /// A copy is not cut into more fields than this, unless it is the only one from its slot.
 const MAX_FIELDS: usize = 32;
@@ -51,8 +52,13 @@ impl Writes {
         // A search meets this many neighbours in a slot that is written once, byte by byte.
         let cost = (near.len() + self.long.len()).saturating_sub(MAX_SHORT_BYTES as usize + 8);
         self.steps = self.steps.checked_sub(cost)?;
-        let overlaps = |it: &&(Range<u64>, _)| it.0.start < bytes.end && bytes.start < it.0.end;
-        Some(near.iter().chain(&self.long).filter(overlaps).map(|it| it.1).collect())
+        Some(
+            near.iter()
+                .chain(&self.long)
+                .filter(|it| overlap(&it.0, bytes))
+                .map(|it| it.1)
+                .collect(),
+        )
     }
 }
 
@@ -237,7 +243,7 @@ impl<E: Editor> Frame<'_, '_, E> {
             _ => unreachable!("it is a part of an access"),
         };
         let offset = bytes.start as i64 - location.offset;
-        let anchor = crate::slots::Operand { user: inst, pointer: location.pointer, offset };
+        let anchor = Operand { user: inst, pointer: location.pointer, offset };
         Use { inst, kind, bytes, anchor, ..whole.clone() }
     }
 }

@@ -183,7 +183,10 @@ impl<H: Host> Checker<'_, H> {
     fn cause(&mut self, depth: usize, pair: [Inst; 2]) -> String {
         let function = &mut self.functions[self.frames[depth].function];
         let (model, host) = (&function.model, function.walker.cx.host);
-        let differ = |is_kind: fn(&&Fact) -> bool| matches!(pair.map(|inst| facts(model, inst).iter().find(is_kind)), [Some(a), Some(b)] if a != b);
+        let differ = |is_kind: fn(&&Fact) -> bool| {
+            let found = pair.map(|inst| facts(model, inst).iter().find(is_kind));
+            matches!(found, [Some(a), Some(b)] if a != b)
+        };
         let tags = pair.map(|inst| model[model.record(inst)?].tag);
         let places = pair.map(|inst| {
             facts(model, inst).iter().find_map(|fact| match fact {

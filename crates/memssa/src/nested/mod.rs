@@ -155,7 +155,7 @@ impl<O: Copy + Eq + Hash, V: Copy + Eq + Hash> Flattened<O, V> {
         self.blocks[block].last
     }
 
-    /// The operation with regions that `block` comes straight after. A merge there is a new result.
+    /// The operation with regions that `block` comes straight after. A phi there is a new result.
     #[must_use]
     pub fn follows(&self, block: Block) -> Option<Inst> {
         self.blocks[block].follows
@@ -212,7 +212,7 @@ impl<O: Copy + Eq + Hash, V: Copy + Eq + Hash> Flattened<O, V> {
         *self.previous_of(next, block) = previous;
     }
 
-    /// Notes where values are defined, such as a new result or argument that a merge has added.
+    /// Notes where values are defined, such as a new result or argument that stands for a phi.
     pub fn define(&mut self, values: impl IntoIterator<Item = V>, site: Site) {
         for value in values {
             let value = self.mention(value);

@@ -18,14 +18,14 @@ pub fn compare_with_fresh(ssa: &mut MemorySsa, host: &impl Host) -> Result<(), V
     let (mut ours, mut theirs) = (ssa.walker(host), fresh.walker(host));
     let (kept, built) = (ours.graph(), theirs.graph());
     let is_wrong = |&access: &Access| {
-        let answer = twin(kept, ours.clobber(access), built);
-        answer != twin(kept, access, built).map(|twin| theirs.clobber(twin))
+        let answer = counterpart(kept, ours.clobber(access), built);
+        answer != counterpart(kept, access, built).map(|counterpart| theirs.clobber(counterpart))
     };
     kept.all().find(is_wrong).map_or(Ok(()), |access| Err(VerifyError::Clobber(access)))
 }
 
 /// The access of `other` that stands for the same thing.
-fn twin(graph: &Graph, access: Access, other: &Graph) -> Option<Access> {
+fn counterpart(graph: &Graph, access: Access, other: &Graph) -> Option<Access> {
     match graph.contains(access).then(|| graph.kind(access))? {
         Kind::LiveOnEntry => Some(access),
         Kind::Def(inst) | Kind::Use(inst) => other.access(inst),

@@ -42,7 +42,7 @@ const KINDS: usize = 26;
 /// The kinds of unoptimised code, which loads and stores many private slots and has no phis.
 const UNOPTIMISED: [usize; 3] = [0, 0, 1];
 
-/// The kinds of code that copies a few slots about, and hands some to calls.
+/// The kinds of code that copies a few slots about, and passes some to calls.
 const COPYING: [usize; 12] = [0, 0, 1, 1, 2, 3, 19, 20, 20, 20, 21, 12];
 /// The kinds of a loop that updates a few words, and makes a call now and then.
 const UPDATING: [usize; 7] = [0, 0, 1, 1, 1, 12, 25];

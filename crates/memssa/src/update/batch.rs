@@ -1,4 +1,4 @@
-//! Any number of edits for the price of one repair.
+//! Any number of edits, followed by one repair.
 //!
 //! A batch first takes out every instruction that it names, then reads the changed edges, and then
 //! puts each instruction where the host has it now. No state in between is ever asked of the host,

@@ -48,7 +48,7 @@ impl Repair {
     }
 
     /// Enqueues the `target` of an edge that brings the state of the block `defining`, unless that
-    /// confirms what it is already. A nearer defining block that appears later enqueues it itself.
+    /// only confirms whether it is a join. A nearer defining block that appears later enqueues it itself.
     #[inline]
     pub(super) fn enqueue_target(&mut self, graph: &Graph, defining: Option<Block>, target: Block) {
         let dominators = &graph.model.flow.dominators;

@@ -77,7 +77,7 @@ impl<H: Host> Updater<'_, H> {
         assert!(self.describe(inst, block).is_none(), "{inst:?} touches memory and is not listed");
     }
 
-    /// `inst` is gone. Phis that it alone called for go with it.
+    /// `inst` is gone. Phis that only it made necessary go with it.
     ///
     /// If its result had users, which now use another value, report them as
     /// [`changed`](Self::changed), or call [`addresses_changed`](Self::addresses_changed).
