@@ -35,6 +35,7 @@ Milliseconds for 10,000 rounds of removing a random marked store, inserting it a
 ALTERNATING = """
 Growth in time from N = 10,000 to 100,000, when each instruction of a kind is moved up and down, copied and removed,
 with a query after every edit. `rewriter` asks about each load, copies it, hoists it and gives it an address.
+`side_exits` is left out: moving one of its N calls changes the defining access of all the later ones.
 """
 FLOW = """
 A rebuild's seconds over those of one edit at a random branch. `batch` splits an edge of every branch at once."""
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> None:
         print(ROUNDS)
     hard_shapes = shape_names(HARD_SHAPES, args.only)
     if hard_shapes:
-        print_table(["shape", *KINDS], (alternating(shape, args.runs) for shape in hard_shapes))
+        rows = (alternating(shape, args.runs) for shape in hard_shapes if shape != "side_exits")
+        print_table(["shape", *KINDS], rows)
         print(ALTERNATING)
     if not hard_shapes or not args.only:
         for measure, legend in ((stores, STORES), (flow, FLOW)):
