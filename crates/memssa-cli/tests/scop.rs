@@ -73,6 +73,40 @@ fn a_module_without_loops_says_so() {
     assert_eq!(["text", "records", "json"].map(run), ["no loops and no SCoPs\n", "", "[]\n"]);
 }
 
+const BYTE_COUNTER: &str = r#"define void @"two\0Alines"(ptr %a) !dbg !1 {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i8 [ -100, %entry ], [ %next, %loop ]
+      %next = add nsw i8 %i, 1
+      %to = getelementptr double, ptr %a, i8 %i
+      store double 0.0, ptr %to, !dbg !DILocation(line: 2, scope: !1)
+      %more = icmp slt i8 %next, 100
+      br i1 %more, label %loop, label %exit
+    exit:
+      ret void
+    }
+    !0 = !DIFile(filename: "two\0Alines.c", directory: "/")
+    !1 = distinct !DISubprogram(name: "f", file: !0, line: 1)"#;
+
+fn byte_counter(format: &str) -> String {
+    let mut command = memssa(&["scop", "-", "--unprofitable", "--format", format]);
+    output(&mut command, BYTE_COUNTER.as_bytes())
+}
+
+#[test]
+fn a_trip_count_is_unsigned() {
+    let printed = byte_counter("text");
+    assert!(printed.contains("for i from 0 to 199 "), "{printed}");
+}
+
+#[test]
+fn names_cannot_break_lines() {
+    for printed in ["text", "records"].map(byte_counter) {
+        assert!(printed.contains("two\u{fffd}lines") && !printed.contains("\nlines"), "{printed}");
+    }
+}
+
 #[test]
 #[ignore = "needs clang 22"]
 fn plain_clang_output_shows_loops_in_the_terms_of_the_source() {

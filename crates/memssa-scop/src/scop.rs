@@ -7,6 +7,7 @@ use memssa_ir::{Block, Inst, Value};
 
 use crate::body::Body;
 use crate::detect::Area;
+use crate::evolution::Sign;
 use crate::{Expr, Loop, Region};
 
 /// Names a statement of one [`Scop`].
@@ -193,7 +194,15 @@ impl<'a, 't> Scop<'a, 't> {
 
     /// The last value of a loop's counter, which starts from 0, if it has a closed form.
     pub fn last_counter_value(&self, of: Loop) -> Option<Expr> {
-        self.area.evolution.trips(of).exact
+        let evolution = self.area.evolution;
+        let count = evolution.trips(of).exact?;
+        // A count is unsigned, and constants are read as signed.
+        let looks_negative = evolution.as_constant(count).is_some_and(|it| it < 0);
+        Some(evolution.resize(
+            count,
+            evolution[count].bits + u32::from(looks_negative),
+            Sign::Unsigned,
+        ))
     }
 
     /// The statement that first listed or owned `inst`, unless that has been deleted.

@@ -188,8 +188,8 @@ impl Analysis<'_, '_> {
 
     /// The SCoPs and dismissed regions in the format of `referee polly`, one record a line.
     pub fn records(&self, found: &Found<'_, '_>) -> String {
-        let function =
-            String::from_utf8_lossy(self.context.module()[self.function.global()].name.bytes());
+        let symbol = self.context.module()[self.function.global()].name.bytes();
+        let function = String::from_utf8_lossy(symbol).replace(char::is_control, "\u{fffd}");
         let mut out = String::new();
         for (region, outcome) in &found.regions {
             let word = if outcome.is_ok() { "scop" } else { "dismissed" };

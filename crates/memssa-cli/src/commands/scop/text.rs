@@ -1,7 +1,7 @@
 //! The report as an indented outline.
 
 use super::report::{FunctionReport, LoopReport, RejectedLoop, ScopReport, StatementReport};
-use crate::diagnostic::printable;
+use crate::diagnostic::one_line;
 
 #[derive(Default)]
 struct Outline(String);
@@ -16,7 +16,7 @@ pub fn render(report: &FunctionReport) -> String {
 
 impl Outline {
     fn line(&mut self, depth: usize, text: &str) {
-        self.0 += &format!("{}{}\n", "  ".repeat(depth), printable(text));
+        self.0 += &format!("{}{}\n", "  ".repeat(depth), one_line(text));
     }
 
     fn scop(&mut self, scop: &ScopReport) {
