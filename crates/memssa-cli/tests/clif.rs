@@ -72,6 +72,14 @@ fn opt_keeps_directives_and_comments_and_can_be_read_again() {
 }
 
 #[test]
+fn opt_keeps_a_comment_that_only_starts_like_one_of_cranelifts() {
+    for comment in ["; v1 = the value", "; v1 = v0+4", "; v1 = 2 * n"] {
+        let optimised = text(&["opt", "-"], &DIAMOND.replace("; the value", comment));
+        assert!(optimised.contains(comment), "{optimised}");
+    }
+}
+
+#[test]
 fn opt_follows_the_byte_order_of_the_targets() {
     let for_targets = |targets| text(&["opt", "-"], &DIAMOND.replace("target x86_64", targets));
     assert!(for_targets("target s390x").contains("iconst.i32 24"));

@@ -54,10 +54,17 @@ pub fn with_comments(function: &Function, details: &Details<'_>) -> String {
     text + &trailing
 }
 
-/// Cranelift's writer adds the values of constants afresh, as in `; v5 = 16`.
+/// Whether Cranelift's writer will write this comment again, as it does `; v5 = 16, v6 = const0`.
 fn is_generated(comment: &str) -> bool {
-    let name = comment.strip_prefix("; v").and_then(|rest| rest.split_once(" = "));
-    name.is_some_and(|(number, _)| number.parse::<u32>().is_ok())
+    let is_constant = |text: &str| {
+        let number = text.trim_start_matches("const");
+        number.starts_with(|it: char| it.is_ascii_digit() || "+-".contains(it))
+            && !text.contains(' ')
+    };
+    comment.trim_start_matches("; ").trim_end().split(", ").all(|item| {
+        let parts = item.strip_prefix('v').and_then(|rest| rest.split_once(" = "));
+        parts.is_some_and(|(number, value)| number.parse::<u32>().is_ok() && is_constant(value))
+    })
 }
 
 enum Place {
