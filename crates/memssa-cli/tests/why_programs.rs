@@ -378,7 +378,7 @@ fn recipe_for_a_compilation_database() {
     let database = r#"[
       {"directory": "FOLDER/src", "file": "a.c", "command": "gcc -O2 -DNAME='\"a b\"' -MD -MF a.d -o a.o -c a.c"},
       {"directory": "FOLDER", "file": "start.S", "command": "cc -c start.S"},
-      {"directory": "FOLDER", "file": "b.cpp", "arguments": ["ccache", "clang++-22", "-O2", "-ob.o", "-c", "--", "b.cpp"]}]"#;
+      {"directory": "FOLDER", "file": "b.cpp", "arguments": ["ccache", "clang++-22", "-mllvm", "-openmp-opt-disable", "-O2", "-ob.o", "-c", "--", "b.cpp"]}]"#;
     let files = [
         ("compile_commands.json", database),
         ("src/a.c", SHOUT),

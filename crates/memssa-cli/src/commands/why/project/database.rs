@@ -16,10 +16,10 @@ use crate::workers::Workers;
 const SOURCES: [&str; 10] = ["c", "C", "c++", "cc", "cp", "cpp", "cppm", "cxx", "m", "mm"];
 /// Programs that run the compiler which follows them.
 const LAUNCHERS: [&str; 4] = ["ccache", "distcc", "icecc", "sccache"];
-/// The options that write a file, or go with one that does: those with a value, which may be joined
-/// to them, and how the others start.
+/// The options that name an output. Their value may be joined to them, or be the next word.
 const OUTPUTS_WITH_VALUE: [&str; 7] =
     ["-o", "--output", "-MF", "-MJ", "-MQ", "-MT", "--serialize-diagnostics"];
+/// The prefixes of the other options that write a file.
 const OUTPUTS: [&str; 9] = [
     "-M",
     "-Wp,-M",
@@ -31,6 +31,8 @@ const OUTPUTS: [&str; 9] = [
     "-ftime-trace",
     "-gsplit-dwarf",
 ];
+/// The options whose next word is for another tool, and may look like one of the above.
+const FORWARDING: [&str; 4] = ["-mllvm", "-Xassembler", "-Xclang", "-Xlinker"];
 /// With LTO, the optimiser would stop half-way.
 const ADDED: [&str; 6] = ["-w", "-g", "-fno-lto", "-c", "-emit-llvm", "-o"];
 
@@ -109,7 +111,9 @@ impl Job {
             if compiler.components().count() > 1 { directory.join(compiler) } else { compiler };
         let mut options = Vec::new();
         while let Some(word) = words.next() {
-            if OUTPUTS_WITH_VALUE.contains(&&*word) {
+            if FORWARDING.contains(&&*word) {
+                options.extend([word, words.next()?]);
+            } else if OUTPUTS_WITH_VALUE.contains(&&*word) {
                 words.next();
             } else if !OUTPUTS.iter().chain(&OUTPUTS_WITH_VALUE).any(|it| word.starts_with(it)) {
                 options.push(word);
