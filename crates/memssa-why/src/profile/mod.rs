@@ -118,7 +118,7 @@ fn function_key(name: &str) -> String {
     let is_rust = rustc_demangle::try_demangle(name).is_ok();
     let name = name.split(['\'', '.']).next().filter(|_| !is_rust).unwrap_or(name);
     let name = demangle(name.as_bytes()).replace("->", "");
-    let name = name.find("operator").map_or(&*name, |at| &name[..at + "operator".len()]);
+    let name = without_operator_sign(&name);
     // `<Type as Trait>::method` becomes `Type<Trait>::method`.
     let name = name.strip_prefix('<').map_or(name.into(), |rest| rest.replacen(" as ", "<", 1));
     let (mut outside, mut depth) = (String::new(), 0_usize);
@@ -141,13 +141,21 @@ fn function_key(name: &str) -> String {
     parts.join("::")
 }
 
+/// `name` up to C++'s keyword `operator`, whose sign may be an unmatched bracket.
+fn without_operator_sign(name: &str) -> &str {
+    let is_in_path = |it: char| it.is_alphanumeric() || it == '_' || it == ':';
+    let is_keyword = |&end: &usize| !name[end..].starts_with(is_in_path);
+    let mut ends = name.match_indices("operator").map(|(at, word)| at + word.len());
+    ends.find(is_keyword).map_or(name, |end| &name[..end])
+}
+
 #[cfg(test)]
 mod tests {
     use super::function_key;
 
     #[test]
     fn each_spelling_of_a_function_has_one_key() {
-        let spellings: [&[&str]; 6] = [
+        let spellings: [&[&str]; 8] = [
             &[
                 "md::Parser::next",
                 "<md::Parser<F> as core::iter::Iterator>::next",
@@ -161,6 +169,8 @@ mod tests {
             ],
             &["swap", "_Z4swapIiEvRT_", "void swap<int>(int&) [clone .isra.0]"],
             &["Row::operator", "_ZN3RowltERKS_", "Row::operator<"],
+            &["parse_operator_name", "parse_operator_name.cold"],
+            &["sql::operator::join", "_ZN3sql8operator4join17h0123456789abcdefE"],
             &[
                 "deflate::run",
                 "_ZN7deflate3run17h0123456789abcdefE",
