@@ -93,6 +93,14 @@ fn a_page_holds_the_lines_of_a_function_that_have_no_instructions() {
 }
 
 #[test]
+fn a_label_that_starts_with_a_space_is_not_indented_like_an_instruction() {
+    let folder = TempDir::new().unwrap();
+    let page = folder.path().join("page.html");
+    succeed(memssa(&["view", "-", "-o"]).arg(&page), br#"define void @f() { " top": ret void }"#);
+    assert!(unpacked(&page).contains(r#""rows":[["top:","#), "{}", unpacked(&page));
+}
+
+#[test]
 fn a_page_never_replaces_its_input() {
     let folder = TempDir::new().unwrap();
     let input = folder.path().join("input.ll");

@@ -40,7 +40,8 @@ pub struct Sheet {
     pub source: Vec<Excerpt>,
 }
 
-/// Its text, the index of its access, and its file, line and column. A label has no indentation.
+/// Its text, the index of its access, and its file, line and column. The page tells a label from
+/// an instruction by its lack of indentation.
 #[derive(Serialize)]
 struct Row(String, Option<usize>, Option<(usize, u32, u32)>);
 
@@ -148,7 +149,8 @@ impl Links<'_> {
         let mut bare =
             document.accesses.iter().enumerate().filter(|it| it.1.handle.1.is_none()).peekable();
         for block in function.blocks() {
-            rows.push(Row(format!("{}:", document.blocks[block.index()].label), None, None));
+            let label = document.blocks[block.index()].label.trim_start();
+            rows.push(Row(format!("{label}:"), None, None));
             let phi = bare.next_if(|(_, node)| node.block == block.index());
             rows.extend(phi.map(|(id, _)| Row("  ".into(), Some(id), None)));
             for inst in function.insts(block) {
