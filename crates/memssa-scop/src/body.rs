@@ -135,7 +135,7 @@ impl<'a, 't> Body<'a, 't> {
     }
 
     /// The opcode and operands of an `and` or an `or`.
-    pub fn junction(&self, value: Value) -> Option<(Opcode, [Value; 2])> {
+    pub fn as_and_or(&self, value: Value) -> Option<(Opcode, [Value; 2])> {
         [Opcode::And, Opcode::Or]
             .into_iter()
             .find_map(|opcode| Some((opcode, self.operands_if(value, opcode)?.try_into().ok()?)))

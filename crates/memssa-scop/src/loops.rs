@@ -5,9 +5,10 @@ use std::ops::Index;
 
 use memssa::flow::{Cycle, Cycles};
 use memssa_ir::Block;
+use memssa_llvm::{block_id, ir_block};
 use smallvec::SmallVec;
 
-use crate::graph::{Graph, blocks, to_flow};
+use crate::graph::{Graph, blocks};
 
 /// A natural loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,27 +49,26 @@ impl Loops {
         let (mut loops, mut irreducible_entries) = (Vec::new(), Vec::new());
         for cycle in cycles.all().rev() {
             let parent = cycles.parent(cycle).and_then(|parent| of_cycles[parent.index()]);
-            let mut entries = blocks(cycles.entries(cycle));
-            of_cycles[cycle.index()] =
-                if let (1, Some(header)) = (entries.len(), entries.clone().next()) {
-                    let mut latches: SmallVec<_> = graph
-                        .predecessors(header)
-                        .filter(|&from| graph.dominates(header, from))
-                        .collect();
-                    latches.dedup();
-                    loops.push(LoopData {
-                        header,
-                        parent,
-                        height: 1,
-                        latches,
-                        exits: SmallVec::new(),
-                        cycle,
-                    });
-                    Some(Loop(loops.len() as u32 - 1))
-                } else {
-                    irreducible_entries.extend(&mut entries);
-                    parent
-                };
+            of_cycles[cycle.index()] = if let &[header] = cycles.entries(cycle) {
+                let header = ir_block(header);
+                let mut latches: SmallVec<_> = graph
+                    .predecessors(header)
+                    .filter(|&from| graph.dominates(header, from))
+                    .collect();
+                latches.dedup();
+                loops.push(LoopData {
+                    header,
+                    parent,
+                    height: 1,
+                    latches,
+                    exits: SmallVec::new(),
+                    cycle,
+                });
+                Some(Loop(loops.len() as u32 - 1))
+            } else {
+                irreducible_entries.extend(blocks(cycles.entries(cycle)));
+                parent
+            };
         }
         for inner in (0..loops.len()).rev() {
             let (parent, height) = (loops[inner].parent, loops[inner].height);
@@ -101,7 +101,7 @@ impl Loops {
 
     /// The innermost loop around `block`.
     pub fn of(&self, block: Block) -> Option<Loop> {
-        self.of_cycles[self.cycles.innermost(to_flow(block))?.index()]
+        self.of_cycles[self.cycles.innermost(block_id(block))?.index()]
     }
 
     pub fn headed_by(&self, block: Block) -> Option<Loop> {
@@ -118,7 +118,7 @@ impl Loops {
     }
 
     pub fn holds(&self, of: Loop, block: Block) -> bool {
-        self.cycles.contains(self[of].cycle, to_flow(block))
+        self.cycles.contains(self[of].cycle, block_id(block))
     }
 
     /// `scope` and the loops around it, from the inside out.

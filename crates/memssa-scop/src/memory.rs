@@ -32,7 +32,7 @@ impl Body<'_, '_> {
     }
 
     /// Whether the type tags or the scopes of two accesses show that they never alias.
-    fn are_labelled_apart(&self, first: Inst, second: Inst) -> bool {
+    fn are_disjoint_by_metadata(&self, first: Inst, second: Inst) -> bool {
         let [first, second] = [first, second].map(|inst| self.effects(inst));
         let (tags, scopes) = (first.tag.zip(second.tag), first.scopes.zip(second.scopes));
         tags.is_some_and(|(a, b)| tags_are_disjoint(&self.host, a, b))
@@ -48,10 +48,10 @@ impl Body<'_, '_> {
         let mut leaders: Vec<_> = (0..accesses.len()).collect();
         let mut distinct: Vec<usize> = Vec::new();
         for (at, &(base, inst)) in accesses.iter().enumerate() {
-            let is_twin =
+            let is_equivalent =
                 |&other: &usize| accesses[other].0 == base && tags(accesses[other].1) == tags(inst);
-            if let Some(twin) = distinct.iter().copied().find(is_twin) {
-                leaders[at] = twin;
+            if let Some(equivalent) = distinct.iter().copied().find(is_equivalent) {
+                leaders[at] = equivalent;
                 continue;
             }
             for &other in &distinct {
@@ -59,7 +59,7 @@ impl Body<'_, '_> {
                 let (other_base, other_inst) = accesses[other];
                 if own != theirs
                     && (base == other_base
-                        || !self.are_labelled_apart(inst, other_inst)
+                        || !self.are_disjoint_by_metadata(inst, other_inst)
                             && self.may_alias(base, other_base))
                 {
                     leaders[own] = theirs;

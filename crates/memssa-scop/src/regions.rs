@@ -42,7 +42,7 @@ impl Body<'_, '_> {
             && (inner.exit == outer.exit || self.holds(outer, inner.exit))
     }
 
-    /// The blocks of `region` in no useful order, at no cost.
+    /// The blocks of `region` in dominator preorder. This needs no search.
     pub fn members(&self, region: Region) -> impl Iterator<Item = Block> + Clone {
         self.graph.dominated_without(region.entry, region.exit).into_iter().flat_map(blocks)
     }

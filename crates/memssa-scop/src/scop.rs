@@ -195,7 +195,7 @@ impl<'a, 't> Scop<'a, 't> {
     /// The last value of a loop's counter, which starts from 0, if it has a closed form.
     pub fn last_counter_value(&self, of: Loop) -> Option<Expr> {
         let evolution = self.area.evolution;
-        let count = evolution.trips(of).exact?;
+        let count = evolution.backedge_count(of).exact?;
         // A count is unsigned, and constants are read as signed.
         let looks_negative = evolution.as_constant(count).is_some_and(|it| it < 0);
         Some(evolution.resize(
@@ -326,7 +326,11 @@ impl<'a, 't> Scop<'a, 't> {
     ) {
         self.statements[statement.0 as usize].accesses.retain(|&id| {
             let access = &self.accesses[id.0 as usize];
-            keeps(id, access) || self.index.remove(&access.key()).is_none()
+            let is_kept = keeps(id, access);
+            if !is_kept {
+                self.index.remove(&access.key());
+            }
+            is_kept
         });
     }
 

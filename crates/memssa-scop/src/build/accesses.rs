@@ -15,7 +15,7 @@ impl Builder<'_, '_, '_> {
         let required = &self.candidate.required;
         let runs = |inst| !area.is_error_block(body.block_of(inst));
         for &load in insts.iter().filter(|&&inst| required.contains(&inst) && runs(inst)) {
-            self.add_array_accesses(self.spans[&body.block_of(load)].0, load);
+            self.add_array_accesses(self.block_statements[&body.block_of(load)].0, load);
         }
         for statement in self.scop.order.clone() {
             let own = self
@@ -49,10 +49,10 @@ impl Builder<'_, '_, '_> {
     }
 
     fn write_direction(&self, statement: StatementId, inst: Inst) -> Direction {
-        let is_certain = self.scop[statement]
+        let must_execute = self.scop[statement]
             .region
             .is_none_or(|region| self.body.dominates(self.body.block_of(inst), region.exit));
-        if is_certain { Direction::MustWrite } else { Direction::MayWrite }
+        if must_execute { Direction::MustWrite } else { Direction::MayWrite }
     }
 
     fn add_array_accesses(&mut self, statement: StatementId, inst: Inst) {
@@ -159,8 +159,10 @@ impl Builder<'_, '_, '_> {
     }
 
     fn ensure_value_write(&mut self, inst: Inst) {
-        let statement =
-            self.scop.home(inst).unwrap_or_else(|| self.spans[&self.body.block_of(inst)].1);
+        let statement = self
+            .scop
+            .home(inst)
+            .unwrap_or_else(|| self.block_statements[&self.body.block_of(inst)].1);
         if self.scop.write_of(statement, AccessKind::Value, inst.into()).is_none() {
             let direction = self.write_direction(statement, inst);
             self.scop.add_access(Access::scalar(
@@ -194,7 +196,7 @@ impl Builder<'_, '_, '_> {
 
     /// Has the statement at the start of an edge write what `phi` takes along it.
     fn send(&mut self, phi: Inst, kind: AccessKind, (value, from): (Value, Block)) {
-        let Some(&(_, last)) = self.spans.get(&from) else { return };
+        let Some(&(_, last)) = self.block_statements.get(&from) else { return };
         let definer = value
             .as_inst()
             .filter(|&inst| self.body.block_of(inst) == from)

@@ -50,8 +50,8 @@ fn can_hoist(
     writes: impl Iterator<Item = AccessId>,
 ) -> bool {
     let is_safe = scop.body.host.is_speculatable(load);
-    let is_certain = scop.body.block_of(load) == scop[scop[read].statement].entry;
-    if !is_safe && !is_certain || !domains.is_fixed(scop, read) {
+    let must_execute = scop.body.block_of(load) == scop[scop[read].statement].entry;
+    if !is_safe && !must_execute || !domains.is_fixed(scop, read) {
         return false;
     }
     // A load that is safe anywhere is hoisted without its condition, and so conflicts with all writes.

@@ -12,8 +12,9 @@ use crate::detect::{Candidate, Checked};
 use crate::domains::Domains;
 use crate::{Expr, Reason, Rejection, Scop, StatementId};
 
-/// An overlap check compares no more arrays than this, and the extent of each depends on no more parameters.
+/// The most arrays that one run-time overlap check compares.
 const MAX_CHECKED_ARRAYS: usize = 20;
+/// The most parameters that the extent of such an array depends on.
 const MAX_CHECKED_PARAMETERS: usize = 8;
 
 struct Builder<'b, 'a, 't> {
@@ -21,11 +22,11 @@ struct Builder<'b, 'a, 't> {
     body: &'a Body<'a, 't>,
     scop: Scop<'a, 't>,
     /// The first and the last statement of each block.
-    spans: HashMap<Block, (StatementId, StatementId)>,
+    block_statements: HashMap<Block, (StatementId, StatementId)>,
 }
 
 pub(crate) fn build<'a, 't>(candidate: &Candidate<'a, 't>) -> Result<Scop<'a, 't>, Rejection> {
-    // Growing does not look at the shape.
+    // Detection does not check the shape of a region that it has grown.
     candidate.check_shape()?;
     let mut domains = Domains::new(candidate)?;
     let body = &candidate.area.evolution.body;
@@ -36,7 +37,7 @@ pub(crate) fn build<'a, 't>(candidate: &Candidate<'a, 't>) -> Result<Scop<'a, 't
     domains.check_possible()?;
 
     let scop = Scop::new(candidate.area, candidate.required.clone());
-    let mut builder = Builder { candidate, body, scop, spans: HashMap::new() };
+    let mut builder = Builder { candidate, body, scop, block_statements: HashMap::new() };
     builder.add_statements();
     builder.add_accesses();
     let mut scop = builder.scop;

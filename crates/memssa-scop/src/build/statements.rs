@@ -20,7 +20,7 @@ impl Builder<'_, '_, '_> {
                 continue;
             }
             let is_inner = |&inner: &Region| inner != around && body.holds_region(around, inner);
-            if self.candidate.boxed.contains(&around) {
+            if self.candidate.non_affine.contains(&around) {
                 self.add_statement(
                     format!("Stmt{number}"),
                     block,
@@ -66,9 +66,9 @@ impl Builder<'_, '_, '_> {
             .filter(|&block| block != entry)
         {
             scop.homes.extend(body.function.insts(block).map(|inst| (inst, id)));
-            self.spans.insert(block, (id, id));
+            self.block_statements.insert(block, (id, id));
         }
-        self.spans.entry(entry).or_insert((id, id)).1 = id;
+        self.block_statements.entry(entry).or_insert((id, id)).1 = id;
         scop.order.push(id);
         scop.statements.push(Statement {
             name,

@@ -37,9 +37,9 @@ impl Candidate<'_, '_> {
         let is_invariant = |&load: &Inst| {
             let block = self.body.block_of(load);
             let is_conditional = || {
-                self.boxed
-                    .iter()
-                    .any(|&boxed| boxed.entry != block && self.body.holds(boxed, block))
+                self.non_affine.iter().any(|&non_affine| {
+                    non_affine.entry != block && self.body.holds(non_affine, block)
+                })
             };
             self.is_required.contains(&load)
                 || self.may_hoist(load, &self.required)

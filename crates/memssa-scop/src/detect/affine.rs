@@ -25,7 +25,7 @@ pub(crate) struct Area<'a, 't> {
     pub evolution: &'a Evolution<'a, 't>,
     pub region: Region,
     /// The last block that every run of the region passes.
-    last_certain: Block,
+    last_executed: Block,
 }
 
 impl<'a, 't> Area<'a, 't> {
@@ -33,9 +33,9 @@ impl<'a, 't> Area<'a, 't> {
         let body = &evolution.body;
         // A larger region is rejected before anything asks.
         let exiting = (body.block_count(region) <= MAX_BLOCKS).then(|| body.exiting(region));
-        let last_certain =
+        let last_executed =
             exiting.into_iter().flatten().reduce(|a, b| body.common_dominator(a, b).unwrap_or(a));
-        Self { evolution, region, last_certain: last_certain.unwrap_or(region.entry) }
+        Self { evolution, region, last_executed: last_executed.unwrap_or(region.entry) }
     }
 
     pub fn holds(&self, block: Block) -> bool {
@@ -58,7 +58,7 @@ impl<'a, 't> Area<'a, 't> {
 
     /// Polly's test, by dominance alone. It ignores calls and loops that may not end.
     pub fn always_runs(&self, block: Block) -> bool {
-        self.evolution.body.dominates(block, self.last_certain)
+        self.evolution.body.dominates(block, self.last_executed)
     }
 
     /// Whether `block` is assumed never to run: it is conditional, and calls what cannot be modelled.
@@ -167,7 +167,7 @@ impl Validator<'_, '_> {
     }
 }
 
-/// What scalar evolution leaves opaque and is affine all the same.
+/// The operations that are affine although scalar evolution leaves them opaque.
 #[derive(Clone, Copy)]
 pub(crate) enum Transparent {
     IntToPtr,

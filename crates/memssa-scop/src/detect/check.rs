@@ -17,7 +17,7 @@ const MAX_LOOP_DEPTH: u32 = 32;
 /// A condition of more parts than this is not taken as affine.
 const MAX_CONDITIONS: usize = 64;
 /// Loops that take no more back edges than this are not worth optimising.
-const MAX_TINY_TRIPS: i128 = 8;
+const MAX_TINY_BACKEDGE_COUNT: i128 = 8;
 
 pub(crate) type Checked = Result<(), Rejection>;
 
@@ -29,7 +29,7 @@ pub(crate) struct Candidate<'a, 't> {
     pub tree: &'a RegionTree,
     pub options: Options,
     /// The subregions whose control flow is not affine.
-    pub boxed: Vec<Region>,
+    pub non_affine: Vec<Region>,
     /// The loads that must be invariant.
     pub required: Vec<Inst>,
     /// The same as a set.
@@ -54,7 +54,7 @@ impl<'a, 't> Candidate<'a, 't> {
             body: &evolution.body,
             tree,
             options,
-            boxed: Vec::new(),
+            non_affine: Vec::new(),
             required: Vec::new(),
             is_required: HashSet::new(),
             addresses: Vec::new(),
@@ -136,18 +136,18 @@ impl<'a, 't> Candidate<'a, 't> {
             Reason::PointerComparison.unless(!self.mixes_pointers(&[expr], scope), at)?;
             return self
                 .require_affine(expr, scope, reason)
-                .or_else(|reason| self.box_around(block, reason));
+                .or_else(|reason| self.add_non_affine_region(block, reason));
         }
         let mut conditions = smallvec::SmallVec::<[Value; 4]>::from_elem(condition, 1);
         for count in 0.. {
             let Some(condition) = conditions.pop() else { break };
-            if let Some((_, sides)) = body.junction(condition).filter(|_| count < MAX_CONDITIONS) {
+            if let Some((_, sides)) = body.as_and_or(condition).filter(|_| count < MAX_CONDITIONS) {
                 conditions.extend(sides.into_iter().rev());
                 continue;
             }
             match self.check_condition(condition, scope, reason) {
                 Err(reason @ (Reason::Condition | Reason::NeedsHoisting)) if !controls_loop => {
-                    self.box_around(block, reason)?
+                    self.add_non_affine_region(block, reason)?
                 }
                 checked => checked.map_err(|reason| reason.at(at))?,
             }
@@ -190,15 +190,15 @@ impl<'a, 't> Candidate<'a, 't> {
     }
 
     /// Makes the smallest region around `block` one statement.
-    fn box_around(&mut self, block: Block, reason: Reason) -> Checked {
+    fn add_non_affine_region(&mut self, block: Block, reason: Reason) -> Checked {
         let body = self.body;
         let rejection = reason.at(body.function.terminator(block));
         let region = self.tree.around(block).next().ok_or(rejection)?;
-        if !self.boxed.contains(&region) {
+        if !self.non_affine.contains(&region) {
             if body.has_loop(region) {
                 return Err(rejection);
             }
-            self.boxed.push(region);
+            self.non_affine.push(region);
         }
         Ok(())
     }
@@ -207,14 +207,16 @@ impl<'a, 't> Candidate<'a, 't> {
         let (body, function) = (self.body, self.body.function);
         let operands = function.operands(inst);
         for source in operands.iter().filter_map(|operand| operand.as_inst()) {
-            let only_steers = || {
+            let only_feeds_branches = || {
                 function[source].opcode() == Opcode::Phi
                     && function
                         .uses(source.into())
                         .all(|used| function[used.user].opcode().is_terminator())
             };
-            Reason::ErrorValue
-                .unless(!self.area.is_error_block(body.block_of(source)) || only_steers(), inst)?;
+            Reason::ErrorValue.unless(
+                !self.area.is_error_block(body.block_of(source)) || only_feeds_branches(),
+                inst,
+            )?;
         }
         match body.role(inst) {
             Role::Pure | Role::Ignored => {
@@ -236,7 +238,7 @@ impl<'a, 't> Candidate<'a, 't> {
         }
     }
 
-    /// As in Polly, a region that has grown twice is spared this test, and meets only the builder's.
+    /// As in Polly, a region that has grown twice skips this test. The builder has a weaker one.
     pub(super) fn is_profitable(&self) -> bool {
         if self.growth >= 2 {
             return true;
@@ -245,9 +247,12 @@ impl<'a, 't> Candidate<'a, 't> {
         let has = |role| self.addresses.iter().any(|address| body.role(address.inst) == role);
         let own_loop = |block| body.loops.headed_by(block).filter(|&of| self.area.holds_loop(of));
         let is_long = |&of: &Loop| {
-            let count =
-                self.evolution.trips(of).exact.and_then(|count| self.evolution.as_constant(count));
-            count.is_none_or(|count| !(0..=MAX_TINY_TRIPS).contains(&count))
+            let count = self
+                .evolution
+                .backedge_count(of)
+                .exact
+                .and_then(|count| self.evolution.as_constant(count));
+            count.is_none_or(|count| !(0..=MAX_TINY_BACKEDGE_COUNT).contains(&count))
         };
         let can_be_split = |of| {
             let stores = |&block: &Block| {

@@ -261,7 +261,7 @@ impl<'a, 't> Linearizer<'a, 't> {
     /// The points at which a branch condition holds. Detection has bounded its size.
     pub fn condition(&mut self, condition: Value, scope: Option<Loop>) -> Option<Set> {
         let body = &self.area.evolution.body;
-        if let Some((opcode, [left, right])) = body.junction(condition) {
+        if let Some((opcode, [left, right])) = body.as_and_or(condition) {
             let (mut left, right) = (self.condition(left, scope)?, self.condition(right, scope)?);
             match opcode {
                 Opcode::And => left = self.space.intersect(&left, &right),

@@ -1,4 +1,4 @@
-//! The iterations in which each block runs, and the parameters that a SCoP must assume away.
+//! The iteration domain of each block, and the parameter values that a SCoP must exclude.
 //!
 //! One pass follows the branch conditions as if loops never ended. A second one bounds each loop by
 //! its first exit, and removes the blocks that run only after an error block.
@@ -72,14 +72,18 @@ impl<'a, 't> Domains<'a, 't> {
     }
 
     /// The largest subregion around `block` that is one statement.
-    fn boxed(&self, block: Block) -> Option<Region> {
-        let around =
-            self.candidate.boxed.iter().copied().filter(|&region| self.body.holds(region, block));
+    fn non_affine(&self, block: Block) -> Option<Region> {
+        let around = self
+            .candidate
+            .non_affine
+            .iter()
+            .copied()
+            .filter(|&region| self.body.holds(region, block));
         around.max_by_key(|&region| self.body.block_count(region))
     }
 
     fn successors(&self, block: Block) -> Vec<Block> {
-        self.boxed(block)
+        self.non_affine(block)
             .map_or_else(|| self.body.successors(block).collect(), |region| vec![region.exit])
     }
 
@@ -107,14 +111,15 @@ impl<'a, 't> Domains<'a, 't> {
     }
 
     pub fn runs(&self, block: Block) -> bool {
-        !self.domain(self.boxed(block).map_or(block, |region| region.entry)).is_empty()
+        !self.domain(self.non_affine(block).map_or(block, |region| region.entry)).is_empty()
     }
 
     /// The part of the domain of `block` that takes each edge.
     fn edge_domains(&mut self, block: Block) -> Option<Vec<Set>> {
         let (body, scope) = (self.body, self.body.loops.of(block));
         let domain = self.domain(block).to_vec();
-        let Some(condition) = body.condition(block).filter(|_| self.boxed(block).is_none()) else {
+        let Some(condition) = body.condition(block).filter(|_| self.non_affine(block).is_none())
+        else {
             return Some(vec![domain]);
         };
         if body.ends_with(block, Opcode::Br) {
@@ -137,8 +142,9 @@ impl<'a, 't> Domains<'a, 't> {
         )
     }
 
-    /// Whatever enters a loop or subregion leaves it again. This is the start of the largest that the edge leaves.
-    fn start_of_left(&self, from: Block, to: Block) -> Option<Block> {
+    /// The entry of the largest loop or subregion that an edge leaves. Every iteration that enters
+    /// it also leaves it, so the edge's target can take the entry's simpler domain.
+    fn entry_of_exited(&self, from: Block, to: Block) -> Option<Block> {
         let body = self.body;
         let is_left = |&region: &Region| region.exit == to && self.area.holds(region.entry);
         let is_whole = |region: &Region| {
@@ -169,7 +175,7 @@ impl<'a, 't> Domains<'a, 't> {
             .collect::<Vec<_>>()
         {
             let taken =
-                self.start_of_left(block, to).map_or(taken, |start| self.domain(start).to_vec());
+                self.entry_of_exited(block, to).map_or(taken, |start| self.domain(start).to_vec());
             let target = match self
                 .body
                 .loops
@@ -189,14 +195,10 @@ impl<'a, 't> Domains<'a, 't> {
 
     fn bound(&mut self, block: Block, branches: &Branches) {
         let (body, scope) = (self.body, self.body.loops.of(block));
-        let mut outer = self
-            .area
-            .loops_around(scope)
-            .map(|of| body.loops[of].header)
-            .filter(|&header| header != block);
+        let outer =
+            self.area.loops_around(scope).map(|of| body.loops[of].header).find(|&it| it != block);
         let paths = self.domain(block).to_vec();
-        let around = outer.next().map_or_else(everything, |header| self.domain(header).to_vec());
-        drop(outer);
+        let around = outer.map_or_else(everything, |header| self.domain(header).to_vec());
         let depth = self.linearizer.depth(scope);
         let space = &mut self.linearizer.space;
         let mut domain = space.intersect(&paths, &around);
@@ -222,7 +224,7 @@ impl<'a, 't> Domains<'a, 't> {
 
     fn drop_if_invalid(&mut self, block: Block, invalid: &mut HashMap<Block, Set>) {
         let (body, space) = (self.body, &self.linearizer.space);
-        let error_block = match self.boxed(block) {
+        let error_block = match self.non_affine(block) {
             Some(region) => body.members(region).find(|&member| self.area.is_error_block(member)),
             None => Some(block).filter(|&block| self.area.is_error_block(block)),
         };

@@ -113,7 +113,7 @@ impl Evolution<'_, '_> {
             }
             (ExprKind::SMax | ExprKind::SMin, Sign::Signed)
             | (ExprKind::UMax | ExprKind::UMin, Sign::Unsigned) => {
-                self.extreme(node.kind, &extended())
+                self.min_or_max(node.kind, &extended())
             }
             (ExprKind::UDiv, Sign::Unsigned) => {
                 let parts = extended();

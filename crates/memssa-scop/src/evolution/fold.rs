@@ -98,7 +98,7 @@ impl Evolution<'_, '_> {
     fn add_into_recurrence(&self, terms: &[Expr], mut no_wrap: NoWrap) -> Option<Expr> {
         let of = self.last_loop(terms)?;
         let (mut starts, mut steps, mut rest) = (Operands::new(), Operands::new(), Operands::new());
-        no_wrap |= NoWrap::AROUND;
+        no_wrap |= NoWrap::SELF;
         for &term in terms {
             match self.as_recurrence(term) {
                 Some((found, start, step)) if found == of => {
@@ -123,7 +123,7 @@ impl Evolution<'_, '_> {
         });
         let start = self.add_with_flags(
             &starts,
-            if holds_at_start { no_wrap - NoWrap::AROUND } else { NoWrap::empty() },
+            if holds_at_start { no_wrap - NoWrap::SELF } else { NoWrap::empty() },
         );
         rest.push(self.recurrence(of, start, self.add(&steps), no_wrap));
         Some(self.add(&rest))
@@ -196,7 +196,7 @@ impl Evolution<'_, '_> {
         {
             no_wrap |= NoWrap::UNSIGNED;
         }
-        no_wrap.set(NoWrap::AROUND, !no_wrap.is_empty());
+        no_wrap.set(NoWrap::SELF, !no_wrap.is_empty());
         self.intern(ExprKind::Recurrence(of), self[start].bits, &[start, step], no_wrap)
     }
 
@@ -233,7 +233,7 @@ impl Evolution<'_, '_> {
                 let step = value_of(node.operands[1]).filter(|step| step % by == 0)?;
                 self.proves_no_wrap(dividend, Sign::Unsigned).then(|| {
                     let start = self.udiv(node.operands[0], constant(by));
-                    self.recurrence(of, start, constant(step / by), NoWrap::AROUND)
+                    self.recurrence(of, start, constant(step / by), NoWrap::SELF)
                 })
             }
             _ => None,
@@ -250,7 +250,7 @@ impl Evolution<'_, '_> {
     }
 
     /// The minimum or maximum that `kind` names.
-    pub fn extreme(&self, kind: ExprKind, operands: &[Expr]) -> Expr {
+    pub fn min_or_max(&self, kind: ExprKind, operands: &[Expr]) -> Expr {
         let sign = Sign::signed_if(matches!(kind, ExprKind::SMax | ExprKind::SMin));
         let beats = |one: Expr, other: Expr| match kind {
             ExprKind::SMax | ExprKind::UMax => self.is_at_most(other, one, sign),

@@ -25,6 +25,7 @@ pub(crate) use self::range::{Range, Sign};
 use crate::body::Body;
 use crate::loops::Loop;
 
+/// The most nodes in the expression of a value.
 const MAX_SIZE: u32 = 400;
 
 /// An expression of scalar evolution.
@@ -70,8 +71,8 @@ bitflags! {
     pub(crate) struct NoWrap: u8 {
         const SIGNED = 1;
         const UNSIGNED = 2;
-        /// A recurrence never comes round to its start.
-        const AROUND = 4;
+        /// A recurrence never wraps past its start. This is LLVM's `nw`.
+        const SELF = 4;
     }
 }
 
@@ -97,9 +98,9 @@ pub(crate) struct Evolution<'a, 't> {
     interned: RefCell<HashTable<(u64, Expr)>>,
     hasher: DefaultHashBuilder,
     values: RefCell<values::Values>,
-    trips: RefCell<HashMap<Loop, trips::Trips>>,
+    backedge_counts: RefCell<HashMap<Loop, trips::BackedgeCount>>,
     /// How many trip counts are being worked out, each for the sake of the one before.
-    trip_depth: Cell<u32>,
+    count_depth: Cell<u32>,
     scoped: RefCell<HashMap<(Expr, Option<Loop>), Expr>>,
 }
 
@@ -119,8 +120,8 @@ impl<'a, 't> Evolution<'a, 't> {
             interned: RefCell::default(),
             hasher: DefaultHashBuilder::default(),
             values: RefCell::default(),
-            trips: RefCell::default(),
-            trip_depth: Cell::new(0),
+            backedge_counts: RefCell::default(),
+            count_depth: Cell::new(0),
             scoped: RefCell::default(),
         }
     }
@@ -283,13 +284,13 @@ impl<'a, 't> Evolution<'a, 't> {
             ExprKind::Mul => self.mul(&new),
             ExprKind::UDiv => self.udiv(new[0], new[1]),
             ExprKind::SMax | ExprKind::SMin | ExprKind::UMax | ExprKind::UMin => {
-                self.extreme(kind, &new)
+                self.min_or_max(kind, &new)
             }
             ExprKind::Trunc | ExprKind::ZExt => self.resize(new[0], bits, Sign::Unsigned),
             ExprKind::SExt => self.resize(new[0], bits, Sign::Signed),
             ExprKind::PtrToInt => self.address(new[0]),
             ExprKind::Recurrence(of) => {
-                self.recurrence(of, new[0], new[1], self[expr].no_wrap.get() & NoWrap::AROUND)
+                self.recurrence(of, new[0], new[1], self[expr].no_wrap.get() & NoWrap::SELF)
             }
         }
     }

@@ -12,7 +12,7 @@ impl Evolution<'_, '_> {
         let body = &self.body;
         let block = body.block_of(phi);
         let incoming = || body.function.incoming(phi);
-        // The reader does not check this, and such a phi may wait for itself without end.
+        // The reader does not check dominance, and such a phi could depend on itself forever.
         let is_undefined_there = |(value, from): (Value, Block)| {
             let home = value.as_inst().map(|inst| body.block_of(inst));
             body.is_reachable(from) && home.is_some_and(|home| !body.dominates(home, from))
@@ -62,7 +62,7 @@ impl Evolution<'_, '_> {
         let Some((condition, then, otherwise)) = self.as_diamond(phi, block) else {
             return Ok(None);
         };
-        if !self.may_fold_choice(condition, then) {
+        if !self.may_fold_select(condition, then) {
             return Ok(None);
         }
         if !self.is_available(self.known(then)?, block)
@@ -70,7 +70,7 @@ impl Evolution<'_, '_> {
         {
             return Ok(None);
         }
-        self.choice(condition, then, otherwise)
+        self.select(condition, then, otherwise)
     }
 
     fn header_phi(&self, phi: Inst, of: Loop, start: Expr, next: Value) -> Needs<Option<Expr>> {
@@ -91,6 +91,7 @@ impl Evolution<'_, '_> {
         if increment.is_some_and(|inst| self.decides_exit(inst, of) || self.is_never_poison(inst))
             && self.is_invariant(step, of)
         {
+            // Interning gives the flags to the recurrence of the incremented value too.
             self.recurrence(of, self.add(&[start, step]), step, no_wrap);
         }
         Ok(Some(self.recurrence(of, start, step, no_wrap)))
@@ -105,7 +106,7 @@ impl Evolution<'_, '_> {
                 if self.is_non_negative(step) {
                     NoWrap::UNSIGNED
                 } else {
-                    NoWrap::AROUND
+                    NoWrap::SELF
                 }
             }
             _ => NoWrap::empty(),
@@ -122,7 +123,7 @@ impl Evolution<'_, '_> {
         compared.is_some_and(|operands| operands.contains(&inst.into()))
     }
 
-    /// A phi that holds what `after` was one iteration earlier, and starts accordingly.
+    /// The expression of a phi that holds the previous iteration's `after`, if `start` fits that.
     fn lagging(&self, of: Loop, start: Expr, after: Expr) -> Option<Expr> {
         let mut is_irregular = |part| match self[part].kind {
             ExprKind::Opaque(_) | ExprKind::Recurrence(_) => {
@@ -185,14 +186,14 @@ impl Evolution<'_, '_> {
         Some((condition, value_through(then)?, value_through(otherwise)?))
     }
 
-    fn may_fold_choice(&self, condition: Value, then: Value) -> bool {
+    fn may_fold_select(&self, condition: Value, then: Value) -> bool {
         self.body.int(condition).is_some()
             || self.body.operands_if(condition, Opcode::ICmp).is_some()
             || self.width(self.body.type_of(then)) == Some(1)
     }
 
     /// `condition ? then : otherwise`.
-    pub(super) fn choice(
+    pub(super) fn select(
         &self,
         condition: Value,
         then: Value,
@@ -201,18 +202,18 @@ impl Evolution<'_, '_> {
         if let Some(constant) = self.body.int(condition) {
             return self.known(if constant != 0 { then } else { otherwise }).map(Some);
         }
-        if !self.may_fold_choice(condition, then) {
+        if !self.may_fold_select(condition, then) {
             return Ok(None);
         }
         let (then, otherwise) = (self.known(then)?, self.known(otherwise)?);
         if let Some((predicate, left, right)) = self.body.comparison(condition)
-            && let Some(extreme) = self.compared_choice(
+            && let Some(folded) = self.select_on_comparison(
                 predicate,
                 [self.known(left)?, self.known(right)?],
                 [then, otherwise],
             )
         {
-            return Ok(Some(extreme));
+            return Ok(Some(folded));
         }
         if self[then].bits != 1 {
             return Ok(None);
@@ -225,11 +226,11 @@ impl Evolution<'_, '_> {
             };
         Ok(Some(self.add(&[
             constant,
-            self.extreme(ExprKind::UMin, &[condition, self.sub(other, constant)]),
+            self.min_or_max(ExprKind::UMin, &[condition, self.sub(other, constant)]),
         ])))
     }
 
-    fn compared_choice(
+    fn select_on_comparison(
         &self,
         predicate: Predicate,
         [left, right]: [Expr; 2],
@@ -249,7 +250,7 @@ impl Evolution<'_, '_> {
         if self[then].is_pointer && !is_equality {
             let arms = [([left, right], max), ([right, left], min)];
             if let Some((_, kind)) = arms.into_iter().find(|(arms, _)| *arms == [then, otherwise]) {
-                return Some(self.extreme(kind, &[left, right]));
+                return Some(self.min_or_max(kind, &[left, right]));
             }
         }
         if self.pointer_base(then) != self.pointer_base(otherwise) && self[then].is_pointer {
@@ -266,12 +267,12 @@ impl Evolution<'_, '_> {
             let common = self.sub(if_not, left);
             let least = self.sub(if_zero, common);
             return matches!(self.as_constant(least), Some(0 | 1))
-                .then(|| self.add(&[self.extreme(max, &[left, least]), common]));
+                .then(|| self.add(&[self.min_or_max(max, &[left, least]), common]));
         }
         [(left, right, max), (right, left, min)].into_iter().find_map(|(first, second, kind)| {
             let common = self.sub(then, first);
             (common == self.sub(otherwise, second))
-                .then(|| self.add(&[self.extreme(kind, &[left, right]), common]))
+                .then(|| self.add(&[self.min_or_max(kind, &[left, right]), common]))
         })
     }
 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Evolution, Expr, NoWrap};
 
+/// How far poison is followed.
 const SCANNED_INSTRUCTIONS: usize = 32;
 
 impl From<Flags> for NoWrap {
@@ -51,7 +52,7 @@ impl Evolution<'_, '_> {
                 .all(|before| body.always_continues(before))
     }
 
-    /// The next few instructions, as far as no branch has a choice.
+    /// The next few instructions, up to the first conditional branch.
     fn straight_from(&self, first: Option<Inst>) -> impl Iterator<Item = Inst> {
         let function = self.body.function;
         let next = move |&inst: &Inst| {

@@ -143,7 +143,7 @@ impl Evolution<'_, '_> {
     pub(super) fn swept_range(&self, expr: Expr, sign: Sign) -> Option<Range> {
         let (of, ..) = self.as_recurrence(expr)?;
         let (start, step) = self.as_linear(expr, of)?;
-        let iterations = Range { low: 0, high: self.trips(of).most? };
+        let iterations = Range { low: 0, high: self.backedge_count(of).most? };
         let swept = self.range(start, sign).plus(self.range(step, Sign::Signed).times(iterations));
         Range::full(self[expr].bits, sign).contains(swept).then_some(swept)
     }

@@ -1,17 +1,20 @@
-//! Trip counts, and the values that loops leave behind.
+//! Trip counts, and the exit values of recurrences.
 
 use memssa_ir::{Block, Opcode, Predicate, Value};
 
 use super::{Evolution, Expr, ExprKind, MAX_SIZE, NoWrap, Operands, Range, Sign, unsigned};
 use crate::loops::Loop;
 
-/// Bounds the chain of loops whose counts depend on each other, and the nesting of a condition.
+/// The longest chain of loops whose counts depend on each other.
 const MAX_DEPTH: u32 = 24;
+/// How deep the `and`s and `or`s of an exit condition may nest.
+const MAX_CONDITION_DEPTH: u32 = 6;
 
 /// How often the back edge of a loop is taken.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Trips {
+pub(crate) struct BackedgeCount {
     pub exact: Option<Expr>,
+    /// An upper bound.
     pub most: Option<i128>,
 }
 
@@ -43,7 +46,7 @@ impl Evolution<'_, '_> {
             && is_finished(of)
         {
             seen = self
-                .trips(of)
+                .backedge_count(of)
                 .exact
                 .and_then(|count| self.after_iterations(seen, count))
                 .unwrap_or(seen);
@@ -61,7 +64,7 @@ impl Evolution<'_, '_> {
             return Some(self.add(&[start, times(step)]));
         }
         let (step, growth) = self.as_linear(step, of)?;
-        // One more bit keeps what halving shifts back in.
+        // The product needs one more bit, so that halving it gives the right top bit.
         let [wide, before] = [count, self.offset(count, -1)]
             .map(|factor| self.resize(factor, bits + 1, Sign::Unsigned));
         let pairs = self.udiv(self.mul(&[wide, before]), self.constant(bits + 1, 2));
@@ -72,20 +75,20 @@ impl Evolution<'_, '_> {
         ]))
     }
 
-    pub fn trips(&self, of: Loop) -> Trips {
-        if let Some(&known) = self.trips.borrow().get(&of) {
+    pub fn backedge_count(&self, of: Loop) -> BackedgeCount {
+        if let Some(&known) = self.backedge_counts.borrow().get(&of) {
             return known;
         }
-        let depth = self.trip_depth.get();
+        let depth = self.count_depth.get();
         if depth == MAX_DEPTH || self.values.borrow().is_resolving() {
-            return Trips::default();
+            return BackedgeCount::default();
         }
-        self.trips.borrow_mut().insert(of, Trips::default());
-        self.trip_depth.set(depth + 1);
+        self.backedge_counts.borrow_mut().insert(of, BackedgeCount::default());
+        self.count_depth.set(depth + 1);
         let exits =
             self.body.loops[of].exits.iter().filter(|&&(from, to)| !self.is_never_taken(from, to));
         let counts: Vec<_> = exits.map(|&(from, to)| self.exit_count(of, from, to)).collect();
-        let trips = Trips {
+        let count = BackedgeCount {
             exact: self.earliest(&counts),
             most: counts
                 .iter()
@@ -93,10 +96,10 @@ impl Evolution<'_, '_> {
                 .map(|&count| self.range(count, Sign::Unsigned).high)
                 .min(),
         };
-        self.trip_depth.set(depth);
-        self.trips.borrow_mut().insert(of, trips);
+        self.count_depth.set(depth);
+        self.backedge_counts.borrow_mut().insert(of, count);
         self.forget_ranges(of);
-        trips
+        count
     }
 
     /// Ranges that were asked for while the count was being worked out did not have it.
@@ -120,7 +123,8 @@ impl Evolution<'_, '_> {
         let bits = counts.iter().map(|&count| self[count].bits).max()?;
         let widened: Operands =
             counts.iter().map(|&count| self.resize(count, bits, Sign::Unsigned)).collect();
-        Some(self.extreme(ExprKind::UMin, &widened)).filter(|&count| self[count].size <= MAX_SIZE)
+        Some(self.min_or_max(ExprKind::UMin, &widened))
+            .filter(|&count| self[count].size <= MAX_SIZE)
     }
 
     /// How many iterations pass before the edge is taken.
@@ -160,7 +164,7 @@ impl Evolution<'_, '_> {
             (Opcode::Select, &[a, yes, b]) if outcome && is(yes, true) => Some([a, b]),
             _ => None,
         };
-        if let Some(sides) = either.filter(|_| depth < MAX_DEPTH / 4) {
+        if let Some(sides) = either.filter(|_| depth < MAX_CONDITION_DEPTH) {
             return self
                 .earliest(&sides.map(|side| self.count_until(of, side, outcome, depth + 1)));
         }
@@ -208,7 +212,8 @@ impl Evolution<'_, '_> {
             (Sign::Unsigned, true) => ExprKind::UMax,
             (Sign::Unsigned, false) => ExprKind::UMin,
         };
-        let distance = self.scale(self.sub(self.extreme(kind, &[bound, start]), start), direction);
+        let distance =
+            self.scale(self.sub(self.min_or_max(kind, &[bound, start]), start), direction);
         Some(self.udiv(self.offset(self.add(&[distance, stride]), -1), stride))
     }
 
@@ -234,8 +239,8 @@ impl Evolution<'_, '_> {
         let bits = self[expr].bits;
         let distance = self.scale(start, -step.signum());
         let stride = step.checked_abs().filter(|&stride| stride != 0)?;
-        let cannot_miss = self[expr].no_wrap.get().contains(NoWrap::AROUND)
-            && self.body.loops[of].exits.len() == 1;
+        let cannot_miss =
+            self[expr].no_wrap.get().contains(NoWrap::SELF) && self.body.loops[of].exits.len() == 1;
         if stride == 1 || cannot_miss {
             return Some(self.udiv(distance, self.constant(bits, stride)));
         }
@@ -257,6 +262,6 @@ impl Evolution<'_, '_> {
 fn negated(predicate: Predicate) -> Predicate {
     use Predicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
     let pairs = [(Eq, Ne), (Slt, Sge), (Sle, Sgt), (Ult, Uge), (Ule, Ugt)];
-    let both_ways = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
-    both_ways.into_iter().find(|&(from, _)| from == predicate).map_or(predicate, |(_, to)| to)
+    let mut both_ways = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+    both_ways.find(|&(from, _)| from == predicate).map_or(predicate, |(_, to)| to)
 }

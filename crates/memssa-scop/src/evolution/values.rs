@@ -107,7 +107,7 @@ impl Evolution<'_, '_> {
                 Some(self.resize(self.address(first()?), bits, Sign::Unsigned))
             }
             (Opcode::GetElementPtr, _) => self.element_pointer(value, &operation, bits)?,
-            (Opcode::Select, _) => self.choice(operands[0], operands[1], operands[2])?,
+            (Opcode::Select, _) => self.select(operands[0], operands[1], operands[2])?,
             (Opcode::Phi, Some(phi)) => self.phi(phi)?,
             (Opcode::Call | Opcode::Invoke, Some(call)) => self.call(call)?,
             (Opcode::ExtractValue, _) if module.as_int(operands[1]) == Some(0) => {
@@ -168,8 +168,8 @@ impl Evolution<'_, '_> {
                     self.urem(left, right)
                 }
             }
-            (Opcode::And, _) if bits == 1 => self.extreme(ExprKind::UMin, &both()?),
-            (Opcode::Or, _) if bits == 1 => self.extreme(ExprKind::UMax, &both()?),
+            (Opcode::And, _) if bits == 1 => self.min_or_max(ExprKind::UMin, &both()?),
+            (Opcode::Or, _) if bits == 1 => self.min_or_max(ExprKind::UMax, &both()?),
             (Opcode::And, _) => match constant {
                 Some(mask) => return Ok(self.masked(self.known(left)?, mask)),
                 None => return Ok(None),
@@ -229,7 +229,7 @@ impl Evolution<'_, '_> {
             {
                 Ok(self.sub(wide(operands[0])?, wide(operands[1])?))
             }
-            // A neighbour of a counter, as in `a[i + 1]`, overflows no more than the counter does.
+            // With `nsw`, the `i + 1` of `a[i + 1]` can be widened along with the counter.
             Some(Operation {
                 opcode: Opcode::Add, flags, operands: &[counter, distance], ..
             }) if flags.contains(Flags::NSW)
@@ -284,19 +284,19 @@ impl Evolution<'_, '_> {
             }
             name if name.starts_with(b"abs.") => {
                 let value = self.known(args[0])?;
-                self.extreme(ExprKind::SMax, &[value, self.scale(value, -1)])
+                self.min_or_max(ExprKind::SMax, &[value, self.scale(value, -1)])
             }
-            name if name.starts_with(b"smax.") => self.extreme(ExprKind::SMax, &both()?),
-            name if name.starts_with(b"smin.") => self.extreme(ExprKind::SMin, &both()?),
-            name if name.starts_with(b"umax.") => self.extreme(ExprKind::UMax, &both()?),
-            name if name.starts_with(b"umin.") => self.extreme(ExprKind::UMin, &both()?),
+            name if name.starts_with(b"smax.") => self.min_or_max(ExprKind::SMax, &both()?),
+            name if name.starts_with(b"smin.") => self.min_or_max(ExprKind::SMin, &both()?),
+            name if name.starts_with(b"umax.") => self.min_or_max(ExprKind::UMax, &both()?),
+            name if name.starts_with(b"umin.") => self.min_or_max(ExprKind::UMin, &both()?),
             name if name.starts_with(b"usub.sat.") => {
-                self.sub(both()?[0], self.extreme(ExprKind::UMin, &both()?))
+                self.sub(both()?[0], self.min_or_max(ExprKind::UMin, &both()?))
             }
             name if name.starts_with(b"uadd.sat.") => {
                 let [left, right] = both()?;
                 let room = self.offset(self.scale(right, -1), -1);
-                self.add(&[self.extreme(ExprKind::UMin, &[left, room]), right])
+                self.add(&[self.min_or_max(ExprKind::UMin, &[left, room]), right])
             }
             name if name.starts_with(b"annotation") || name.starts_with(b"ptr.annotation") => {
                 self.known(args[0])?

@@ -60,7 +60,7 @@ impl Area<'_, '_> {
     pub fn expr_text(&self, expr: Expr) -> String {
         let mut terms = Vec::new();
         self.collect_printed_terms(expr, &mut terms);
-        // Constants go last, and no sum starts with a minus if it can help it.
+        // Positive terms go first, so that a sum seldom starts with a minus sign.
         terms.sort_by_key(|(factor, text)| {
             (text.is_empty() && *factor < 0, *factor < 0, text.is_empty())
         });
@@ -100,7 +100,10 @@ impl Area<'_, '_> {
                     .iter()
                     .for_each(|&operand| self.collect_printed_terms(operand, terms));
             }
-            ExprKind::SExt | ExprKind::ZExt | ExprKind::PtrToInt if is_plain(self, expr) => {
+            // A SCoP assumes that widening changes no value of a byte or more.
+            ExprKind::SExt | ExprKind::ZExt | ExprKind::PtrToInt
+                if evolution[node.operands[0]].bits >= 8 =>
+            {
                 return self.collect_printed_terms(node.operands[0], terms);
             }
             ExprKind::Mul => {
@@ -156,9 +159,4 @@ impl Area<'_, '_> {
         );
         if !is_call && text.contains([' ', '*']) { format!("({text})") } else { text }
     }
-}
-
-/// Whether a cast is left out: a SCoP assumes that widening changes no value, unless the operand is tiny.
-fn is_plain(area: &Area<'_, '_>, cast: Expr) -> bool {
-    area.evolution[area.evolution[cast].operands[0]].bits >= 8
 }

@@ -17,7 +17,7 @@ pub(crate) type Set = Vec<Polyhedron>;
 /// Sets with this many parts make a region too complex.
 pub(crate) const MAX_PARTS: usize = 20;
 
-/// Past this much work, questions get the answer that adds points, and the region counts as too complex.
+/// After eliminating this many constraints, sets are over-approximated and the region is too complex.
 const MAX_WORK: usize = 200_000;
 
 struct Variable {

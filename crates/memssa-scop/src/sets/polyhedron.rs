@@ -2,7 +2,7 @@
 
 use super::{Linear, Var};
 
-/// An elimination that would make more constraints than this drops them, which only adds points.
+/// An elimination drops the constraints past this number, which over-approximates the set.
 const MAX_COMBINATIONS: usize = 256;
 
 /// The integer points that meet all constraints. No two of those have the same terms.
@@ -59,8 +59,8 @@ impl Polyhedron {
     }
 
     /// The projection onto the other variables. It holds every projected point, and may hold more.
-    pub(super) fn eliminate(mut self, is_doomed: impl Fn(Var) -> bool) -> Option<Self> {
-        while let Some(var) = self.cheapest(&is_doomed) {
+    pub(super) fn eliminate(mut self, is_eliminated: impl Fn(Var) -> bool) -> Option<Self> {
+        while let Some(var) = self.cheapest(&is_eliminated) {
             let bounds: Vec<_> = self
                 .constraints
                 .extract_if(.., |constraint| constraint.coefficient(var) != 0)
@@ -89,11 +89,11 @@ impl Polyhedron {
     }
 
     /// The variable whose elimination is exact, if there is one, and makes the fewest constraints.
-    fn cheapest(&self, is_doomed: &impl Fn(Var) -> bool) -> Option<Var> {
+    fn cheapest(&self, is_eliminated: &impl Fn(Var) -> bool) -> Option<Var> {
         let mut tallies = smallvec::SmallVec::<[(Var, [(u32, bool); 2]); 16]>::new();
         for &(var, coefficient) in self.constraints.iter().flat_map(|constraint| &constraint.terms)
         {
-            if is_doomed(var) {
+            if is_eliminated(var) {
                 let at = tallies.iter().position(|tally| tally.0 == var).unwrap_or_else(|| {
                     tallies.push((var, Default::default()));
                     tallies.len() - 1
