@@ -14,7 +14,7 @@ use crate::workers::Workers;
 /// Some modules with their summaries solved together.
 pub struct Linked {
     link: Link,
-    /// By contents, so a module that is given twice counts once, and one that changes not at all.
+    /// By contents, so a module that is given twice counts once, and one that has changed is not found.
     parts: HashMap<Fingerprint, Part>,
 }
 
@@ -88,7 +88,7 @@ impl Linked {
         Ok(linked)
     }
 
-    /// The context of `module`, which is the outline of `unit`, if that is among the members.
+    /// The context of `module`, which was read from `unit`, if that is among the members.
     pub fn context<'m, 'a>(
         &self,
         unit: &Unit<'_>,

@@ -24,3 +24,8 @@ pub fn read(file: &File) -> io::Result<Vec<u8>> {
     }
     Ok(bytes)
 }
+
+/// `bytes` without the byte-order mark that Windows tools put before UTF-8.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

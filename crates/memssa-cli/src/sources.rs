@@ -130,7 +130,7 @@ fn read(path: &Path, checksum: Option<&Checksum>) -> State {
     if digests.is_some_and(|(then, now)| !then.eq_ignore_ascii_case(&now)) {
         return State::Changed;
     }
-    let first = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let first = bytes.len() - snapshot::without_bom(&bytes).len();
     let starts = memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1);
     let line_starts = [first].into_iter().chain(starts).chain([bytes.len()]).collect();
     State::Read(Arc::new(Source { bytes, line_starts }))

@@ -37,18 +37,18 @@ impl Inquiry<'_, '_, '_> {
         let reach = if is_slice { VECTOR_BYTES } else { 1 };
         let borrow =
             if self.is_written_through(cycle, plan.case.inst, reach) { "&mut " } else { "&" };
-        let (when, sharers) = (self.when(cycle, plan), self.sharers(cycle, plan));
+        let (when, inlined_users) = (self.when(cycle, plan), self.inlined_users(cycle, plan));
         let advice = if is_slice {
             format!(
-                "borrow {name} as a slice {when}, as in `let items = {borrow}{owner}[..]`{sharers}"
+                "borrow {name} as a slice {when}, as in `let items = {borrow}{owner}[..]`{inlined_users}"
             )
         } else {
             format!(
-                "borrow what {name} points to {when}, as in `let inner = {borrow}*{owner}`{sharers}"
+                "borrow what {name} points to {when}, as in `let inner = {borrow}*{owner}`{inlined_users}"
             )
         };
         let exists = if owner.contains('[') {
-            ", and it exists even if the loop would not have come to it"
+            ", and it exists even if the loop would not have reached it"
         } else {
             ""
         };

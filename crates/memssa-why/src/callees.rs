@@ -1,7 +1,7 @@
 //! The access inside a callee that makes a call an obstacle.
 //!
 //! A summary says that a call may touch some bytes, and not which instruction does. This search
-//! carries the bytes into the callee, and asks its walker about each of its accesses.
+//! translates the address into the callee, and asks its walker about each of its accesses.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -18,7 +18,7 @@ use crate::study::Explainer;
 
 /// The most functions that one search looks into.
 const MAX_VISITS: usize = 12;
-/// The most instructions of a callee that an author can be asked to look through.
+/// The largest callee that an author can be asked to check.
 const MAX_LEAF_SIZE: usize = 1024;
 
 pub(crate) type Ours<'s, 'a> = Analysis<FunctionHost<'s, 'a>>;
@@ -27,11 +27,11 @@ pub(crate) type Ours<'s, 'a> = Analysis<FunctionHost<'s, 'a>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Evidence {
     /// An instruction on a path that does not return.
-    Leaving,
-    /// An access under another type tag, which says nothing across a call.
+    NoReturn,
+    /// An access under another type tag, which does not rule out aliasing across a call.
     OtherType,
     /// A call of code that cannot be seen.
-    Unseen,
+    UnknownCall,
     /// An access that may be to the bytes.
     Possible,
     /// An access that is.
@@ -40,14 +40,14 @@ pub(crate) enum Evidence {
 
 /// The calls that lead to an instruction, and then that instruction.
 #[derive(Clone)]
-pub(crate) struct Trail<'s> {
+pub(crate) struct CallPath<'s> {
     pub steps: Vec<(&'s Function, Inst)>,
     pub evidence: Evidence,
 }
 
-/// The ways in which a function may reach the bytes.
+/// The bytes that a search looks for, in terms of one function's parameters and the globals.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Sought {
+struct Query {
     function: Global,
     addresses: Vec<Address>,
     tag: Option<Tag>,
@@ -69,7 +69,7 @@ struct Body {
 pub(crate) struct Callees<'s, 'a> {
     analyses: RefCell<HashMap<Global, Rc<Ours<'s, 'a>>>>,
     bodies: RefCell<HashMap<Global, Rc<Body>>>,
-    trails: RefCell<HashMap<Sought, Option<Trail<'s>>>>,
+    paths: RefCell<HashMap<Query, Option<CallPath<'s>>>>,
 }
 
 impl Callees<'_, '_> {
@@ -95,7 +95,7 @@ impl<'s, 'a> Explainer<'s, 'a> {
         let sort = || {
             let (analysis, mut body) = (self.ours(function), Body::default());
             for inst in analysis.accesses() {
-                let stays = !is_leaving(function, inst);
+                let stays = !never_returns(function, inst);
                 match self.callee(function, inst).filter(|_| stays) {
                     Some(callee) => body.calls.push((inst, callee.global())),
                     None => {
@@ -135,39 +135,39 @@ impl<'s, 'a> Explainer<'s, 'a> {
     }
 
     /// What best explains that `call`, in `caller`, may touch `address` in the way of `mode`.
-    pub(crate) fn trail(
+    pub(crate) fn call_path(
         &self,
         caller: &'s Function,
         call: Inst,
         (address, tag): (Address, Option<Tag>),
         mode: Mode,
-    ) -> Option<Trail<'s>> {
-        let outer = Sought { function: caller.global(), addresses: vec![address], tag, mode };
-        let sought = self.carry(&self.ours(caller), call, &outer)?;
-        let mut trails = self.callees.trails.borrow_mut();
-        trails.entry(sought).or_insert_with_key(|sought| self.search(sought)).clone()
+    ) -> Option<CallPath<'s>> {
+        let outer = Query { function: caller.global(), addresses: vec![address], tag, mode };
+        let query = self.translate(&self.ours(caller), call, &outer)?;
+        let mut paths = self.callees.paths.borrow_mut();
+        paths.entry(query).or_insert_with_key(|query| self.search(query)).clone()
     }
 
-    fn search(&self, start: &Sought) -> Option<Trail<'s>> {
+    fn search(&self, start: &Query) -> Option<CallPath<'s>> {
         let mut queue = VecDeque::from([(start.clone(), Vec::new())]);
         let mut seen: HashSet<_> = [start.function].into_iter().collect();
-        let mut best: Option<Trail<'s>> = None;
-        while let Some((sought, calls)) = queue.pop_front() {
-            let function = self.study.body(sought.function)?;
+        let mut best: Option<CallPath<'s>> = None;
+        while let Some((query, calls)) = queue.pop_front() {
+            let function = self.study.body(query.function)?;
             let (analysis, body) = (self.ours(function), self.body(function));
             let host = &analysis.host;
-            let locations: Vec<_> = sought.addresses.iter().map(|it| it.location(host)).collect();
-            let touches = |&inst: &Inst| analysis.touches(inst, &locations, sought.mode);
-            let trail = |inst, evidence| Trail {
+            let locations: Vec<_> = query.addresses.iter().map(|it| it.location(host)).collect();
+            let touches = |&inst: &Inst| analysis.touches(inst, &locations, query.mode);
+            let call_path = |inst, evidence| CallPath {
                 steps: [&calls[..], &[(function, inst)]].concat(),
                 evidence,
             };
-            let overlapping = sought.addresses.iter().flat_map(|&ours| {
+            let overlapping = query.addresses.iter().flat_map(|&ours| {
                 let same_base = body.by_base.get(&ours.base).into_iter().flatten();
                 same_base.filter(move |it| it.1.overlaps(ours)).map(|it| it.0)
             });
             if let Some(inst) = overlapping.filter(touches).min() {
-                return Some(trail(inst, Evidence::Certain));
+                return Some(call_path(inst, Evidence::Certain));
             }
             for &(inst, evidence, tag) in &body.others {
                 let known = best.as_ref().map(|best| best.evidence);
@@ -175,26 +175,26 @@ impl<'s, 'a> Explainer<'s, 'a> {
                     break;
                 }
                 let is_other_type =
-                    || sought.tag.zip(tag).is_some_and(|it| tags_are_disjoint(host, it.0, it.1));
+                    || query.tag.zip(tag).is_some_and(|it| tags_are_disjoint(host, it.0, it.1));
                 let evidence =
                     if is_other_type() { evidence.min(Evidence::OtherType) } else { evidence };
                 if known < Some(evidence) && touches(&inst) {
-                    best = Some(trail(inst, evidence));
+                    best = Some(call_path(inst, evidence));
                 }
             }
             for &(inst, callee) in &body.calls {
                 if seen.len() < MAX_VISITS && !seen.contains(&callee) && touches(&inst) {
                     seen.insert(callee);
                     let steps = [&calls[..], &[(function, inst)]].concat();
-                    queue.extend(self.carry(&analysis, inst, &sought).map(|it| (it, steps)));
+                    queue.extend(self.translate(&analysis, inst, &query).map(|it| (it, steps)));
                 }
             }
         }
         best
     }
 
-    /// The bytes that are sought in a caller, as the callee of `call` reaches them.
-    fn carry(&self, caller: &Ours<'s, 'a>, call: Inst, outer: &Sought) -> Option<Sought> {
+    /// Translates the addresses of `outer` into those by which the callee of `call` reaches them.
+    fn translate(&self, caller: &Ours<'s, 'a>, call: Inst, outer: &Query) -> Option<Query> {
         let (host, module) = (&caller.host, self.study.module());
         let callee = self.callee(host.function(), call)?;
         let arguments = host.function().call(call)?.args().iter().zip(callee.args());
@@ -220,25 +220,26 @@ impl<'s, 'a> Explainer<'s, 'a> {
         if let Some(&global) = outer.addresses.iter().find(|it| it.base.as_global().is_some()) {
             addresses.push(global);
         } else if !known {
+            // An opaque constant stands for a pointer that the callee gets in some other way.
             let base = module.make_constant(Type::PTR, Constant::Other(b"elsewhere"), &[]);
             addresses.push(Address { base, offset: 0, size: None });
         }
-        Some(Sought { function: callee.global(), addresses, ..*outer })
+        Some(Query { function: callee.global(), addresses, ..*outer })
     }
 }
 
 /// Whether the function never returns once it has come to `inst`.
-fn is_leaving(function: &Function, inst: Inst) -> bool {
+fn never_returns(function: &Function, inst: Inst) -> bool {
     let end = function.terminator(function[inst].block());
     end.is_some_and(|end| function[end].opcode() == Opcode::Unreachable)
 }
 
 /// How well `inst` would explain a call, if it may touch the bytes.
 fn evidence(host: &FunctionHost<'_, '_>, inst: Inst) -> Evidence {
-    if is_leaving(host.function(), inst) {
-        Evidence::Leaving
+    if never_returns(host.function(), inst) {
+        Evidence::NoReturn
     } else if host.function().call(inst).is_some() && !moves_bytes(host, inst) {
-        Evidence::Unseen
+        Evidence::UnknownCall
     } else {
         Evidence::Possible
     }

@@ -6,7 +6,7 @@ use memssa_llvm::{Intrinsic, ir_inst};
 
 use crate::address::object;
 use crate::analysis::{Blocker, effects};
-use crate::callees::{Evidence, Trail, moves_bytes};
+use crate::callees::{CallPath, Evidence, moves_bytes};
 use crate::finding::{Action, Note, Obstacle, Place, Reason};
 use crate::inquiry::{Inquiry, quoted};
 
@@ -45,7 +45,7 @@ impl<'s> Inquiry<'_, 's, '_> {
         Obstacle { reason, message, place: Some(place), notes }
     }
 
-    /// What `blocker` is, if it is there to stop motion.
+    /// The obstacle that `blocker` is, if it is inline assembly, a fence or an atomic operation.
     pub(crate) fn barrier(&self, inst: Inst, blocker: &Blocker) -> Option<(Reason, String)> {
         let data = &self.function[blocker.inst];
         let callee = self.function.call(blocker.inst).map(|call| call.callee());
@@ -78,23 +78,23 @@ impl<'s> Inquiry<'_, 's, '_> {
             && !matches!(intrinsic, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
     }
 
-    /// The way from a call that is in the way of `inst` to the access that it makes.
-    pub(crate) fn trail(&self, inst: Inst, blocker: &Blocker) -> Option<Trail<'s>> {
+    /// The calls that lead from the call `blocker` to the access that conflicts with `inst`.
+    pub(crate) fn call_path(&self, inst: Inst, blocker: &Blocker) -> Option<CallPath<'s>> {
         let tag = effects(&self.explainer.ours(self.function).host, inst).tag;
         let mode = if blocker.writes { Mode::WRITE } else { Mode::READ };
-        self.explainer.trail(self.function, blocker.inst, (self.address(inst)?, tag), mode)
+        self.explainer.call_path(self.function, blocker.inst, (self.address(inst)?, tag), mode)
     }
 
     fn call(&self, inst: Inst, blocker: &Blocker, notes: &mut Vec<Note>) -> (Reason, String) {
         let module = self.host.module();
         let callee = self.function.call(blocker.inst).and_then(|call| call.direct_callee(module));
-        let trail = self.trail(inst, blocker);
-        if let Some(trail) = &trail {
-            notes.extend(self.notes(trail, if blocker.writes { "write" } else { "read" }));
+        let path = self.call_path(inst, blocker);
+        if let Some(path) = &path {
+            notes.extend(self.notes(path, if blocker.writes { "write" } else { "read" }));
         }
         let has_escaped =
             matches!(blocker.cause, Cause::Escaped(_, escape) if ir_inst(escape) != blocker.inst);
-        let (reason, why) = match (callee, trail.map(|trail| trail.evidence)) {
+        let (reason, why) = match (callee, path.map(|path| path.evidence)) {
             (_, Some(Evidence::Certain)) => (Reason::InsideCallee, "the callee does so"),
             (_, Some(Evidence::Possible)) => {
                 (Reason::InsideCallee, "the callee uses a pointer that may lead to it")
@@ -106,13 +106,13 @@ impl<'s> Inquiry<'_, 's, '_> {
             _ if has_escaped => {
                 (Reason::Escaped, "its address has escaped, so other code can reach it")
             }
-            (_, Some(Evidence::Unseen)) => {
+            (_, Some(Evidence::UnknownCall)) => {
                 (Reason::UnknownCallee, "it calls code that cannot be seen")
             }
-            (_, Some(Evidence::Leaving)) => {
+            (_, Some(Evidence::NoReturn)) => {
                 (Reason::InsideCallee, "the callee may do so before it unwinds")
             }
-            (None, _) => (Reason::UnknownCallee, "there is no telling which function it reaches"),
+            (None, _) => (Reason::UnknownCallee, "its target is not known"),
             (Some(callee), _) if self.explainer.study.ours.has_body_elsewhere(callee) => {
                 (Reason::InsideCallee, "its body, which is in another module, may do so")
             }
@@ -127,18 +127,18 @@ impl<'s> Inquiry<'_, 's, '_> {
             (Some(callee), _) if !module[callee].linkage.is_exact() => {
                 (Reason::UnknownCallee, "the linker may replace its body with another")
             }
-            _ => (Reason::InsideCallee, "something far below it in the call graph may"),
+            _ => (Reason::InsideCallee, "a function far below it in the call graph may do so"),
         };
         (reason, why.into())
     }
 
-    fn notes(&self, trail: &Trail<'s>, verb: &str) -> Vec<Note> {
+    fn notes(&self, path: &CallPath<'s>, verb: &str) -> Vec<Note> {
         let note = |(index, &(function, inst)): (usize, &(_, _))| {
             let place = self.explainer.place(function, inst);
             let owner = self.explainer.short_name(place.handle.0);
-            let message = match (index + 1 == trail.steps.len(), trail.evidence) {
+            let message = match (index + 1 == path.steps.len(), path.evidence) {
                 (true, Evidence::Certain) => format!("`{owner}` {verb}s it here"),
-                (true, Evidence::Possible | Evidence::OtherType | Evidence::Leaving) => {
+                (true, Evidence::Possible | Evidence::OtherType | Evidence::NoReturn) => {
                     format!("`{owner}` may {verb} it here")
                 }
                 _ => {
@@ -150,7 +150,7 @@ impl<'s> Inquiry<'_, 's, '_> {
             };
             Note { message, place }
         };
-        trail.steps.iter().enumerate().map(note).collect()
+        path.steps.iter().enumerate().map(note).collect()
     }
 
     fn pointers(
@@ -248,9 +248,11 @@ impl<'s> Inquiry<'_, 's, '_> {
             (Action::Load, ..) => format!("this load{}", subject("of")),
             (Action::Store, ..) => format!("this store{}", subject("to")),
             (Action::Copy, ..) => "this copy".into(),
-            (_, Some(Intrinsic::Memset), _) => "this fill".into(),
-            (_, Some(Intrinsic::LifetimeStart), _) => "the start of this variable's life".into(),
-            (_, Some(Intrinsic::LifetimeEnd), _) => "the end of this variable's life".into(),
+            (_, Some(Intrinsic::Memset), _) => "this `memset`".into(),
+            (_, Some(Intrinsic::LifetimeStart), _) => {
+                "the start of this variable's lifetime".into()
+            }
+            (_, Some(Intrinsic::LifetimeEnd), _) => "the end of this variable's lifetime".into(),
             (_, _, Some(Some(callee))) => {
                 format!("this call of `{}`", self.explainer.short_name(callee))
             }
@@ -275,7 +277,9 @@ impl<'s> Inquiry<'_, 's, '_> {
 
 /// The type behind the name of a tag.
 fn spelled(tag: &str) -> String {
-    let is_pointer = tag.ends_with("pointer") || tag.starts_with("p1 ") || tag.starts_with("p2 ");
+    // Clang calls `int **` `p2 int`.
+    let depth = tag.strip_prefix('p').and_then(|rest| rest.split_once(' ')?.0.parse::<u8>().ok());
+    let is_pointer = tag.ends_with("pointer") || depth.is_some();
     match tag.strip_prefix("_ZTS") {
         _ if is_pointer => "pointer type".into(),
         Some(_) => "one type".into(),

@@ -13,13 +13,13 @@ use crate::expressions::{Expression, Form};
 use crate::finding::{Action, Change, Finding, Obstacle, Place, Reason, Remedy};
 use crate::inquiry::Inquiry;
 
-/// A smaller copy is a few moves of vectors, and is left out of a survey.
+/// A smaller copy takes only a few vector moves, so a survey leaves it out.
 pub(crate) const MIN_LARGE_BYTES: u64 = 128;
 /// The most uses of a variable that are followed.
 const MAX_USES: usize = 256;
 
 /// An instruction in the way, the reason, and the words that follow the instruction's name.
-type Hindrance = (Inst, Reason, String);
+type Conflict = (Inst, Reason, String);
 
 /// One side of a copy.
 struct Side {
@@ -38,11 +38,8 @@ impl Inquiry<'_, '_, '_> {
     /// Whether one side of `copy` is the whole of a local variable, and the other is no constant.
     pub(crate) fn is_local_copy(&self, copy: Inst) -> bool {
         let &[to, from, ..] = self.function.operands(copy) else { return false };
-        let is_volatile = self
-            .function
-            .operands(copy)
-            .get(3)
-            .is_some_and(|&it| self.host.module().as_uint(it) == Some(1));
+        let flag = self.function.operands(copy).get(3);
+        let is_volatile = flag.is_some_and(|&it| self.host.module().as_uint(it) == Some(1));
         !is_volatile
             && from.is_local()
             && (self.is_whole_variable(copy, to) || self.is_whole_variable(copy, from))
@@ -98,17 +95,17 @@ impl Inquiry<'_, '_, '_> {
             return;
         }
         let [to, from] = self.sides(copy, &finding.place);
-        let (hindrances, remedy) = if self.is_whole_variable(copy, from.pointer) {
+        let (conflicts, remedy) = if self.is_whole_variable(copy, from.pointer) {
             self.building_in_place(copy, &to, &from)
         } else {
             self.reading_in_place(copy, &to, &from)
         };
-        finding.omitted = hindrances.len().saturating_sub(limit);
-        let obstacle = |(inst, reason, words): Hindrance| {
+        finding.omitted = conflicts.len().saturating_sub(limit);
+        let obstacle = |(inst, reason, words): Conflict| {
             let place = self.place(inst);
             Obstacle::new(reason, format!("{} {words}", self.noun(inst, &place)), Some(place))
         };
-        finding.obstacles.extend(hindrances.into_iter().take(limit).map(obstacle));
+        finding.obstacles.extend(conflicts.into_iter().take(limit).map(obstacle));
         finding.obstacles.extend(finding.obstacles.is_empty().then(Obstacle::missed));
         let is_nameable = |side: &Side| match &side.expression {
             Some(expression) => expression.form != Form::Private,
@@ -126,12 +123,12 @@ impl Inquiry<'_, '_, '_> {
         copy: Inst,
         to: &Side,
         from: &Side,
-    ) -> (Vec<Hindrance>, Option<Remedy>) {
+    ) -> (Vec<Conflict>, Option<Remedy>) {
         let (source, destination) = (&from.name, &to.name);
         let users = self.users(from.pointer, copy);
-        let (later, makers): (Vec<_>, Vec<_>) =
+        let (later, builders): (Vec<_>, Vec<_>) =
             users.iter().partition(|&&it| self.loops.dominates(copy, it));
-        let Some(&first) = makers.first().filter(|_| later.is_empty()) else {
+        let Some(&first) = builders.first().filter(|_| later.is_empty()) else {
             let words = format!("uses {source} after the copy, so both objects are needed");
             return (
                 later.into_iter().map(|it| (it, Reason::BothNeeded, words.clone())).collect(),
@@ -143,17 +140,17 @@ impl Inquiry<'_, '_, '_> {
                 && inst != copy
                 && !self.loops.dominates(copy, inst)
         };
-        let seeing: Vec<_> =
+        let observers: Vec<_> =
             self.touching(copy, to, Mode::BOTH).into_iter().filter(is_between).collect();
-        let mut hindrances = Vec::new();
-        if let ([_], Some(_)) = (&makers[..], self.function.call(first)) {
+        let mut conflicts = Vec::new();
+        if let ([_], Some(_)) = (&builders[..], self.function.call(first)) {
             let words = format!("may touch {destination}, and would see the new value too early");
-            hindrances.extend(seeing.iter().map(|&it| (it, Reason::MayOverlap, words.clone())));
+            conflicts.extend(observers.iter().map(|&it| (it, Reason::MayOverlap, words.clone())));
             if self
                 .passed(first, from)
                 .any(|attrs| attrs.iter().all(|it| it.captures != Captures::NONE))
             {
-                hindrances.push((
+                conflicts.push((
                     first,
                     Reason::Escaped,
                     format!("may keep or compare the address of {source}"),
@@ -162,7 +159,7 @@ impl Inquiry<'_, '_, '_> {
             if !self.host.call_flags(first).contains(FnFlags::NOUNWIND)
                 && !self.is_return_slot(to.pointer)
             {
-                hindrances.push((
+                conflicts.push((
                     first,
                     Reason::Conditional,
                     format!("may unwind, and {destination} must then be as it was"),
@@ -172,11 +169,11 @@ impl Inquiry<'_, '_, '_> {
             let words = format!(
                 "works on {source}, and LLVM builds a value in its destination only if one call makes all of it"
             );
-            let steps = makers.iter().skip(usize::from(makers.len() > 1));
-            hindrances.extend(steps.map(|&it| (it, Reason::BuiltInSteps, words.clone())));
+            let steps = builders.iter().skip(usize::from(builders.len() > 1));
+            conflicts.extend(steps.map(|&it| (it, Reason::BuiltInSteps, words.clone())));
         }
         let is_ready = to.object.as_inst().is_none_or(|it| self.loops.dominates(it, first));
-        let is_used = seeing
+        let is_used = observers
             .iter()
             .any(|&inst| self.passed(inst, to).next().is_some() || self.is_access_of(inst, to));
         let owner = self.explainer.short_name(self.function.global());
@@ -197,7 +194,7 @@ impl Inquiry<'_, '_, '_> {
             ),
         };
         (
-            hindrances,
+            conflicts,
             (is_ready && !is_used).then_some(Remedy {
                 changes: vec![Change::InPlace],
                 advice,
@@ -212,13 +209,13 @@ impl Inquiry<'_, '_, '_> {
         copy: Inst,
         to: &Side,
         from: &Side,
-    ) -> (Vec<Hindrance>, Option<Remedy>) {
+    ) -> (Vec<Conflict>, Option<Remedy>) {
         let (source, destination) = (&from.name, &to.name);
         let users = self.users(to.pointer, copy);
         let writers = self.touching(copy, to, Mode::WRITE);
         let changes = users.iter().copied().filter(|it| writers.binary_search(it).is_ok());
         let words = format!("may change {destination}, and must leave {source} as it is");
-        let mut hindrances: Vec<_> =
+        let mut conflicts: Vec<_> =
             changes.map(|it| (it, Reason::BothNeeded, words.clone())).collect();
         let is_in_use = |&inst: &Inst| {
             self.loops.dominates(copy, inst)
@@ -226,9 +223,9 @@ impl Inquiry<'_, '_, '_> {
         };
         let overwriting = self.touching(copy, from, Mode::WRITE).into_iter().filter(is_in_use);
         let words = format!("may change {source} while {destination} is in use");
-        hindrances.extend(overwriting.map(|it| (it, Reason::MayOverlap, words.clone())));
+        conflicts.extend(overwriting.map(|it| (it, Reason::MayOverlap, words.clone())));
         // Only a call in C or C++ may be given a `const` pointer without the IR saying so.
-        let is_certain = |&(inst, reason, _): &Hindrance| {
+        let is_certain = |&(inst, reason, _): &Conflict| {
             self.is_access_of(inst, from)
                 || reason == Reason::BothNeeded && (self.is_rust() || !self.is_opaque_call(inst))
         };
@@ -240,8 +237,8 @@ impl Inquiry<'_, '_, '_> {
             advice: format!("make {destination} a pointer or a reference to {source}"),
             promise: format!("nothing changes either while {destination} is in use"),
         };
-        let is_possible = !hindrances.iter().any(is_certain) && !users.iter().any(is_by_value);
-        (hindrances, is_possible.then_some(remedy))
+        let is_possible = !conflicts.iter().any(is_certain) && !users.iter().any(is_by_value);
+        (conflicts, is_possible.then_some(remedy))
     }
 
     fn is_access_of(&self, inst: Inst, side: &Side) -> bool {

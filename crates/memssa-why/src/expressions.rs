@@ -14,7 +14,7 @@ use crate::positions::{Positions, text};
 const MAX_STEPS: usize = 32;
 /// An access of more bytes than this is taken to be of a whole structure or array.
 const MAX_SCALAR: i64 = 8;
-/// Stands for an index or a field that cannot be told.
+/// Stands for an index or a field that debug information does not name.
 const UNKNOWN: &str = "…";
 
 /// A source expression and its type.
@@ -53,15 +53,15 @@ pub(crate) enum Form {
     Private,
 }
 
-/// How far from a base some bytes are.
+/// The offset of some bytes from a base.
 #[derive(Clone, Default)]
-pub(crate) struct Reach {
+pub(crate) struct Displacement {
     pub offset: i64,
     /// The steps of the variable indices, with their names.
     pub indices: Vec<(i64, Option<String>)>,
 }
 
-impl Reach {
+impl Displacement {
     /// Takes out the whole elements of `size` bytes, and spells their number unless it is 0.
     fn take_index(&mut self, size: i64) -> Option<String> {
         if size <= 0 {
@@ -88,42 +88,55 @@ pub(crate) struct Types<'p, 's, 'a> {
 }
 
 impl<'a> Types<'_, '_, 'a> {
-    /// The part of what `base` points to that holds `size` bytes at `reach`.
-    pub fn part(&self, base: Expression, mut reach: Reach, size: i64) -> Option<Expression> {
+    /// The part of what `base` points to that holds `size` bytes at `displacement`.
+    pub fn part(
+        &self,
+        base: Expression,
+        mut displacement: Displacement,
+        size: i64,
+    ) -> Option<Expression> {
         let Expression { text, ty, is_object, form } = base;
         if let Form::Of { container, field: Field::Data, .. } = form {
             let known = self.bare(ty).map(|it| self.bytes(&it, "size"));
-            let step = known.or(reach.indices.first().map(|index| index.0)).unwrap_or(size);
-            let index = reach.take_index(step).unwrap_or_else(|| "0".into());
+            let step = known.or(displacement.indices.first().map(|index| index.0)).unwrap_or(size);
+            let index = displacement.take_index(step).unwrap_or_else(|| "0".into());
             let text = format!("{}[{index}]", grouped(&container));
             return self.descend(
                 Expression { text, ty, ..Expression::default() },
                 false,
-                reach,
+                displacement,
                 size,
             );
         }
-        if is_object && ty.is_none() && (reach.offset != 0 || !reach.indices.is_empty()) {
+        if is_object
+            && ty.is_none()
+            && (displacement.offset != 0 || !displacement.indices.is_empty())
+        {
             // Some part of a global that is only declared.
-            let is_field = reach.indices.is_empty();
+            let is_field = displacement.indices.is_empty();
             let text =
                 if is_field { format!("{text}.{UNKNOWN}") } else { format!("{text}[{UNKNOWN}]") };
             return Some(Expression { text, ..Expression::default() });
         }
         if is_object {
-            return self.descend(Expression { text, ty, is_object, form }, false, reach, size);
+            return self.descend(
+                Expression { text, ty, is_object, form },
+                false,
+                displacement,
+                size,
+            );
         }
         let pointer = self.bare(ty).filter(|it| it.kind == "DIDerivedType")?;
         let ty = pointer.field("baseType").as_node();
         let whole = self.bare(ty)?;
         let is_open = self.elements(&whole).next_back().is_some_and(|last| self.is_flexible(&last));
         let (text, is_pointer) =
-            match reach.take_index(if is_open { 0 } else { self.bytes(&whole, "size") }) {
+            match displacement.take_index(if is_open { 0 } else { self.bytes(&whole, "size") }) {
                 Some(index) => (format!("{}[{index}]", grouped(&text)), false),
                 None => (text, has_tag(&pointer, b"DW_TAG_pointer_type")),
             };
         let form = if form == Form::Private { form } else { Form::Plain };
-        self.descend(Expression { text, ty, is_object, form }, is_pointer, reach, size)
+        self.descend(Expression { text, ty, is_object, form }, is_pointer, displacement, size)
     }
 
     /// The same within an object, whose text is that of a pointer to it if `is_pointer`.
@@ -131,17 +144,19 @@ impl<'a> Types<'_, '_, 'a> {
         &self,
         object: Expression,
         mut is_pointer: bool,
-        mut reach: Reach,
+        mut displacement: Displacement,
         size: i64,
     ) -> Option<Expression> {
         let Expression { mut text, mut ty, is_object, mut form } = object;
-        let mut is_settled = form == Form::Private;
+        let mut is_name_final = form == Form::Private;
         for _ in 0..MAX_STEPS {
             let Some(whole) = self.bare(ty) else { break };
             let length = self.bytes(&whole, "size");
-            let is_exact = length == size && reach.offset == 0;
+            let is_exact = length == size && displacement.offset == 0;
             let dot = if is_pointer && !self.is_rust { "->" } else { "." };
-            if let Some(field) = self.field(&whole, reach.offset, size).filter(|_| !is_settled) {
+            if let Some(field) =
+                self.field(&whole, displacement.offset, size).filter(|_| !is_name_final)
+            {
                 let container =
                     if is_pointer && !self.is_rust { format!("*{text}") } else { text.clone() };
                 let text = format!("{}{dot}{}", grouped(&text), field.method(self.is_rust));
@@ -152,43 +167,46 @@ impl<'a> Types<'_, '_, 'a> {
             if is_exact && self.is_rust && form != Form::Unique {
                 // A `Box` inside an `Option` or a `Cell` can neither be copied nor be named.
                 form = match is_unique_pointer(&whole) {
-                    true if !is_settled => Form::Unique,
+                    true if !is_name_final => Form::Unique,
                     _ if holds_unique_pointer(&whole) => Form::Private,
                     _ => form,
                 };
             }
             // A union or a whole structure keeps its name, but the type inside is still wanted.
-            is_settled |= is_exact && (size > MAX_SCALAR || has_tag(&whole, b"DW_TAG_union_type"));
+            is_name_final |=
+                is_exact && (size > MAX_SCALAR || has_tag(&whole, b"DW_TAG_union_type"));
             if whole.kind != "DICompositeType" || has_tag(&whole, b"DW_TAG_enumeration_type") {
                 // The pointer has been cast to another type, so its own says nothing.
-                if length < size && !is_object && reach.offset != 0 || !reach.indices.is_empty() {
+                if length < size && !is_object && displacement.offset != 0
+                    || !displacement.indices.is_empty()
+                {
                     return None;
                 }
                 break;
             } else if has_tag(&whole, b"DW_TAG_array_type") {
-                if is_exact && reach.indices.is_empty() {
+                if is_exact && displacement.indices.is_empty() {
                     break;
                 }
                 ty = whole.field("baseType").as_node();
                 let element = self.bare(ty).map_or(0, |it| self.bytes(&it, "size"));
-                let index = reach.take_index(element).unwrap_or_else(|| "0".into());
+                let index = displacement.take_index(element).unwrap_or_else(|| "0".into());
                 let is_flat = self.elements(&whole).count() <= 1;
                 let index = if is_flat { &index } else { UNKNOWN };
-                if !is_settled {
+                if !is_name_final {
                     (text, is_pointer) = (format!("{}[{index}]", grouped(&text)), false);
                 }
-            } else if let Some(member) = self.member(&whole, reach.offset) {
+            } else if let Some(member) = self.member(&whole, displacement.offset) {
                 let name = self::text(&member, "name");
                 let is_newtype = self.is_rust && name.as_deref() == Some("__0");
-                is_settled |=
+                is_name_final |=
                     is_exact && (is_newtype || (1..size).contains(&self.bytes(&member, "size")));
-                reach.offset -= self.bytes(&member, "offset");
+                displacement.offset -= self.bytes(&member, "offset");
                 ty = member.field("baseType").as_node();
-                let Some(name) = name.filter(|_| !is_settled) else {
+                let Some(name) = name.filter(|_| !is_name_final) else {
                     continue;
                 };
                 if self.positions.is_private(&whole, &name, self.is_rust) {
-                    is_settled = true;
+                    is_name_final = true;
                     form = if is_exact { form } else { Form::Private };
                 } else {
                     let name = name.strip_prefix("__").filter(|_| self.is_rust).unwrap_or(&name);
@@ -196,9 +214,10 @@ impl<'a> Types<'_, '_, 'a> {
                 }
             } else {
                 // A variant of an enumeration, a union, a bit field or a class that is only declared.
-                if !is_exact && !is_settled && !self.is_rust && self.elements(&whole).count() > 0 {
+                if !is_exact && !is_name_final && !self.is_rust && self.elements(&whole).count() > 0
+                {
                     (text, is_pointer) = (format!("{}{dot}{UNKNOWN}", grouped(&text)), false);
-                } else if !is_exact && !is_settled {
+                } else if !is_exact && !is_name_final {
                     form = Form::Private;
                 }
                 ty = None;
@@ -239,7 +258,7 @@ impl<'a> Types<'_, '_, 'a> {
     }
 
     /// The only member of a structure that holds the byte at `offset`. Where bit fields or the
-    /// members of a union share it, there is no telling which is meant.
+    /// members of a union share it, the one that is meant is not known.
     fn member(&self, whole: &NodeData<'a>, offset: i64) -> Option<Rc<NodeData<'a>>> {
         let key = (whole.field("elements").as_node()?, offset);
         let mut known = self.members.borrow_mut();

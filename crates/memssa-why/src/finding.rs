@@ -172,7 +172,7 @@ pub struct Obstacle {
     pub notes: Vec<Note>,
 }
 
-/// A further place that an obstacle rests on.
+/// A further place that helps to explain an obstacle.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Note {
@@ -237,7 +237,7 @@ pub struct Remedy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Heat {
-    /// It is not in a loop that only finishes, or stands in for, a vectorised or unrolled one.
+    /// It is not in the remainder or the fallback of a vectorised or unrolled loop.
     pub main_loop: bool,
     /// An estimate of how often it runs, from the branch weights in the IR if there are any.
     pub count: Option<u64>,

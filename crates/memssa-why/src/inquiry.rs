@@ -35,7 +35,7 @@ pub struct Inquiry<'e, 's, 'a> {
     analyses: RefCell<HashMap<Promises, Rc<Analysis<Assuming<'s, 'a>>>>>,
     names: OnceCell<Names<'e, 's, 'a>>,
     addresses: OnceCell<Vec<Option<Address>>>,
-    blockers: RefCell<HashMap<Question, Rc<[Blocker]>>>,
+    blockers: RefCell<HashMap<BlockersKey, Rc<[Blocker]>>>,
     pub(crate) speculation_barriers: SpeculationBarriers,
     /// The loads and stores at each base and offset, in dominator preorder.
     by_address: OnceCell<HashMap<(Value, i64), Vec<Inst>>>,
@@ -48,10 +48,10 @@ pub struct Inquiry<'e, 's, 'a> {
     pub(crate) removed: OnceCell<HashSet<Inst>>,
 }
 
-/// All that the blockers of an access in a loop depend on.
-type Question = (Cycle, Action, Option<Address>, Option<Tag>, Option<ScopeInfo>);
+/// Everything that the blockers of an access in a loop depend on.
+type BlockersKey = (Cycle, Action, Option<Address>, Option<Tag>, Option<ScopeInfo>);
 
-/// What would have to happen to an access, and what is in the way by LLVM's rules.
+/// The optimisation that would remove an access, and what blocks it by LLVM's rules.
 #[derive(Clone)]
 pub(crate) struct Case {
     pub inst: Inst,
@@ -93,12 +93,12 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     /// The same for an instruction of this function whose leading frame the caller has chosen.
     pub fn explain_at(&self, place: Arc<Place>, limit: usize) -> Finding {
-        let mut finding = self.outline_at(place);
+        let mut finding = self.classify_at(place);
         self.complete(&mut finding, limit);
         finding
     }
 
-    /// Adds the obstacles and the remedies to the [outline](Self::outline) of an access of this function.
+    /// Adds the obstacles and the remedies to a [classified](Self::classify) access of this function.
     pub fn complete(&self, finding: &mut Finding, limit: usize) {
         let inst = finding.place.handle.1;
         if finding.action == Action::Copy {
@@ -111,10 +111,10 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
             (Situation::Repeated, _) => self.case_since(self.earlier(inst, None), inst),
             (Situation::Needed, Some(cycle)) if finding.action != Action::Other => {
                 obstacles.push(self.varying(self.reloads(cycle, inst).unwrap_or_default().first()));
-                Case::open(inst)
+                Case::new(inst)
             }
             (Situation::Needed, _) if is_free => self.case_since(None, inst),
-            _ => Case::open(inst),
+            _ => Case::new(inst),
         };
         obstacles.extend(case.reloads.first().map(|load| self.varying(Some(load))));
         finding.omitted = self.describe_all(&case, &finding.place, limit, &mut obstacles);
@@ -178,10 +178,10 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 
     fn case_since(&self, earlier: Option<Inst>, inst: Inst) -> Case {
         let blockers = self.assuming(&Promises::default()).writes_since(earlier, inst).into();
-        Case { earlier, blockers, ..Case::open(inst) }
+        Case { earlier, blockers, ..Case::new(inst) }
     }
 
-    /// What makes `inst` stay whatever is around it.
+    /// The obstacle in `inst` itself, if it is volatile or atomic.
     pub(crate) fn inherent(&self, inst: Inst) -> Option<Obstacle> {
         let data = &self.function[inst];
         if data.is_volatile() {
@@ -192,7 +192,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
         Some(Obstacle::new(Reason::Atomic, "it is atomic, so another thread may be using it", None))
     }
 
-    /// The loads in `cycle` that the address of `inst` comes from, unless it changes by itself.
+    /// The loads in `cycle` that the address of `inst` comes from. `None` if it varies for another reason.
     pub(crate) fn reloads(&self, cycle: Cycle, inst: Inst) -> Option<Vec<Inst>> {
         self.loops.loads_behind(cycle, self.function.address(inst)?)
     }
@@ -201,7 +201,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
         let Some(&load) = reload else {
             return Obstacle::new(
                 Reason::AddressVaries,
-                "each trip has another address, or another variable",
+                "each iteration has another address, or another variable",
                 None,
             );
         };
@@ -218,7 +218,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     /// The nearest load or store of all the bytes of `load` that dominates it, outside `cycle`.
     pub(crate) fn earlier(&self, load: Inst, cycle: Option<Cycle>) -> Option<Inst> {
         let address = self.address(load)?;
-        let others = self.neighbours(load);
+        let others = self.at_same_address(load);
         let order = |inst: Inst| (self.loops.position(inst), inst);
         let own = order(load);
         let before = &others[..others.partition_point(|&other| order(other) < own)];
@@ -239,7 +239,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
     }
 
     /// The loads and stores that start where `inst` does, in dominator preorder.
-    pub(crate) fn neighbours(&self, inst: Inst) -> &[Inst] {
+    pub(crate) fn at_same_address(&self, inst: Inst) -> &[Inst] {
         let found = self.address(inst).and_then(|it| self.by_address().get(&(it.base, it.offset)));
         found.map_or(&[], Vec::as_slice)
     }
@@ -319,7 +319,7 @@ impl<'e, 's, 'a> Inquiry<'e, 's, 'a> {
 }
 
 impl Case {
-    fn open(inst: Inst) -> Self {
+    fn new(inst: Inst) -> Self {
         Self { inst, cycle: None, earlier: None, reloads: Vec::new(), blockers: Rc::new([]) }
     }
 }
@@ -336,7 +336,7 @@ impl Obstacle {
     pub(crate) fn missed() -> Self {
         Self::new(
             Reason::Missed,
-            "nothing is in the way, so LLVM gave up early or met it too late",
+            "nothing is in the way, so LLVM reached a limit, or its passes ran too early",
             None,
         )
     }

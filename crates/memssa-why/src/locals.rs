@@ -1,4 +1,4 @@
-//! Remedies that do the compiler's work by hand, in a local variable.
+//! Remedies that hoist or promote an access in the source, by means of a local variable.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,11 @@ use crate::inquiry::{Case, Inquiry};
 use crate::plans::Plan;
 
 /// How many accesses of one expression are searched for the functions that they were written in.
-const MAX_SHARERS: usize = 64;
+const MAX_INLINED_USERS: usize = 64;
 
 impl Inquiry<'_, '_, '_> {
     /// Adds the remedy that fits what the access touches, if the source can spell one.
-    pub(crate) fn by_hand(&self, case: &Case, finding: &mut Finding) {
+    pub(crate) fn add_local_copy(&self, case: &Case, finding: &mut Finding) {
         let Some(mut plan) = self.plan(case.clone(), &finding.place) else { return };
         let is_store = self.action(case.inst) == Action::Store;
         if is_store {
@@ -58,7 +58,7 @@ impl Inquiry<'_, '_, '_> {
         });
         let around =
             self.calls(plan).map(|it| format!("; store it before, and load it after, {it}"));
-        let rest = around.unwrap_or_default() + &self.sharers(cycle, plan);
+        let rest = around.unwrap_or_default() + &self.inlined_users(cycle, plan);
         local_copy(
             format!(
                 "keep {name} in a local variable throughout {which}, and store it on each way out{rest}"
@@ -88,7 +88,7 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// A clause about the user's functions that were inlined into the loop and have such an access.
-    pub(crate) fn sharers(&self, cycle: Cycle, plan: &Plan) -> String {
+    pub(crate) fn inlined_users(&self, cycle: Cycle, plan: &Plan) -> String {
         let (start, own) = (self.start(cycle), plan.case.inst);
         let inlined = |&inst: &Inst| {
             let place = self.place(inst);
@@ -100,7 +100,7 @@ impl Inquiry<'_, '_, '_> {
             (is_inside && !start.frames.is_empty() && is_field())
                 .then(|| format!("`{}`", frame.function))
         };
-        let others = self.neighbours(own).iter().take(MAX_SHARERS);
+        let others = self.at_same_address(own).iter().take(MAX_INLINED_USERS);
         let all = others.filter(|&&it| self.loops.contains(cycle, it)).chain([&own]);
         let names = listed(all.filter_map(inlined).collect());
         names.map(|it| format!("; {it} must then use the variable too")).unwrap_or_default()
@@ -113,7 +113,7 @@ impl Inquiry<'_, '_, '_> {
         let address = if case.reloads.is_empty() { "" } else { " or its address" };
         let early = self.speculation_barrier(case, &Promises::default());
         let early = early
-            .map(|_| format!(", and it may be {used} even if the loop would not have come to it"));
+            .map(|_| format!(", and it may be {used} even if the loop would not have reached it"));
         format!("nothing{other} in the loop {touches}{address}{}", early.unwrap_or_default())
     }
 }

@@ -113,7 +113,7 @@ impl<'s, 'a> Loops<'s, 'a> {
         dominators.is_reachable(block).then(|| dominators.position(block))
     }
 
-    /// Whether every path to `below` meets `above`, another instruction.
+    /// Whether `above` strictly dominates `below`.
     pub fn dominates(&self, above: Inst, below: Inst) -> bool {
         let [upper, lower] = [above, below].map(|inst| block_id(self.function[inst].block()));
         // The reader numbers the instructions of a block in order.
@@ -144,7 +144,7 @@ impl<'s, 'a> Loops<'s, 'a> {
         None
     }
 
-    /// Whether `inst` is the slot of a variable that each iteration has anew.
+    /// Whether `inst` is a stack slot whose lifetime starts inside `cycle`.
     fn starts_lifetime_in(&self, cycle: Cycle, inst: Inst) -> bool {
         let find = || {
             let starts = self
@@ -208,7 +208,8 @@ impl<'s, 'a> Loops<'s, 'a> {
                 Some((cycle, self.describe(cycle, size)?))
             };
             let mut by_cycle: HashMap<_, _> = cycles.all().filter_map(describe).collect();
-            // Threaded jumps can turn a nest inside out. The whole is then the source's outer loop.
+            // Jump threading can swap two loops of a nest. The outer cycle then takes the start
+            // of the source's outer loop.
             for (inner, outer) in cycles.all().filter_map(|it| Some((it, cycles.parent(it)?))) {
                 let start = by_cycle.get(&inner).and_then(|it| it.hints.start.and(it.start));
                 if let Some((start, outer)) = start.zip(by_cycle.get_mut(&outer))

@@ -27,7 +27,7 @@ type Calls = Rc<[(Inst, bool)]>;
 /// What has been found out about a function's barriers.
 #[derive(Default)]
 pub(crate) struct SpeculationBarriers {
-    certainties: OnceCell<Certainties>,
+    must_execute: OnceCell<MustExecuteTree>,
     branches: RefCell<HashMap<(Cycle, Block), Option<Inst>>>,
     calls: RefCell<HashMap<Cycle, Calls>>,
 }
@@ -70,7 +70,7 @@ impl Inquiry<'_, '_, '_> {
                     && self.is_same_access(inst, other)
                     && self.skipping_branch(cycle, other).is_none()
             };
-            let branch = branch.filter(|_| !self.neighbours(inst).iter().any(is_guaranteed));
+            let branch = branch.filter(|_| !self.at_same_address(inst).iter().any(is_guaranteed));
             return branch.or_else(|| Some(SpeculationBarrier::Call(calls.find(|call| call.1)?.0)));
         }
         if self.host.is_speculatable(inst) {
@@ -106,8 +106,8 @@ impl Inquiry<'_, '_, '_> {
     pub(crate) fn skipping_branch(&self, cycle: Cycle, inst: Inst) -> Option<Inst> {
         let (flow, own) = (&self.loops.flow, block_id(self.function[inst].block()));
         let find = || {
-            let Certainties { order, leading_to } =
-                self.speculation_barriers.certainties.get_or_init(|| Certainties::new(flow));
+            let MustExecuteTree { order, leading_to } =
+                self.speculation_barriers.must_execute.get_or_init(|| MustExecuteTree::new(flow));
             let precedes = |block, next| {
                 flow.cycles().contains(cycle, block) && order.position(block) < order.position(next)
             };
@@ -136,14 +136,14 @@ impl Inquiry<'_, '_, '_> {
     }
 }
 
-/// Which blocks are certain to be followed by which, if all loops end.
-struct Certainties {
+/// Which block must execute after which, provided that all loops end.
+struct MustExecuteTree {
     order: BlockOrder,
-    /// For each block, those of which it is the nearest that is certain to follow.
+    /// For each block, the blocks after which it is the nearest that must execute.
     leading_to: HashMap<Block, Vec<Block>>,
 }
 
-impl Certainties {
+impl MustExecuteTree {
     fn new(flow: &Flow) -> Self {
         let finite = Flow::new(&FiniteLoops::new(flow));
         let order = BlockOrder::new(&finite);

@@ -7,7 +7,7 @@ use memssa_llvm::FunctionHost;
 
 use crate::address::Address;
 use crate::demangle::demangle;
-use crate::expressions::{Expression, Form, Reach, Types};
+use crate::expressions::{Displacement, Expression, Form, Types};
 use crate::finding::Place;
 use crate::positions::{Positions, text};
 
@@ -147,19 +147,19 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
             let (ty, is_object) = (data.field("type").as_node(), role != Role::Value);
             let whole = Expression { text, ty, is_object, form: Form::Plain };
             let Role::Fragment(offset, size) = role else { return Some((rank, whole)) };
-            let part = self.types.part(whole, Reach { offset, indices: Vec::new() }, size);
+            let part = self.types.part(whole, Displacement { offset, indices: Vec::new() }, size);
             Some((rank, part.filter(|part| part.form != Form::Private)?))
         })
     }
 
-    /// The nearest variable for `value` that the reader of `place` has in sight.
+    /// The nearest variable for `value` that is in scope at `place`.
     fn variable(&self, value: Value, place: &Place) -> Option<Expression> {
-        let in_sight =
+        let in_scope =
             self.variables(value, place).filter(|it| it.0.is_some() || place.frames.is_empty());
-        in_sight.min_by_key(|it| it.0).map(|it| it.1)
+        in_scope.min_by_key(|it| it.0).map(|it| it.1)
     }
 
-    /// An expression for a pointer that no variable in sight holds.
+    /// An expression for a pointer that no variable in scope holds.
     fn source(&self, pointer: Value, place: &Place, loads: u8) -> Option<Expression> {
         if let Some(global) = pointer.as_global() {
             let field = |node: Option<Node>, name| self.module().node(node?)?.field(name).as_node();
@@ -175,12 +175,12 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
         }
         let load = pointer.as_inst().filter(|&it| self.function()[it].opcode() == Opcode::Load);
         let loaded = load.filter(|_| loads > 0).and_then(|it| self.accessed(it, place, loads - 1));
-        let loaded = loaded.or_else(|| self.merged(pointer.as_inst()?, place, loads));
+        let loaded = loaded.or_else(|| self.phi_source(pointer.as_inst()?, place, loads));
         loaded.or_else(|| self.variables(pointer, place).next().map(|it| it.1))
     }
 
     /// The expression that all the few inputs of a phi are loaded from, if they agree.
-    fn merged(&self, phi: Inst, place: &Place, loads: u8) -> Option<Expression> {
+    fn phi_source(&self, phi: Inst, place: &Place, loads: u8) -> Option<Expression> {
         let function = self.function();
         if function[phi].opcode() != Opcode::Phi
             || function.incoming(phi).len() > MAX_INPUTS
@@ -206,23 +206,26 @@ impl<'h, 's, 'a> Names<'h, 's, 'a> {
         place: &Place,
         loads: u8,
     ) -> Option<Expression> {
-        let (mut reach, mut indirect) = (Reach::default(), None);
+        let (mut displacement, mut indirect) = (Displacement::default(), None);
         let mut steps = offset_steps(&self.host, self.host.id(pointer));
         loop {
             let variable = self.variable(pointer, place);
-            match variable.and_then(|it| self.types.part(it, reach.clone(), size)) {
+            match variable.and_then(|it| self.types.part(it, displacement.clone(), size)) {
                 // A pointer to a field says less than the field, and often holds it only later.
                 Some(part) if part.text.starts_with('*') => indirect = indirect.or(Some(part)),
                 Some(part) => return Some(part),
                 None => {}
             }
             let Some((_, step)) = steps.next() else { break };
-            reach.offset = reach.offset.wrapping_add(step.bytes);
+            displacement.offset = displacement.offset.wrapping_add(step.bytes);
             let name = |index| self.index(self.host.ir_value(index), place, loads);
-            reach.indices.extend(step.terms.iter().map(|term| (term.scale, name(term.index))));
+            displacement
+                .indices
+                .extend(step.terms.iter().map(|term| (term.scale, name(term.index))));
             pointer = self.host.ir_value(step.base);
         }
-        indirect.or_else(|| self.types.part(self.source(pointer, place, loads)?, reach, size))
+        indirect
+            .or_else(|| self.types.part(self.source(pointer, place, loads)?, displacement, size))
     }
 
     /// The variable that an index is, or the field that it was loaded from.

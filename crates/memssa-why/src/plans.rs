@@ -1,8 +1,7 @@
 //! Whether an access could be kept in a local variable, in which loop, and around which calls.
 //!
-//! The author may know that an address is valid where the compiler cannot, so a branch is no bar.
-//! A call that seldom runs needs no promise:
-//! the variable is stored before it and loaded again after it.
+//! A branch does not rule a plan out, because the author may know that the address is valid. A call
+//! that seldom runs needs no promise: the variable is stored before it and loaded again after it.
 
 use std::iter::{once, successors};
 
@@ -40,7 +39,7 @@ impl Inquiry<'_, '_, '_> {
     pub(crate) fn plan(&self, case: Case, at: &Place) -> Option<Plan> {
         if case.blockers.len() > MAX_BLOCKERS
             || self.is_guarded_by_null_test(&case)
-            || self.is_mostly_idle(&case)
+            || self.has_costlier_inner_loops(&case)
         {
             return None;
         }
@@ -103,7 +102,7 @@ impl Inquiry<'_, '_, '_> {
     fn may_touch(&self, case: &Case, inst: Inst, call: &Blocker) -> bool {
         let is_field_read = self.action(case.inst) == Action::Load && case.reloads.is_empty();
         let is_ruled_out =
-            || !self.borrows_mutably(inst, call.inst) && !self.is_settled(inst, call);
+            || !self.borrows_mutably(inst, call.inst) && !self.is_real_conflict(inst, call);
         self.explainer.ours(self.function).confirms(inst, call)
             && !(self.is_rust() && is_field_read && is_ruled_out())
     }
@@ -127,14 +126,14 @@ impl Inquiry<'_, '_, '_> {
         })
     }
 
-    /// Whether nobody should promise that a call leaves the bytes alone. That is so for an address
-    /// that is itself loaded, and for a changing value that the callee is given or may know about.
+    /// Whether a promise that `call` leaves the bytes alone is probably false. It is if the address
+    /// is loaded in the loop, or if the loop stores a value that the callee can reach.
     fn is_likely_to_touch(&self, case: &Case, call: &Blocker) -> bool {
         let module = self.host.module();
         let callee = self.function.call(call.inst).and_then(|it| it.direct_callee(module));
-        let is_stranger = callee.is_some_and(|it| !module.has_body(it))
+        let is_unrelated = callee.is_some_and(|it| !module.has_body(it))
             && !matches!(call.cause, Cause::SameBase(_) | Cause::Escaped(..));
-        (!case.reloads.is_empty() || self.action(case.inst) == Action::Store && !is_stranger)
+        (!case.reloads.is_empty() || self.action(case.inst) == Action::Store && !is_unrelated)
             && !self.explainer.keeps_to_other_fields(self.function, call.inst, case.inst)
     }
 
@@ -158,7 +157,7 @@ impl Inquiry<'_, '_, '_> {
 
     /// Whether the profile has most of the loop's cost in inner loops that the access is not in.
     /// The variable would take a register from those.
-    fn is_mostly_idle(&self, case: &Case) -> bool {
+    fn has_costlier_inner_loops(&self, case: &Case) -> bool {
         let Some((shares, cycle)) = self.shares().zip(case.cycle) else { return false };
         let inner = self.loops.around(case.inst).filter(|&it| it != cycle);
         let busy = shares.of_body(cycle) + inner.map(|it| shares.of_loop(it)).unwrap_or_default();

@@ -17,7 +17,7 @@ use crate::inquiry::{Case, Inquiry};
 
 /// Nobody can check a promise about more places in the source than this.
 const MAX_PLACES: usize = 32;
-/// Unrolling and macros make many instructions of one place, but no more than this are looked at.
+/// The most blocking instructions. Unrolling and macros make many of them from one place.
 pub(crate) const MAX_BLOCKERS: usize = 512;
 /// Nobody wants to change more declarations than this for one access.
 const MAX_CHANGES: usize = 3;
@@ -48,13 +48,13 @@ impl Inquiry<'_, '_, '_> {
     }
 
     fn change_source(&self, case: &Case, finding: &mut Finding) {
-        let is_open = self.could_be_promised(case, &[]);
-        if is_open {
+        let is_plausible = self.could_be_promised(case, &[]);
+        if is_plausible {
             finding.remedies = self.promises(case).iter().map(|it| self.promise(it)).collect();
         }
         if !self.loads_vtable(case.inst) {
-            self.by_hand(case, finding);
-        } else if is_open {
+            self.add_local_copy(case, finding);
+        } else if is_plausible {
             finding.remedies.extend(self.devirtualisations(case, &finding.place));
         }
     }
@@ -68,7 +68,7 @@ impl Inquiry<'_, '_, '_> {
             let lines = || blockers.clone().map(line).collect::<HashSet<_>>().len();
             case.blockers.len() <= MAX_BLOCKERS
                 && (case.blockers.len() <= MAX_PLACES || lines() <= MAX_PLACES)
-                && !blockers.any(|blocker| self.is_settled(case.inst, blocker))
+                && !blockers.any(|blocker| self.is_real_conflict(case.inst, blocker))
                 && !self.is_only_exit_test(case)
         };
         is_clear(case) && self.reload_cases(case).all(|it| is_clear(&it))
@@ -79,8 +79,8 @@ impl Inquiry<'_, '_, '_> {
         case.reloads.iter().filter_map(|&load| Some(self.case_in(case.cycle?, load)))
     }
 
-    /// Whether `blocker` is known to touch the bytes of `inst`, or is there to keep them in place.
-    pub(crate) fn is_settled(&self, inst: Inst, blocker: &Blocker) -> bool {
+    /// Whether `blocker` is known to touch the bytes of `inst`, or is a barrier that the author wrote.
+    pub(crate) fn is_real_conflict(&self, inst: Inst, blocker: &Blocker) -> bool {
         let base = |inst| self.function.address(inst).map(|it| object(&self.host, it));
         // A pointer that may be a copy of ours is likely to be meant as one.
         let is_copy = matches!(blocker.cause, Cause::SameBase(_) | Cause::EarlierIteration(_))
@@ -89,7 +89,7 @@ impl Inquiry<'_, '_, '_> {
         is_copy
             || self.overlap(inst, blocker.inst)
             || self.barrier(inst, blocker).is_some()
-            || self.trail(inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
+            || self.call_path(inst, blocker).is_some_and(|it| it.evidence == Evidence::Certain)
     }
 
     /// The smallest sets of promises that let LLVM remove the access.

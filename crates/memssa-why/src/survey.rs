@@ -113,7 +113,7 @@ impl Group {
         let groups = Finding::rank(findings)
             .into_iter()
             .map(|it| Self { share: it.share, findings: vec![it] });
-        let key = |group: &Self| Bond::of(&group.findings[0]);
+        let key = |group: &Self| GroupKey::of(&group.findings[0]);
         let mut groups = merge(groups, key, |kept, other| {
             kept.findings.extend(other.findings);
             kept.share = kept.share.zip(other.share).map(|(own, other)| own + other);
@@ -131,11 +131,11 @@ impl Group {
 
 /// What the findings of a group have in common.
 #[derive(PartialEq, Eq, Hash)]
-enum Bond {
+enum GroupKey {
     /// Each can be kept in a local variable throughout this loop.
     Locals(Identity),
     /// This loop loads and stores each, and there is no remedy.
-    Stuck(Identity),
+    NoRemedy(Identity),
     /// Each copy is a group of its own.
     Copy(Identity),
     Obstacles {
@@ -147,12 +147,14 @@ enum Bond {
     },
 }
 
-impl Bond {
+impl GroupKey {
     fn of(finding: &Finding) -> Self {
         let &Finding { situation, omitted, is_updated, .. } = finding;
         match (finding.kept_in.clone(), finding.loop_identity()) {
             (Some(kept_in), _) => Self::Locals(kept_in),
-            (_, Some(around)) if is_updated && finding.remedies.is_empty() => Self::Stuck(around),
+            (_, Some(around)) if is_updated && finding.remedies.is_empty() => {
+                Self::NoRemedy(around)
+            }
             _ if situation == Situation::Copied => Self::Copy(finding.place.identity()),
             (_, around) => {
                 let earlier = finding.earlier.as_ref().map(|place| place.identity());

@@ -2,7 +2,7 @@
 //!
 //! LLVM can test at run time whether arrays overlap, but only if it knows their bounds before the
 //! loop. A reloaded length or pointer hides them. Such a load is blamed if the loop has, apart from
-//! it, the plainest shape that LLVM vectorises: straight code over consecutive elements.
+//! it, the plainest shape that LLVM vectorises: straight-line code over consecutive elements.
 
 use hashbrown::{HashMap, HashSet};
 use memssa::flow::Cycle;
@@ -14,6 +14,9 @@ use crate::address::Address;
 use crate::callees::is_marker;
 use crate::finding::Action;
 use crate::inquiry::Inquiry;
+
+/// The most casts and additions that are followed from a value to its counter, the phi included.
+const MAX_COUNTER_STEPS: usize = 4;
 
 impl Inquiry<'_, '_, '_> {
     pub(crate) fn blocks_vectorisation(&self, cycle: Cycle, inst: Inst) -> bool {
@@ -58,7 +61,7 @@ impl Shape<'_, '_, '_, '_> {
             require(!matches!(kind, TypeKind::Vector { .. }))?;
             match inquiry.action(inst) {
                 Action::Load if inquiry.is_invariant_in(cycle, inst) => {
-                    require(self.is_steady(inst))?
+                    require(inquiry.may_be_invariant(cycle, inst))?
                 }
                 action @ (Action::Load | Action::Store) => {
                     let array = self.array(inst)?;
@@ -82,14 +85,10 @@ impl Shape<'_, '_, '_, '_> {
         )
     }
 
-    fn is_steady(&self, load: Inst) -> bool {
-        self.inquiry.inherent(load).is_none() && self.inquiry.store_in(self.cycle, load).is_none()
-    }
-
     /// Blames the loads that `value` comes from, provided that it would be constant without them.
     fn constant(&mut self, value: Value) -> Option<()> {
         let loads = self.inquiry.loops.loads_behind(self.cycle, value)?;
-        require(loads.iter().all(|&load| self.is_steady(load)))?;
+        require(loads.iter().all(|&load| self.inquiry.may_be_invariant(self.cycle, load)))?;
         self.blamed.extend(loads);
         Some(())
     }
@@ -138,7 +137,7 @@ impl Shape<'_, '_, '_, '_> {
             _ => None,
         };
         let phi = std::iter::successors(inside(value), source)
-            .take(4)
+            .take(MAX_COUNTER_STEPS)
             .find(|&it| function[it].opcode() == Opcode::Phi)?;
         let next = function.incoming(phi).find_map(|(value, _)| inside(value))?;
         match (function[next].opcode(), function.operands(next)) {
@@ -151,7 +150,7 @@ impl Shape<'_, '_, '_, '_> {
         }
     }
 
-    /// Whether `phi` gathers values by an operation whose order does not matter, and does no more.
+    /// Whether `phi` is a reduction: its only use in the loop is one associative operation.
     fn is_reduction(&self, phi: Inst) -> bool {
         let function = self.inquiry.function;
         let mut users = function.uses(phi.into()).map(|it| it.user);

@@ -32,7 +32,7 @@ impl Inquiry<'_, '_, '_> {
     }
 
     pub(crate) fn devirtualisations(&self, case: &Case, at: &Place) -> Vec<Remedy> {
-        let last = self.last_class(case.inst, at).map(|class| Remedy {
+        let leaf = self.leaf_class(case.inst, at).map(|class| Remedy {
             advice: format!("declare the class `{class}` `final`"),
             promise: format!("no class derives from `{class}`, which the compiler will verify"),
             changes: vec![Change::Final { class }],
@@ -45,11 +45,11 @@ impl Inquiry<'_, '_, '_> {
             promise: "no pointer outlives a replacement of its object by one of another class"
                 .into(),
         });
-        last.into_iter().chain(strict).collect()
+        leaf.into_iter().chain(strict).collect()
     }
 
     /// The class of the object, unless the module shows that it is abstract or has a subclass.
-    fn last_class(&self, load: Inst, at: &Place) -> Option<String> {
+    fn leaf_class(&self, load: Inst, at: &Place) -> Option<String> {
         let module = self.host.module();
         let class =
             self.names().types.class(self.names().pointer(self.function.address(load)?, at)?.ty)?;

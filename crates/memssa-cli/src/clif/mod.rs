@@ -21,6 +21,7 @@ use crate::input::Input;
 use crate::output::Output;
 use crate::phases::{Phase, Phases};
 use crate::program::Options;
+use crate::snapshot::without_bom;
 use crate::workers::Workers;
 
 /// Cranelift's reader makes a table entry for every number up to the highest in a function.
@@ -39,8 +40,9 @@ pub struct Clif<'a> {
 impl<'a> Clif<'a> {
     /// Goes by the name, or else by the first word that is not in a comment.
     pub fn recognises(input: &Input) -> bool {
-        let lines = without_mark(input.text()).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let first = lines.into_iter().find(|line| !line.is_empty() && !line.starts_with(b";"));
+        let mut lines =
+            without_bom(input.text()).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(b";"));
         let starts = |word: &str| first.is_some_and(|line| line.starts_with(word.as_bytes()));
         Path::new(input.name()).extension().is_some_and(|extension| extension == "clif")
             || ["function ", "test ", "set "].into_iter().any(starts)
@@ -51,7 +53,7 @@ impl<'a> Clif<'a> {
         let name = input.name();
         ensure!(options.rules == Rules::all(), "--aa is for LLVM IR, and {name} is Cranelift IR");
         ensure!(options.with.is_empty(), "--with is for LLVM IR, and {name} is Cranelift IR");
-        let text = str::from_utf8(without_mark(input.text()))
+        let text = str::from_utf8(without_bom(input.text()))
             .with_context(|| format!("{name} is not Cranelift IR text"))?;
         let fault = |line, message: &str| Diagnostic::on_line(name, text, line, message);
         // Cranelift's reader would let a comment run on over all such lines.
@@ -170,10 +172,6 @@ fn first_fault(function: &Function) -> Result<Option<VerifierError>> {
         }
         fault => fault,
     })
-}
-
-fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// The first name such as `v4000000000`, with its line.

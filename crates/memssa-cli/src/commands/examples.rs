@@ -11,6 +11,16 @@ Examples:
   memssa opt module.ll -o optimised.ll
   memssa opt module.ll --passes loads,dse --verify-each | llc -o module.s";
 
+pub const WHY: &str = "\
+With no place, it surveys the loads and stores that stay in loops though their address is constant,
+and the large copies of local variables.
+
+Examples:
+  clang -O2 -g -S -emit-llvm scale.c && memssa why scale.ll
+  memssa why Cargo.toml --profile callgrind.out
+  memssa why build/ --at src/scale.c:12
+  memssa why scale.ll --function scale --value %7";
+
 pub const VIEW: &str = "\
 Examples:
   clang -O2 -g -S -emit-llvm scale.c && memssa view scale.ll -o scale.html

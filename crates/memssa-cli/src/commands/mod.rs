@@ -21,11 +21,12 @@ pub enum Command {
     #[command(after_help = examples::OPT)]
     Opt(opt::Args),
     /// Explain why loads and stores are still there, and what would remove them
+    #[command(after_help = examples::WHY)]
     Why(why::Args),
     /// Write a page that shows source, IR, Memory SSA and explanations side by side
     #[command(after_help = examples::VIEW)]
     View(view::Args),
-    /// Build Memory SSA and check it, answers included, by plain methods
+    /// Check the graph against its definition, and each clobber against a plain walk
     #[command(after_help = examples::VERIFY)]
     Verify(verify::Args),
     /// Count accesses, and what their clobbers are

@@ -58,7 +58,7 @@ struct Tally {
     defs: u64,
     phis: u64,
     uses: u64,
-    raised: u64,
+    above_defining: u64,
     by_entry: u64,
     by_phi: u64,
     by_call: u64,
@@ -76,16 +76,13 @@ impl Tally {
             ..Self::default()
         };
         for access in function.blocks().flat_map(|block| graph.accesses(block_id(block))) {
-            let clobber = match graph.kind(access) {
-                Kind::Use(inst) => listing.clobber(ir_inst(inst)),
-                kind => {
-                    *(if kind == Kind::Phi { &mut tally.phis } else { &mut tally.defs }) += 1;
-                    None
-                }
-            };
-            let Some(clobber) = clobber else { continue };
+            let kind = graph.kind(access);
+            tally.phis += u64::from(kind == Kind::Phi);
+            tally.defs += u64::from(matches!(kind, Kind::Def(_)));
+            let Kind::Use(inst) = kind else { continue };
+            let Some(clobber) = listing.clobber(ir_inst(inst)) else { continue };
             tally.uses += 1;
-            tally.raised += u64::from(clobber != graph.defining_access(access));
+            tally.above_defining += u64::from(clobber != graph.defining_access(access));
             *match graph.kind(clobber) {
                 Kind::LiveOnEntry => &mut tally.by_entry,
                 Kind::Phi => &mut tally.by_phi,
@@ -104,7 +101,7 @@ impl Tally {
             ("defs", self.defs),
             ("phis", self.phis),
             ("uses", self.uses),
-            ("uses whose clobber is above their defining access", self.raised),
+            ("uses whose clobber is above their defining access", self.above_defining),
             ("uses clobbered by liveOnEntry", self.by_entry),
             ("uses clobbered by a phi", self.by_phi),
             ("uses clobbered by a call", self.by_call),

@@ -48,7 +48,6 @@ pub fn findings(report: &serde_json::Value) -> Vec<serde_json::Value> {
 }
 
 /// The files of LLVM IR under `folder`.
-#[allow(dead_code)]
 pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     let (mut found, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = folders.pop() {

@@ -7,7 +7,7 @@ use crate::optimised;
 use crate::shape::Shape;
 
 /// The accesses and barriers in the regions of `op`, with their operands' names.
-fn outline(context: &Context, op: Ptr<Operation>) -> String {
+fn accesses(context: &Context, op: Ptr<Operation>) -> String {
     let shape = Shape(context);
     let name = |value: pliron::value::Value| {
         value.given_name(context).map_or("_".into(), |it| it.to_string())
@@ -17,7 +17,7 @@ fn outline(context: &Context, op: Ptr<Operation>) -> String {
         let lines = ops.filter_map(|op| {
             let operands: Vec<_> = shape.operands(op).into_iter().map(name).collect();
             match Operation::get_opid(op, context).to_string().strip_prefix("gpu.")? {
-                "if" | "for" => Some(outline(context, op)),
+                "if" | "for" => Some(accesses(context, op)),
                 "yield" if operands.is_empty() => None,
                 kind @ ("load" | "store" | "barrier" | "yield") => {
                     Some(format!("{kind}({})", operands.join(",")))
@@ -44,7 +44,7 @@ fn check(body: &str, expected: &str) {
     );
     let context = &mut Context::new();
     let function = optimised(context, &text);
-    assert_eq!(outline(context, function), format!("{{{expected}}}"));
+    assert_eq!(accesses(context, function), format!("{{{expected}}}"));
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn the_example_loses_a_store_and_a_load_and_hoists_another() {
     let context = &mut Context::new();
     let function = optimised(context, include_str!("kernel.plir"));
     assert_eq!(
-        outline(context, function),
+        accesses(context, function),
         "{store(mine,thread) barrier() load(scale) \
          {load(theirs) barrier() store(mine,total) barrier()} load(mine) store(scale,result)}"
     );
@@ -106,7 +106,7 @@ fn a_load_leaves_only_a_loop_that_runs_and_cannot_change_it() {
 }
 
 #[test]
-fn a_counter_is_not_itself_on_the_next_trip() {
+fn a_counter_is_not_itself_in_the_next_iteration() {
     check(
         "gpu.store s, x;
          gpu.for four { ^body(i: gpu.word):

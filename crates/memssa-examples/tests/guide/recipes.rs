@@ -5,7 +5,7 @@ use super::*;
 type Step<'a> = &'a dyn Fn(&mut Effects);
 
 /// One block. The first values are described by `pointers`, and the last instruction is a load.
-struct Line<'a> {
+struct StraightLine<'a> {
     pointers: &'a [Pointer],
     steps: &'a [Step<'a>],
 }
@@ -15,7 +15,7 @@ const B: Value = Value::new(1);
 const C: Value = Value::new(2);
 const RESULT: Value = Value::new(3);
 
-impl Host for Line<'_> {
+impl Host for StraightLine<'_> {
     fn blocks(&self) -> impl Iterator<Item = Block> {
         [Block::new(0)].into_iter()
     }
@@ -44,7 +44,7 @@ impl Host for Line<'_> {
 
 /// The clobber of the last step, and the steps that read what the first one writes.
 fn answers(pointers: &[Pointer], steps: &[Step]) -> (usize, Vec<usize>) {
-    let host = Line { pointers, steps };
+    let host = StraightLine { pointers, steps };
     let mut ssa = MemorySsa::new(&host);
     ssa.verify(&host, Level::Thorough).unwrap();
     let mut walker = ssa.walker(&host);

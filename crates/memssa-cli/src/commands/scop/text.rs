@@ -1,20 +1,20 @@
-//! The report as an indented outline.
+//! The report as indented text.
 
 use super::report::{FunctionReport, LoopReport, RejectedLoop, ScopReport, StatementReport};
 use crate::diagnostic::one_line;
 
 #[derive(Default)]
-struct Outline(String);
+struct Indented(String);
 
 pub fn render(report: &FunctionReport) -> String {
-    let mut outline = Outline::default();
-    outline.line(0, &format!("function {}", report.function));
-    report.scops.iter().for_each(|scop| outline.scop(scop));
-    report.rejected.iter().for_each(|rejected| outline.rejected(rejected));
-    outline.0
+    let mut out = Indented::default();
+    out.line(0, &format!("function {}", report.function));
+    report.scops.iter().for_each(|scop| out.scop(scop));
+    report.rejected.iter().for_each(|rejected| out.rejected(rejected));
+    out.0
 }
 
-impl Outline {
+impl Indented {
     fn line(&mut self, depth: usize, text: &str) {
         self.0 += &format!("{}{}\n", "  ".repeat(depth), one_line(text));
     }

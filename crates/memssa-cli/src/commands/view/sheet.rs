@@ -186,15 +186,15 @@ impl Links<'_> {
             .collect()
     }
 
-    /// Explains the `explained` accesses that matter most, and outlines the others.
+    /// Explains the `explained` accesses that matter most, and only classifies the others.
     fn whys(
         &self,
         inquiry: &Inquiry<'_, '_, '_>,
         accesses: impl Iterator<Item = Inst>,
         explained: usize,
     ) -> HashMap<Inst, Why> {
-        let mut outlines: Vec<_> = accesses.map(|inst| inquiry.outline(inst)).collect();
-        outlines.sort_by_key(|it| (!it.is_avoidable(), it.order()));
+        let mut findings: Vec<_> = accesses.map(|inst| inquiry.classify(inst)).collect();
+        findings.sort_by_key(|it| (!it.is_avoidable(), it.order()));
         let why = |(rank, mut finding): (usize, Finding)| {
             if rank < explained {
                 let limit = if finding.is_avoidable() { MAX_LISTED } else { MAX_LISTED_IF_NEEDED };
@@ -202,7 +202,7 @@ impl Links<'_> {
             }
             (finding.place.handle.1, self.why(finding, rank < explained))
         };
-        outlines.into_iter().enumerate().map(why).collect()
+        findings.into_iter().enumerate().map(why).collect()
     }
 
     fn why(&self, finding: Finding, is_explained: bool) -> Why {
@@ -221,7 +221,7 @@ impl Links<'_> {
             remarks,
             earlier: finding
                 .earlier
-                .map(|it| self.mention("the value was at hand here".into(), Some(&it))),
+                .map(|it| self.mention("the value was available here".into(), Some(&it))),
             obstacles: obstacles.collect(),
             omitted: finding.omitted,
             remedies: finding.remedies,

@@ -28,7 +28,6 @@ use crate::{lookup, profile, program};
 const TOP: usize = 10;
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Optimised LLVM IR, as text, bitcode or archives of bitcode; folders to search for `.ll` and `.bc` files;
     /// or a `Cargo.toml` or `compile_commands.json`, whose project is then compiled
@@ -59,16 +58,6 @@ pub struct Args {
     #[command(flatten)]
     options: program::Options,
 }
-
-const EXAMPLES: &str = "\
-With no place, it surveys the loads and stores that stay in loops though their address is constant,
-and the large copies of local variables.
-
-Examples:
-  clang -O2 -g -S -emit-llvm scale.c && memssa why scale.ll
-  memssa why Cargo.toml --profile callgrind.out
-  memssa why build/ --at src/scale.c:12
-  memssa why scale.ll --function scale --value %7";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {

@@ -69,7 +69,7 @@ impl Writer<'_> {
         let mut sections: Vec<_> = alike.iter().map(|it| self.access(it)).collect();
         let first = &group.findings[0];
         if let Some(earlier) = &first.earlier {
-            sections.push(self.note("the value was at hand here", earlier, first));
+            sections.push(self.note("the value was available here", earlier, first));
         }
         let (obstacles, omitted) = obstacles(group);
         for obstacle in obstacles {

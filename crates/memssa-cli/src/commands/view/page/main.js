@@ -83,7 +83,7 @@ class Page {
 
   /** @param {Entry} entry */
   async load(entry) {
-    return entry === this.view?.entry ? this.view.sheet : outline(await unpack(1 + this.index.functions.indexOf(entry)));
+    return entry === this.view?.entry ? this.view.sheet : withTables(await unpack(1 + this.index.functions.indexOf(entry)));
   }
 
   /**

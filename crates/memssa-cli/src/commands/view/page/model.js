@@ -1,5 +1,5 @@
 // Questions about a function and what is selected in it. Nothing here touches the document.
-/* exported isFinding, outline, makeView, readersOf, instructionOf, positionOf, nearestLine */
+/* exported isFinding, withTables, makeView, readersOf, instructionOf, positionOf, nearestLine */
 "use strict";
 
 /**
@@ -15,7 +15,7 @@ function isFinding(access) {
  * @param {PackedSheet} sheet
  * @returns {Sheet}
  */
-function outline(sheet) {
+function withTables(sheet) {
   const { rows, accesses } = sheet;
   const labels = [...rows.keys()].filter((row) => !rows[row][0].startsWith(" "));
   /** @type {Block[]} */

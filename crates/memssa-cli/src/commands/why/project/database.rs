@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::bitcode;
 use crate::diagnostic::warn;
 use crate::input::Input;
+use crate::snapshot::without_bom;
 use crate::workers::Workers;
 
 /// The endings of the sources that become IR. Assembly and precompiled headers do not.
@@ -55,8 +56,7 @@ struct Job {
 /// Compiles each file of `database` into `folder`.
 pub fn compile(database: &Path, folder: &Path, workers: Workers) -> Result<Vec<Result<PathBuf>>> {
     let input = Input::open(database)?;
-    let (name, text) = (input.name(), input.text());
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let (name, text) = (input.name(), without_bom(input.text()));
     let entries: Vec<Entry> = serde_json::from_slice(text)
         .with_context(|| format!("{name} is no compilation database"))?;
     let (base, folder) =

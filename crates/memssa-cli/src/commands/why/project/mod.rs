@@ -18,7 +18,7 @@ pub struct Modules {
     pub files: Vec<PathBuf>,
     /// The source files that could not be compiled.
     pub failures: Vec<anyhow::Error>,
-    /// Some of the files are in these, and go with them.
+    /// The temporary folders that hold some of the files.
     folders: Vec<TempDir>,
 }
 
@@ -32,9 +32,10 @@ impl Modules {
                 let folder =
                     TempDir::with_prefix("memssa-").context("cannot make a temporary folder")?;
                 for outcome in database::compile(path, folder.path(), workers)? {
-                    outcome
-                        .map(|file| all.files.push(file))
-                        .unwrap_or_else(|it| all.failures.push(it));
+                    match outcome {
+                        Ok(file) => all.files.push(file),
+                        Err(error) => all.failures.push(error),
+                    }
                 }
                 all.folders.push(folder);
             } else {

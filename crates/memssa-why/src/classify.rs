@@ -1,4 +1,4 @@
-//! What can be said of an access without alias analysis: its name, its situation and its weight.
+//! Classifies an access without alias analysis: its name, its situation and its cost.
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Inquiry<'_, '_, '_> {
             Action::Copy => self.is_large_local_copy(inst),
             Action::Other => false,
         };
-        self.loops.reachable().filter(stays).map(|inst| self.outline(inst)).collect()
+        self.loops.reachable().filter(stays).map(|inst| self.classify(inst)).collect()
     }
 
     /// The function's part of the profile, without its callees.
@@ -45,11 +45,11 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// What can be said of `inst` at little cost: a finding without obstacles or remedies.
-    pub fn outline(&self, inst: Inst) -> Finding {
-        self.outline_at(self.place(inst))
+    pub fn classify(&self, inst: Inst) -> Finding {
+        self.classify_at(self.place(inst))
     }
 
-    pub(crate) fn outline_at(&self, place: Arc<Place>) -> Finding {
+    pub(crate) fn classify_at(&self, place: Arc<Place>) -> Finding {
         let (inst, action) = (place.handle.1, self.action(place.handle.1));
         let is_plain_load = || action == Action::Load && self.inherent(inst).is_none();
         let situation = match action {
@@ -89,14 +89,16 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// Whether the address of `inst` is the same throughout `cycle`, as far as the loop's own
-    /// stores tell. The slot of a method counts as part of the load of its table.
+    /// stores tell. The load of a method from a vtable is left to the finding for the vtable pointer.
     pub(crate) fn is_invariant_in(&self, cycle: Cycle, inst: Inst) -> bool {
-        let is_steady = |&load: &Inst| {
-            self.inherent(load).is_none()
-                && self.store_in(cycle, load).is_none()
-                && !self.loads_vtable(load)
-        };
-        self.reloads(cycle, inst).is_some_and(|loads| loads.iter().all(is_steady))
+        let is_invariant =
+            |&load: &Inst| self.may_be_invariant(cycle, load) && !self.loads_vtable(load);
+        self.reloads(cycle, inst).is_some_and(|loads| loads.iter().all(is_invariant))
+    }
+
+    /// Whether `load` is neither volatile nor atomic, and `cycle` does not assign its expression.
+    pub(crate) fn may_be_invariant(&self, cycle: Cycle, load: Inst) -> bool {
+        self.inherent(load).is_none() && self.store_in(cycle, load).is_none()
     }
 
     fn around(&self, cycle: Cycle, inst: Inst) -> Loop {
