@@ -244,7 +244,59 @@ fn a_baseline_shows_what_is_new_or_gone_and_fails_only_for_the_new() {
     fs::write(&path, report(&["--top", "1"], &module(&["kept", "fixed"])).to_string()).unwrap();
     assert!(compare(&["kept"]).1.contains("write it with `--top 0`"));
     fs::write(&path, "[]").unwrap();
-    assert!(compare(&["kept"]).1.contains("is no report of"));
+    assert!(compare(&["kept"]).1.contains("is not a report of"));
+    fs::write(&path, r#"{"version": 1, "total": 0, "groups": [], "gone": []}"#).unwrap();
+    assert!(compare(&["kept"]).1.contains("write it without `--baseline`"));
+    fs::write(&path, b"\xff\xfe{\0}\0").unwrap();
+    assert!(compare(&["kept"]).1.contains("is UTF-16 text"));
+}
+
+/// What `clang -O1 -g -fno-unroll-loops` makes of `baseline/loops.c`.
+const LOOPS: &str = include_str!("baseline/loops.ll");
+
+/// The lines that say what is new or gone in `module` since `baseline`.
+fn changes(baseline: &Value, module: &str) -> Vec<String> {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("old.json");
+    fs::write(&path, baseline.to_string()).unwrap();
+    let (output, errors, passes) =
+        why(&["-", "--format=short", "--baseline", path.to_str().unwrap()], module);
+    assert_eq!(passes, output.lines().all(|line| line.starts_with("gone: ")), "{output}{errors}");
+    output.lines().map(Into::into).collect()
+}
+
+#[test]
+fn a_report_of_the_first_release_is_a_baseline() {
+    // The unedited output of `memssa why loops.ll --top 0 --format json` at commit 292339d.
+    let mut first: Value =
+        serde_json::from_str(include_str!("baseline/first_release.json")).unwrap();
+    let moved = LOOPS.replace("line: ", "line: 1");
+    for module in [LOOPS, &moved] {
+        assert_eq!(changes(&first, module), [""; 0]);
+    }
+    let fixed = LOOPS.replace("store i32 %inc, ptr %count", "store i32 %inc, ptr %arrayidx");
+    assert_eq!(changes(&first, &fixed), ["gone: `s->count` is stored inside a loop, in `fill`"]);
+
+    first["groups"].as_array_mut().unwrap().remove(0);
+    first["total"] = findings(&first).len().into();
+    for module in [LOOPS, &moved] {
+        let new = changes(&first, module);
+        assert!(new.len() == 1 && new[0].contains("`rows[r]` is loaded"), "{new:?}");
+    }
+}
+
+#[test]
+fn a_finding_is_new_only_if_neither_its_message_nor_its_position_is_known() {
+    let baseline = report(&["--top=0"], LOOPS);
+    let renamed = LOOPS.replace(r#"name: "count""#, r#"name: "total""#);
+    assert_eq!(changes(&baseline, &renamed), [""; 0]);
+    assert_eq!(changes(&baseline, &LOOPS.replace("line: ", "line: 1")), [""; 0]);
+    let both = changes(&baseline, &renamed.replace("line: ", "line: 1"));
+    assert!(
+        both.len() == 4
+            && both.iter().all(|it| it.contains("`s->total`") != it.starts_with("gone")),
+        "{both:?}"
+    );
 }
 
 /// Three functions with one loop each, whose loads are on lines 1, 2 and 3 of `loops.c`.

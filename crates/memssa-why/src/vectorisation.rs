@@ -75,13 +75,13 @@ impl Shape<'_, '_, '_, '_> {
                 _ => require(inquiry.host.is_speculatable(inst) || is_marker(&inquiry.host, inst))?,
             }
         }
-        let is_in_step =
+        let has_one_address =
             |all: &[Inst]| all.iter().all(|&it| inquiry.is_same_expression(all[0], it));
         require(
             !written.is_empty()
                 && written
                     .iter()
-                    .all(|array| is_in_step(&arrays.remove(array).unwrap_or_default())),
+                    .all(|array| has_one_address(&arrays.remove(array).unwrap_or_default())),
         )
     }
 

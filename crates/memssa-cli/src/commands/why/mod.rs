@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 use memssa_why::{Finding, Group};
 use serde::Serialize;
 
-use self::baseline::{Baseline, Identity};
+use self::baseline::{Baseline, Entry};
 use self::project::Modules;
 pub use self::project::wrap_rustc;
 use self::search::{Outcome, Position};
@@ -78,7 +78,7 @@ struct Report {
     groups: Vec<Group>,
     /// With a baseline, its findings that are no longer there.
     #[serde(skip_serializing_if = "Option::is_none")]
-    gone: Option<Vec<Identity>>,
+    gone: Option<Vec<Entry>>,
 }
 
 impl Args {
@@ -127,7 +127,7 @@ pub fn run(args: &Args) -> Result<()> {
     args.at.iter().enumerate().try_for_each(|(index, at)| check_place(at, index, &all))?;
 
     let mut groups = Group::gather(all.findings);
-    let gone = baseline.map(|baseline| baseline.subtract(&mut groups));
+    let gone = baseline.map(|baseline| baseline.subtract(&mut groups)).transpose()?;
     let found = groups.iter().map(|group| group.findings.len()).sum();
     groups.truncate(args.top());
     let total = if gone.is_some() { found } else { Finding::rank(all.candidates).len().max(found) };
