@@ -171,8 +171,8 @@ fn json_has_the_graph_and_its_answers() {
 #[test]
 fn every_json_field_is_documented() {
     let page = fs::read_to_string(repository("docs/json.md")).unwrap();
-    let reports =
-        ["print", "why"].map(|it| succeed(&mut memssa(&[it, MARKUP, "--format", "json"]), b""));
+    let reports = [["print", MARKUP], ["why", MARKUP], ["scop", "examples/row_sums.ll"]]
+        .map(|it| succeed(memssa(&it).arg("--format=json"), b""));
     let mut pending: Vec<Value> =
         reports.iter().map(|it| serde_json::from_slice(it).unwrap()).collect();
     while let Some(value) = pending.pop() {
