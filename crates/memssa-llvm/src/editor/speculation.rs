@@ -2,7 +2,7 @@
 
 use memssa::offset_steps;
 use memssa_ir as ir;
-use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, Ordering, ParamFlags, ValueKind};
+use memssa_ir::{FnFlags, GlobalKind, Linkage, Opcode, Operation, Ordering, ParamFlags, ValueKind};
 use memssa_passes::common_alignment;
 
 use crate::host::FunctionHost;
@@ -37,12 +37,13 @@ impl FunctionHost<'_, '_> {
         let (mut pointer, mut offset) = (function.address(access)?, 0u64);
         for (result, step) in offset_steps(self, self.id(pointer)) {
             let operation = function.operation(self.module, self.ir_value(result));
-            if operation
-                .is_none_or(|it| !matches!(it.opcode, Opcode::GetElementPtr | Opcode::BitCast))
-            {
-                break;
-            }
-            step.terms.is_empty().then_some(())?;
+            let is_step =
+                |it: &Operation| matches!(it.opcode, Opcode::GetElementPtr | Opcode::BitCast);
+            let Some(operation) = operation.filter(is_step) else { break };
+            // `inbounds [2 x i32], ptr %pair, i64 5, i64 -10` leaves the object on the way, and is poison.
+            let is_forward =
+                |&index| self.module.as_int(index).is_some_and(|it| u32::try_from(it).is_ok());
+            operation.operands[1..].iter().all(is_forward).then_some(())?;
             offset = offset.checked_add(step.bytes.try_into().ok()?)?;
             pointer = self.ir_value(step.base);
         }

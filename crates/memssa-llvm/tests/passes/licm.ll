@@ -23,7 +23,7 @@ exit:
   ret i32 %b
 }
 
-define void @only_harmless_loads_run_in_vain(ptr %p, ptr align 4 dereferenceable(4) %q) {
+define void @only_harmless_loads_are_speculated(ptr %p, ptr align 4 dereferenceable(4) %q) {
 entry:
   br label %loop
 loop:
@@ -34,6 +34,8 @@ body:
   %b = load i32, ptr %q, !noundef !0 ; in entry
   ; lacks !noundef
   %wide = load i64, ptr %q, align 4
+  %there_and_back = getelementptr inbounds [2 x i32], ptr %q, i64 5, i64 -10
+  %poisoned = load i16, ptr %there_and_back
   br label %loop
 exit:
   ret void

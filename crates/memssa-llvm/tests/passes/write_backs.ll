@@ -2,6 +2,7 @@
 ; Where the loop has not stored, a store at its exit must restore the bytes and their type.
 declare i1 @more() nounwind willreturn memory(inaccessiblemem: readwrite)
 declare void @read(ptr captures(none))
+declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 
@@ -96,6 +97,25 @@ latch:
   %d = call i1 @more()
   br i1 %d, label %loop, label %exit
 exit:
+  call void @read(ptr %slot)
+  ret void
+}
+
+define void @a_slot_whose_lifetime_has_not_started() {
+entry:
+  %slot = alloca i32
+  br label %loop
+loop:
+  %c = call i1 @more()
+  br i1 %c, label %then, label %latch
+then:
+  store i32 3, ptr %slot
+  br label %latch
+latch:
+  %d = call i1 @more()
+  br i1 %d, label %loop, label %exit
+exit:
+  call void @llvm.lifetime.start.p0(ptr %slot)
   call void @read(ptr %slot)
   ret void
 }

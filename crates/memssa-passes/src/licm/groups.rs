@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashSet;
 use memssa::flow::{BlockOrder, Cycle};
-use memssa::{Action, Block, CachingWalker, Inst};
+use memssa::{Action, Block, CachingWalker, Inst, Value, constant_offset};
 
 use super::body::{Body, Group, Member, Step};
 use super::promote::{Promotion, address_operands};
@@ -92,7 +92,13 @@ fn plan<E: Editor>(function: &Function<E>, walker: &mut CachingWalker<E>, goal: 
     let order = BlockOrder::new(flow);
     let must_execute = function.must_execute(&order);
     let (edits, taken, asked) = Default::default();
-    let mut planner = Planner { function: *function, walker, goal, earliest, edits, taken, asked };
+    let defs = flow.graph().blocks().flat_map(|block| function.defs(block));
+    let discarded = HashSet::from_iter(defs.filter_map(|def| match function.action(def) {
+        Action::Discard(start) => Some(constant_offset(function.host, start).0),
+        _ => None,
+    }));
+    let mut planner =
+        Planner { function: *function, walker, goal, earliest, discarded, edits, taken, asked };
     // Outer loops have higher numbers. A store that cannot leave one tries the next one in.
     while let Some((cycle, stores)) = pending.pop_last().filter(|_| steps > 0) {
         let body = Body::new(function, planner.walker, (&order, &must_execute), cycle);
@@ -126,6 +132,8 @@ struct Planner<'a, 'w, E> {
     walker: &'a mut CachingWalker<'w, E>,
     goal: Goal,
     earliest: EarliestPlacement,
+    /// The objects that are discarded somewhere.
+    discarded: HashSet<Value>,
     edits: Edits,
     /// The accesses that a planned edit moves or removes.
     taken: HashSet<Inst>,
@@ -159,6 +167,7 @@ impl<E: Editor> Planner<'_, '_, E> {
                 function,
                 self.walker,
                 (body, &group, self.goal),
+                &self.discarded,
                 is_invariant,
             )?),
         };

@@ -18,7 +18,7 @@
 use alloc::vec::Vec;
 use core::iter::successors;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use memssa::{Access, Action, Block, CachingWalker, Inst, Point, Site, Size, Transfer, Value};
 
 use super::Goal;
@@ -82,6 +82,7 @@ impl Promotion {
         function: &Function<E>,
         walker: &mut CachingWalker<E>,
         (body, group, goal): (&Body, &Group, Goal),
+        discarded: &HashSet<Value>,
         mut is_invariant: impl FnMut(&Member) -> bool,
     ) -> Option<Self> {
         (!group.is_exposed).then_some(())?;
@@ -142,7 +143,8 @@ impl Promotion {
             *can_restore.get_or_insert_with(|| {
                 let mut stores = members.iter().filter(|it| it.is_store);
                 walker.aliases().is_private(&location)
-                    && stores.any(|store| is_restorable(function, walker, store, clobber))
+                    && stores
+                        .any(|store| is_restorable(function, walker, store, clobber, discarded))
                     && body
                         .group(function, walker, &bare, goal)
                         .is_some_and(|it| it.steps.len() == group.steps.len())
@@ -388,6 +390,7 @@ fn is_restorable<E: Editor>(
     walker: &mut CachingWalker<E>,
     store: &Member,
     clobber: Access,
+    discarded: &HashSet<Value>,
 ) -> bool {
     let action = walker.graph().kind(clobber).inst().map(|inst| function.action(inst));
     let mut aliases = walker.aliases();
@@ -400,9 +403,11 @@ fn is_restorable<E: Editor>(
             aliases.decompose(to).offset_of(&store.location).is_some()
                 && function.conversion(Content::Filled(byte), store.inst).is_some()
         }
-        // An argument that is passed by copy has contents on entry, and a new slot has none.
+        // An argument that is passed by copy has contents on entry, and a new slot has none. Until
+        // its lifetime starts, a slot may share its bytes with another.
         _ => {
-            let is_new = |(start, _)| function.site(start) != Site::Outside;
+            let is_new =
+                |(start, _)| function.site(start) != Site::Outside && !discarded.contains(&start);
             clobber == Access::LIVE_ON_ENTRY
                 && aliases.object(&store.location).is_some_and(is_new)
                 && function.can_speculate(store.inst)
