@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{feed, findings, memssa, succeed};
+use common::{feed, findings, memssa, repository, succeed};
 use tempfile::TempDir;
 
 /// Writes the second half of what `%p` points to, and nothing else.
@@ -126,6 +126,15 @@ fn opt_uses_the_other_modules() {
     let folder = folder_of(&[TICK]);
     let opt = &mut memssa(&["opt", "-", "--with", folder.path().to_str().unwrap()]);
     assert!(String::from_utf8(succeed(opt, main.as_bytes())).unwrap().contains("ret i32 7"));
+}
+
+#[test]
+fn opt_keeps_a_copy_that_changes_the_type() {
+    let main = fs::read(repository("crates/memssa-llvm/tests/passes/punning.ll")).unwrap();
+    let folder = folder_of(&[TICK]);
+    let opt = &mut memssa(&["opt", "-", "--with", folder.path().to_str().unwrap()]);
+    let optimised = String::from_utf8(succeed(opt, &main)).unwrap();
+    assert!(optimised.contains("(ptr %integers, ptr %floats, i64 64"), "{optimised}");
 }
 
 #[test]

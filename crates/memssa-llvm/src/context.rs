@@ -110,7 +110,10 @@ impl<'m, 'a> Context<'m, 'a> {
 
     /// Whether it is known that no body has a type tag.
     pub(crate) fn lacks_type_tags(&self) -> bool {
-        self.summaries.is_some() && !self.has_type_tags.load(Ordering::Relaxed)
+        // A link's summaries were made through other contexts.
+        self.summaries.is_some()
+            && self.bindings.is_none()
+            && !self.has_type_tags.load(Ordering::Relaxed)
     }
 
     /// The module.
