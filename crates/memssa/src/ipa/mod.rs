@@ -10,6 +10,7 @@ mod exclusive;
 mod facts;
 mod query;
 mod ranges;
+mod scan;
 mod solve;
 mod summariser;
 
