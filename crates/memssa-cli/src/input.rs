@@ -11,12 +11,12 @@ use same_file::Handle;
 
 use crate::clif::Clif;
 use crate::diagnostic::{Diagnostic, warn};
-use crate::{bitcode, lookup, snapshot};
+use crate::{lookup, snapshot, tools};
 
 const OBJECT_MAGIC: [&[u8]; 5] =
     [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<arch>\n", b"\0asm", b"MZ\x90"];
 
-const COMPILERS: &str = "clang -S -emit-llvm` or `rustc --emit llvm-ir";
+const COMPILERS: &str = "`clang -S -emit-llvm` or `rustc --emit llvm-ir`";
 
 /// The bytes of one input, with the name to report it under.
 pub struct Input {
@@ -116,7 +116,7 @@ impl Input {
                 bail!("{name} is an archive or an object file, which `opt` cannot rewrite")
             }
             [source] if source.text().is_none() => {
-                let text = bitcode::disassembler().and_then(|tool| tool.convert(&self.bytes));
+                let text = tools::disassembler().and_then(|tool| tool.convert(&self.bytes));
                 let bytes =
                     text.with_context(|| format!("cannot rewrite {name}, which is bitcode"))?;
                 Ok(Some(Self { name: name.clone(), bytes, hash: OnceLock::new() }))
@@ -133,6 +133,7 @@ impl Input {
     /// What to do instead, if this is plainly another kind of file.
     fn mistaken_kind(&self) -> Option<anyhow::Error> {
         let name = &self.name;
+        let file = shlex::try_quote(name).ok()?;
         let (kind, remedy) = match Path::new(name).extension().and_then(|it| it.to_str()) {
             _ if OBJECT_MAGIC.iter().any(|magic| self.text().starts_with(magic)) => {
                 ("compiled code", COMPILERS.into())
@@ -140,18 +141,18 @@ impl Input {
             _ if Clif::recognises(self) => {
                 return Some(anyhow!("{name} is Cranelift IR, which only `print` and `opt` take"));
             }
-            Some("c" | "h") => ("C source", format!("clang -O2 -S -emit-llvm {name}")),
+            Some("c" | "h") => ("C source", format!("`clang -O2 -S -emit-llvm {file}`")),
             Some("cc" | "cpp" | "cxx" | "hpp") => {
-                ("C++ source", format!("clang++ -O2 -S -emit-llvm {name}"))
+                ("C++ source", format!("`clang++ -O2 -S -emit-llvm {file}`"))
             }
-            Some("rs") => ("Rust source", format!("rustc -O --emit llvm-ir {name}")),
+            Some("rs") => ("Rust source", format!("`rustc -O --emit llvm-ir {file}`")),
             _ => return None,
         };
         Some(self.not_ir(kind, &remedy))
     }
 
     fn not_ir(&self, kind: &str, remedy: &str) -> anyhow::Error {
-        anyhow!("{} is {kind}, not LLVM IR; get IR with `{remedy}`", self.name)
+        anyhow!("{} is {kind}, not LLVM IR; get IR with {remedy}", self.name)
     }
 }
 
@@ -170,7 +171,7 @@ impl Unit<'_> {
         (*self.input.hash.get_or_init(hash), self.position)
     }
 
-    /// Reads the outline.
+    /// Reads everything but the bodies of the functions.
     pub fn module(&self) -> Result<Module<'_>> {
         let mistake = || self.source.text().and_then(|_| self.input.mistaken_kind());
         self.source.read().map_err(|error| mistake().unwrap_or_else(|| self.error(&error)))

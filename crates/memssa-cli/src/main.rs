@@ -1,6 +1,5 @@
 //! The `memssa` command: files, threads and the terminal.
 
-mod bitcode;
 mod clif;
 mod commands;
 mod destination;
@@ -17,6 +16,7 @@ mod program;
 mod progress;
 mod snapshot;
 mod sources;
+mod tools;
 mod workers;
 
 use std::io;

@@ -74,6 +74,14 @@ fn wrong_files_are_named() {
 }
 
 #[test]
+fn a_suggested_command_quotes_its_file() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("a b.c"), "int x;").unwrap();
+    let output = memssa(&["print", "a b.c"]).current_dir(&folder).output().unwrap();
+    assert_refused(&output, "-emit-llvm 'a b.c'`");
+}
+
+#[test]
 fn an_empty_input_gets_a_warning() {
     for command in COMMANDS {
         let message = feed(memssa(command).arg("-"), b"").stderr;

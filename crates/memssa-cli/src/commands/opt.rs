@@ -11,7 +11,7 @@ use memssa_passes::{Editor, Effort, Pass, Report, Rewriter, optimize_with_effort
 use crate::clif::Clif;
 use crate::input::Input;
 use crate::program::{Options, Program};
-use crate::{bitcode, destination};
+use crate::{destination, tools};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
     let unit = text.as_ref().unwrap_or(&input).units()?.remove(0);
     let module = unit.module()?;
     let failure = || format!("cannot write {} as bitcode", args.output.display());
-    let assembler = wants_bitcode(args, text.is_some()).then(bitcode::assembler);
+    let assembler = wants_bitcode(args, text.is_some()).then(tools::assembler);
     let assembler = assembler.transpose().with_context(failure)?;
     let mut program = Program::read(&unit, &module, &options)?;
     program.summarise();

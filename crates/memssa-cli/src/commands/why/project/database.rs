@@ -7,10 +7,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::bitcode;
 use crate::diagnostic::warn;
 use crate::input::Input;
 use crate::snapshot::without_bom;
+use crate::tools;
 use crate::workers::Workers;
 
 /// The endings of the sources that become IR. Assembly and precompiled headers do not.
@@ -93,7 +93,7 @@ fn stand_in(compiler: &Path) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
     let fault = format!("{} is missing or is not clang", compiler.display());
-    let clang = bitcode::locate("clang", "CLANG")
+    let clang = tools::locate("clang", "CLANG")
         .with_context(|| format!("{fault}; install clang, or set CLANG"))?;
     warn(&format!("{fault}, so the findings are about the code of {}", clang.display()));
     Ok(Some(clang))

@@ -1,4 +1,4 @@
-//! Bitcode to text and back, through `llvm-dis` and `llvm-as`, for `opt`.
+//! Finds LLVM's programs, and runs `llvm-dis` and `llvm-as` for `opt`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
