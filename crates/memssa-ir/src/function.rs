@@ -89,6 +89,14 @@ pub(crate) fn link(index: u32) -> Option<u32> {
     (index != NONE).then_some(index)
 }
 
+/// Brings `table` into the processor's cache. Reading it in order is quicker than missing its
+/// lines one by one.
+pub(crate) fn prefetch<T, R>(table: &[T], read: impl Fn(&T) -> R) {
+    for item in table.iter().step_by((64 / size_of::<T>()).max(1)) {
+        std::hint::black_box(read(item));
+    }
+}
+
 impl Function {
     /// Empties the tables but keeps their room, for the body of `global`.
     pub(crate) fn clear(&mut self, global: Global) {
@@ -137,20 +145,14 @@ impl Function {
         last.last as usize + 1 == self.insts.len()
     }
 
-    /// Brings the body into the processor's cache. Reading its tables in order is quicker than
-    /// missing their lines one by one, as an analysis would.
+    /// Brings the body into the processor's cache.
     pub fn prefetch(&self) {
-        fn touch<T, R>(table: &[T], read: impl Fn(&T) -> R) {
-            for item in table.iter().step_by((64 / size_of::<T>()).max(1)) {
-                std::hint::black_box(read(item));
-            }
-        }
-        touch(&self.blocks, |block| block.first);
-        touch(&self.insts, |inst| inst.opcode);
-        touch(&self.operands, |&operand| operand);
-        touch(&self.calls, |call| call.callee);
-        touch(&self.call_attrs, |attrs| attrs.flags);
-        touch(&self.attachments, |attachment| attachment.node);
+        prefetch(&self.blocks, |block| block.first);
+        prefetch(&self.insts, |inst| inst.opcode);
+        prefetch(&self.operands, |&operand| operand);
+        prefetch(&self.calls, |call| call.callee);
+        prefetch(&self.call_attrs, |attrs| attrs.flags);
+        prefetch(&self.attachments, |attachment| attachment.node);
     }
 
     /// The global whose body this is.
@@ -229,6 +231,12 @@ impl Function {
     #[inline]
     pub fn first_inst(&self, block: Block) -> Option<Inst> {
         link(self.blocks[block.index()].first).map(Inst)
+    }
+
+    /// Whether some call has an operand bundle, or had one before an edit.
+    #[inline]
+    pub fn has_bundles(&self) -> bool {
+        !self.bundles.is_empty()
     }
 
     /// The last instruction of `block`.

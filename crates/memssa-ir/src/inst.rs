@@ -15,6 +15,7 @@ pub struct InstData {
     /// Whether the alignment is the default, which the writer then leaves to LLVM.
     pub(crate) is_align_implied: bool,
     pub(crate) spelling: Spelling,
+    pub(crate) global_operands: u8,
     pub(crate) flags: Flags,
     pub(crate) ty: Type,
     pub(crate) extra: Extra,
@@ -72,6 +73,7 @@ impl InstData {
             align_log2: 0,
             is_align_implied: false,
             spelling: Spelling::AsRead,
+            global_operands: u8::MAX,
             operands_end: 0,
             flags: Flags::empty(),
             ty,
@@ -168,6 +170,13 @@ impl InstData {
             Opcode::GetElementPtr | Opcode::Alloca => Type::from_bits(self.extra.0),
             _ => Type::VOID,
         }
+    }
+
+    /// A bound on how many of its operands [may name a global](crate::Value::may_name_global).
+    /// `u8::MAX` stands for any number.
+    #[inline]
+    pub fn global_operands(&self) -> u8 {
+        self.global_operands
     }
 
     /// The block that holds it. Meaningless once it is erased.

@@ -8,8 +8,9 @@ use hashbrown::HashMap;
 use crate::bitcode::Bitcode;
 use crate::constant::ConstantData;
 use crate::error::{Error, Result};
+use crate::function::prefetch;
 use crate::interner::Interner;
-use crate::named::Named;
+use crate::named::NameIndex;
 use crate::numbered::Numbered;
 use crate::read::{AttrGroup, Cursor, UniqueNodes};
 use crate::write::TakenBlocks;
@@ -29,7 +30,7 @@ pub struct Module<'a> {
     pub(crate) triple: Escaped<'a>,
     pub(crate) assembly: Vec<Escaped<'a>>,
     pub(crate) globals: Vec<GlobalData<'a>>,
-    pub(crate) named_globals: Named<'a, Global>,
+    pub(crate) named_globals: NameIndex,
     pub(crate) numbered_globals: Numbered<Global>,
     pub(crate) type_names: HashMap<Name<'a>, Type>,
     pub(crate) param_attrs: Vec<ParamAttrs>,
@@ -61,7 +62,7 @@ impl<'a> Module<'a> {
             triple: Escaped::default(),
             assembly: Vec::default(),
             globals: Vec::default(),
-            named_globals: Named::default(),
+            named_globals: NameIndex::default(),
             numbered_globals: Numbered::default(),
             type_names: HashMap::default(),
             param_attrs: Vec::default(),
@@ -82,9 +83,12 @@ impl<'a> Module<'a> {
     /// Files the globals under their names.
     pub(crate) fn index_globals(&mut self) -> Result<()> {
         self.named_globals.reserve(self.globals.len());
+        prefetch(&self.globals, |data| data.name.bytes().last().copied());
         for (index, data) in self.globals.iter().enumerate() {
-            let is_new = match data.name.clone() {
-                Name::Text(name) => self.named_globals.insert(name, Global::new(index)).is_ok(),
+            let is_new = match data.name {
+                Name::Text(_) => {
+                    self.named_globals.insert(index, |at| self.globals[at].name.bytes())
+                }
                 Name::Number(number) => {
                     let is_new = self.numbered_globals.get(number).is_none();
                     self.numbered_globals.insert(number, Global::new(index));
@@ -165,15 +169,16 @@ impl<'a> Module<'a> {
     }
 
     /// The global called `name`, which is given without `@`, quotes or escapes.
+    #[inline]
     pub fn find_global(&self, name: &[u8]) -> Option<Global> {
-        self.named_globals.get(name)
+        self.named_globals.get(name, |at| self.globals[at].name.bytes()).map(Global::new)
     }
 
     #[inline]
     pub(crate) fn global_called(&self, name: &Name<'_>) -> Option<Global> {
         match name {
             Name::Number(number) => self.numbered_globals.get(*number),
-            Name::Text(text) => self.named_globals.get(text),
+            Name::Text(text) => self.find_global(text),
         }
     }
 

@@ -1,32 +1,20 @@
-//! A map from names, whether there are a handful of them or millions.
+//! An index of names, whether there are a handful of them or millions.
 
-use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
 
-use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::interner::spread;
 
-/// The hash table holds only hashes and indices, so that it stays small and grows without reading
-/// any name again. The entries lie in the order of the text, where uses follow definitions closely.
-pub(crate) struct Named<'a, T> {
+/// The positions of names in a list that the caller keeps, and lends as `name_at`. Only hashes and
+/// positions are stored, so that the table stays small and grows without reading any name again.
+#[derive(Default)]
+pub(crate) struct NameIndex {
     hasher: DefaultHashBuilder,
-    indices: HashTable<(u32, u32)>,
-    entries: Vec<(Cow<'a, [u8]>, T)>,
+    positions: HashTable<(u32, u32)>,
 }
 
-impl<T> Default for Named<'_, T> {
-    fn default() -> Self {
-        Self {
-            hasher: DefaultHashBuilder::default(),
-            indices: HashTable::new(),
-            entries: Vec::new(),
-        }
-    }
-}
-
-impl<'a, T: Copy> Named<'a, T> {
+impl NameIndex {
     /// Compilers make names unique with a counter. Names that differ only in its last two digits get
     /// neighbouring places, so that a table too large for the processor's cache is read in order.
     #[inline]
@@ -43,45 +31,34 @@ impl<'a, T: Copy> Named<'a, T> {
     }
 
     #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<T> {
+    pub fn get<'n>(&self, name: &[u8], name_at: impl Fn(usize) -> &'n [u8]) -> Option<usize> {
         let hash = self.hash(name);
-        let is_it = |&(known, index): &(u32, u32)| {
-            known == hash && same(&self.entries[index as usize].0, name)
-        };
-        self.indices.find(spread(hash), is_it).map(|&(_, index)| self.entries[index as usize].1)
+        let is_it = |&(known, at): &(u32, u32)| known == hash && same(name_at(at as usize), name);
+        self.positions.find(spread(hash), is_it).map(|&(_, at)| at as usize)
     }
 
-    /// Adds `name`, or gives it back if it is there already.
+    /// Adds the name at `position`, and tells whether it is new.
     #[inline]
-    pub fn insert(&mut self, name: Cow<'a, [u8]>, item: T) -> Result<(), Cow<'a, [u8]>> {
-        let hash = self.hash(&name);
-        let is_it = |&(known, index): &(u32, u32)| {
-            known == hash && same(&self.entries[index as usize].0, &name)
-        };
-        let Entry::Vacant(place) =
-            self.indices.entry(spread(hash), is_it, |&(hash, _)| spread(hash))
-        else {
-            return Err(name);
-        };
-        place.insert((hash, self.entries.len() as u32));
-        self.entries.push((name, item));
-        Ok(())
+    pub fn insert<'n>(&mut self, position: usize, name_at: impl Fn(usize) -> &'n [u8]) -> bool {
+        let name = name_at(position);
+        let hash = self.hash(name);
+        let is_it = |&(known, at): &(u32, u32)| known == hash && same(name_at(at as usize), name);
+        let entry = self.positions.entry(spread(hash), is_it, |&(hash, _)| spread(hash));
+        entry.or_insert((hash, position as u32)).get().1 as usize == position
     }
 
     /// Makes room for `count` names.
     pub fn reserve(&mut self, count: usize) {
-        self.indices.reserve(count, |&(hash, _)| spread(hash));
-        self.entries.reserve(count);
+        self.positions.reserve(count, |&(hash, _)| spread(hash));
     }
 
-    /// Empties the map for a text of `len` bytes.
+    /// Empties the index for a text of `len` bytes.
     pub fn reset(&mut self, len: usize) {
         // Clearing costs as much as the table is large, which a small function must not pay.
-        if self.indices.capacity() > len.max(512) {
-            self.indices = HashTable::new();
+        if self.positions.capacity() > len.max(512) {
+            self.positions = HashTable::new();
         }
-        self.indices.clear();
-        self.entries.clear();
+        self.positions.clear();
     }
 }
 

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use crate::bitcode::Bitcode;
+use crate::function::prefetch;
+use crate::read::{Cursor, next_return_or_comment_line};
 use crate::write::Speller;
 use crate::{Block, Function, Inst, Module};
 
@@ -21,6 +23,7 @@ impl Function {
     /// A printer that stands before the word `define`.
     pub fn printer<'p, 'a>(&'p self, module: &'p Module<'a>) -> Printer<'p, 'a> {
         let span = module[self.global()].span;
+        prefetch(&self.insts, |inst| inst.opcode);
         Printer(match &module.bitcode {
             Some(bitcode) => {
                 let speller = self.speller(module);
@@ -65,7 +68,7 @@ impl Printer<'_, '_> {
     pub fn enter(&mut self, block: Block, out: &mut Vec<u8>) {
         match &mut self.0 {
             Way::Copy(function, copier) => {
-                let first = copier.next_token(function.label_span(block).end as usize);
+                let first = Cursor::new(copier.text, function.label_span(block).end as usize).at;
                 copier.copy_to_line_of(first, out);
             }
             Way::Spell(lines) => {
@@ -152,50 +155,39 @@ impl Disassembler<'_, '_> {
 struct Copier<'t> {
     text: &'t [u8],
     copied: usize,
-    /// The next `;` or carriage return.
+    /// The next carriage return or whole-line comment.
     special: usize,
 }
 
 impl<'t> Copier<'t> {
     fn new(text: &'t [u8], start: usize) -> Self {
-        let mut copier = Self { text, copied: start, special: start };
-        copier.special = copier.find(start, b';', b'\r');
-        copier
+        Self { text, copied: start, special: next_return_or_comment_line(text, start) }
     }
 
-    fn find(&self, from: usize, first: u8, second: u8) -> usize {
-        memchr::memchr2(first, second, &self.text[from..]).map_or(self.text.len(), |at| from + at)
-    }
-
-    /// The start of the blanks before `place`, and whether a line starts there.
-    fn indentation(&self, place: usize) -> (usize, bool) {
-        let before = self.text[..place].iter().rposition(|byte| !matches!(byte, b' ' | b'\t'));
-        before.map_or((0, true), |at| (at + 1, self.text[at] == b'\n'))
-    }
-
-    fn next_token(&self, mut place: usize) -> usize {
-        loop {
-            match self.text.get(place) {
-                Some(b';') => place = self.find(place, b'\n', b'\r'),
-                Some(byte) if byte.is_ascii_whitespace() => place += 1,
-                _ => return place,
-            }
-        }
+    /// The start of the blanks before `place`.
+    fn indentation(&self, place: usize) -> usize {
+        self.text[..place]
+            .iter()
+            .rposition(|byte| !matches!(byte, b' ' | b'\t'))
+            .map_or(0, |at| at + 1)
     }
 
     fn copy_to(&mut self, end: usize, out: &mut Vec<u8>) {
         while self.special < end {
             let place = self.special;
-            let dropped = match (self.text[place], self.indentation(place)) {
-                (b';', (start, true)) => start..self.find(place, b'\n', b'\n') + 1,
-                (b'\r', _) if self.text.get(place + 1) == Some(&b'\n') => place..place + 1,
-                _ => place + 1..place + 1,
+            let dropped = match self.text[place..] {
+                [b'\r', b'\n', ..] => place..place + 1,
+                [b'\r', ..] => place + 1..place + 1,
+                ref comment => {
+                    self.indentation(place)
+                        ..place + 1 + memchr::memchr(b'\n', comment).unwrap_or(comment.len())
+                }
             };
             if !dropped.is_empty() && dropped.start >= self.copied && dropped.end <= end {
                 out.extend_from_slice(&self.text[self.copied..dropped.start]);
                 self.copied = dropped.end;
             }
-            self.special = self.find(self.copied.max(place + 1), b';', b'\r');
+            self.special = next_return_or_comment_line(self.text, self.copied.max(place + 1));
         }
         out.extend_from_slice(&self.text[self.copied..end.max(self.copied)]);
         self.copied = end.max(self.copied);
@@ -203,7 +195,7 @@ impl<'t> Copier<'t> {
 
     /// Copies up to `place`, and starts a new line there if it is not the first thing on its own.
     fn copy_to_line_of(&mut self, place: usize, out: &mut Vec<u8>) {
-        self.copy_to(self.indentation(place).0, out);
+        self.copy_to(self.indentation(place), out);
         if out.last().is_some_and(|&last| last != b'\n') {
             out.push(b'\n');
         }

@@ -138,7 +138,7 @@ impl Value {
     /// Whether this is a global, or a constant that may have one inside.
     #[inline]
     pub fn may_name_global(self) -> bool {
-        (Self::from(Global(0)).0..Self::metadata(0).0).contains(&self.0) && self != Self::NULL
+        (Self::from(Global(0)).0..Self::metadata(0).0).contains(&self.0) & (self != Self::NULL)
     }
 
     /// The handle as a number, for packing into keys. It may differ from run to run.

@@ -53,6 +53,9 @@ impl FunctionHost<'_, '_> {
                 && self.context.declaration(call.callee()).ty == Some(call.function_type())
         };
         let call = self.function().call(inst).filter(is_followed);
+        if call.is_some() && self.function()[inst].global_operands() == 1 {
+            return;
+        }
         let callee = call.map(|call| call.args().len());
         for (position, &operand) in self.function().operands(inst).iter().enumerate() {
             if operand.may_name_global() && callee != Some(position) {

@@ -136,13 +136,13 @@ fn mentioned(module: &Module<'_>) -> Vec<bool> {
     let names: HashSet<_> = (assembly.iter().flat_map(|text| words(text)))
         .flat_map(|word| prefixes.iter().filter_map(|&prefix| word.strip_prefix(prefix)))
         .collect();
-    // Mangled names are long, and their first bytes tell that they are not among the words.
-    let longest = names.iter().map(|name| name.len()).max().unwrap_or(0);
+    // The first bytes of a name tell that it is none of these. A test this short overlaps the misses.
+    let initials: HashSet<_> = names.iter().filter_map(|name| name.get(..2)).collect();
     let may_match = |&global: &Global| {
-        let name = module[global].name.bytes();
-        words(&name[..name.len().min(longest + 1)]).all(|word| word.len() <= longest)
+        let start = module[global].name.bytes().get(..2);
+        start.is_none_or(|start| start.iter().any(is_separator) || initials.contains(start))
     };
-    for global in module.globals().filter(|_| longest > 0).filter(may_match) {
+    for global in Vec::from_iter(module.globals().filter(|_| !names.is_empty()).filter(may_match)) {
         let mut parts = words(module[global].name.bytes()).peekable();
         is_mentioned[global.index()] |=
             parts.peek().is_some() && parts.all(|part| names.contains(part));
@@ -152,8 +152,11 @@ fn mentioned(module: &Module<'_>) -> Vec<bool> {
 
 /// The runs of those characters that every assembler allows in a symbol.
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte);
     text.split(is_separator).filter(|word| !word.is_empty())
+}
+
+fn is_separator(byte: &u8) -> bool {
+    !byte.is_ascii_alphanumeric() && !b"_.".contains(byte)
 }
 
 fn has_flag(module: &Module<'_>, name: &[u8]) -> bool {

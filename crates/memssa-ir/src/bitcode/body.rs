@@ -42,6 +42,8 @@ pub(crate) struct Body<'m, 'a> {
     block_count: u64,
     /// The operands that lie ahead, with their slots.
     pending: Vec<(u32, Operand)>,
+    /// How many operands of the instruction at hand may name a global.
+    global_operands: u8,
     /// The bundles of the next call: each tag with the end of its operands.
     pub(super) bundles: Vec<(Span, u32)>,
     pub(super) bundle_operands: Vec<Operand>,
@@ -61,6 +63,7 @@ impl<'m, 'a> Body<'m, 'a> {
             values: bitcode.values.clone(),
             block_count: 0,
             pending: Vec::new(),
+            global_operands: 0,
             bundles: Vec::new(),
             bundle_operands: Vec::new(),
             locations: Vec::new(),
@@ -142,7 +145,9 @@ impl<'m, 'a> Body<'m, 'a> {
             61..=66 => self.debug_record(code, fields)?,
             _ => {
                 let start = self.function.operands.len() as u32;
+                self.global_operands = 0;
                 let mut data = self.instruction(code, fields)?;
+                data.global_operands = self.global_operands;
                 let (index, end) = (self.function.insts.len(), self.function.operands.len());
                 if (index | end) >= MAX_HANDLES {
                     return Err(too_large("the function"));
@@ -190,6 +195,9 @@ impl<'m, 'a> Body<'m, 'a> {
         if operand.value == Value::PENDING {
             self.pending.push((self.function.operands.len() as u32, operand));
         }
+        // What lies ahead may be a constant.
+        let is_global = operand.value.may_name_global() | (operand.value == Value::PENDING);
+        self.global_operands = self.global_operands.saturating_add(is_global.into());
         self.function.operands.push(operand.value);
     }
 

@@ -110,9 +110,9 @@ impl Body<'_, '_> {
         let cases = fields.take(fields.0.len() as u64 & !1)?.chunks_exact(2);
         let mut is_valid = self.module.types.int_bits(ty).is_some();
         for case in cases.clone() {
-            let value = self.value(case[0] as u32, ty).value;
-            is_valid &= self.module.constant(value).is_some();
-            self.function.operands.push(value);
+            let operand = self.value(case[0] as u32, ty);
+            is_valid &= self.module.constant(operand.value).is_some();
+            self.push(operand);
         }
         self.label(default)?;
         cases.into_iter().try_for_each(|case| self.label(case[1])).map(|()| is_valid)

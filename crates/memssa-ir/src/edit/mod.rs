@@ -45,7 +45,7 @@ impl Function {
     fn change(&mut self, inst: Inst) -> &mut InstData {
         self.begin_edit();
         let data = &mut self.insts[inst.index()];
-        data.spelling = data.spelling.max(Spelling::Changed);
+        (data.spelling, data.global_operands) = (data.spelling.max(Spelling::Changed), u8::MAX);
         data
     }
 

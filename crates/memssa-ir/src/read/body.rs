@@ -16,6 +16,8 @@ pub(crate) struct Body<'m, 'a> {
     pub result_type: Type,
     /// Where the operands end, if reading them has passed the comma before the attachments.
     pub passed_comma: Option<u32>,
+    /// How many operands of the instruction at hand may name a global.
+    pub global_operands: u8,
     pub spare_operands: Vec<Operand>,
     pub spare_types: Vec<Type>,
     pub locals: Locals<'a>,
@@ -45,6 +47,7 @@ impl<'m, 'a> Body<'m, 'a> {
             function: Function::default(),
             result_type: Type::VOID,
             passed_comma: None,
+            global_operands: 0,
             spare_operands: Vec::new(),
             spare_types: Vec::new(),
             locals: Locals::default(),
@@ -124,7 +127,9 @@ impl<'m, 'a> Body<'m, 'a> {
                 }
             }
             let operands = self.function.operands.len() as u32;
+            self.global_operands = 0;
             let mut data = self.instruction()?;
+            data.global_operands = self.global_operands;
             data.operands = operands..self.function.operands.len() as u32;
             data.attachments.start = self.function.attachments.len() as u32;
             data.operands_end = self.passed_comma.unwrap_or(self.end as u32);

@@ -1,10 +1,12 @@
 //! The names of a function's values and blocks, and references to those that lie ahead.
 
+use std::borrow::Cow;
+
 use super::body::Body;
 use super::cursor::Cursor;
 use crate::debug::DebugUse;
 use crate::error::Result;
-use crate::named::Named;
+use crate::named::NameIndex;
 use crate::numbered::Numbered;
 use crate::value::NONE;
 use crate::{Error, Name, Opcode, Type, Value};
@@ -26,7 +28,8 @@ struct Pending {
 #[derive(Default)]
 pub(crate) struct Locals<'a> {
     numbered: Numbered<Local>,
-    named: Named<'a, Local>,
+    named: Vec<(Cow<'a, [u8]>, Local)>,
+    index: NameIndex,
     next_number: u64,
     pending: Vec<Pending>,
 }
@@ -54,7 +57,8 @@ impl Locals<'_> {
         self.pending.clear();
         self.numbered.clear();
         self.next_number = 0;
-        self.named.reset(body_len);
+        self.named.clear();
+        self.index.reset(body_len);
     }
 }
 
@@ -85,10 +89,14 @@ impl<'a> Body<'_, 'a> {
             Some(Name::Number(_)) => {
                 format!("numbers must rise: expected {} or more", locals.next_number)
             }
-            Some(Name::Text(name)) if !name.is_empty() => match locals.named.insert(name, local) {
-                Ok(()) => return Ok(()),
-                Err(name) => format!("`%{}` is defined twice", Name::Text(name)),
-            },
+            Some(Name::Text(name)) if !name.is_empty() => {
+                let position = locals.named.len();
+                locals.named.push((name, local));
+                if locals.index.insert(position, |at| &locals.named[at].0) {
+                    return Ok(());
+                }
+                format!("`%{}` is defined twice", Name::Text(locals.named[position].0.clone()))
+            }
             _ if locals.next_number >= NONE.into() => "there is no number left for this".into(),
             _ => {
                 self.function.implicit_numbers.insert(local.value, locals.next_number as u32);
@@ -113,7 +121,10 @@ impl<'a> Body<'_, 'a> {
     fn any_local(&mut self) -> Result<Option<Local>> {
         Ok(match self.name()? {
             Name::Number(number) => self.locals.numbered.get(number),
-            Name::Text(name) => self.locals.named.get(&name),
+            Name::Text(name) => {
+                let Locals { index, named, .. } = &self.locals;
+                index.get(&name, |at| &named[at].0).map(|at| named[at].1)
+            }
         })
     }
 
@@ -157,6 +168,7 @@ impl<'a> Body<'_, 'a> {
                 number,
             });
         }
+        self.global_operands = self.global_operands.saturating_add(value.may_name_global().into());
         self.function.operands.push(value);
         self.function.operand_at.push(at);
     }

@@ -21,7 +21,7 @@ pub(crate) use check::Checker;
 pub(crate) use cursor::Cursor;
 pub(crate) use metadata::UniqueNodes;
 pub(crate) use parser::Parser;
-pub(crate) use scan::is_word_byte;
+pub(crate) use scan::{is_word_byte, next_return_or_comment_line};
 
 use crate::{Error, Global, Module, Span, Value};
 

@@ -8,6 +8,7 @@ use super::attrs::AttrGroup;
 use super::constant::for_each_mention;
 use super::parser::Parser;
 use crate::error::Result;
+use crate::function::prefetch;
 use crate::keywords::Keywords;
 use crate::numbered::Numbered;
 use crate::{
@@ -353,6 +354,7 @@ impl<'a> Found<'a> {
         module.index_globals()?;
         module.attr_groups = self.attr_groups;
         module.nodes = self.nodes;
+        prefetch(&module.globals, |data| module.slice(data.attrs.span).last().copied());
         for index in 0..module.globals.len() {
             let span = module.globals[index].attrs.span;
             if !span.is_empty() {

@@ -184,14 +184,44 @@ pub(crate) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
+/// The next carriage return or `;` that is first on its line, or else the end of the text.
+pub(crate) fn next_return_or_comment_line(text: &[u8], mut at: usize) -> usize {
+    let mut is_indenting = at == 0 || byte(text, at - 1) == b'\n';
+    while at < text.len() {
+        let block = window(text, at);
+        let (breaks, blanks) = (matches(&block, b"\n"), matches(&block, b" \t"));
+        // The bit of a line's start carries through its blanks, to the first other byte.
+        let (firsts, goes_on) = blanks.overflowing_add(breaks << 1 | u64::from(is_indenting));
+        let hits = firsts & matches(&block, b";") | matches(&block, b"\r");
+        if hits != 0 {
+            return at + hits.trailing_zeros() as usize;
+        }
+        (at, is_indenting) = (at + 64, goes_on | (breaks >> 63 == 1));
+    }
+    text.len()
+}
+
 /// The offset past the bracket that closes the one at `start`. Strings and comments hide brackets.
 pub(crate) fn group_end(text: &[u8], start: usize) -> Option<usize> {
     let open = byte(text, start);
     let close = if open == b'(' { b')' } else { open + 2 };
-    let wanted = [open, close, b'"', b';', b'/'];
+    let wanted = [open, close, b'"', b'/'];
     let (mut at, mut depth, mut in_string) = (start, 0usize, false);
     'blocks: while at < text.len() {
-        let mut hits = matches(&window(text, at), &wanted);
+        // Most comments hold nothing that matters, so one is looked for only where it would.
+        let skipped = at;
+        while at < text.len() && matches(&window(text, at), &wanted) == 0 {
+            at += 64;
+        }
+        if at != skipped
+            && !in_string
+            && let Some(last) = memchr::memrchr3(b';', b'\n', b'\r', text.get(skipped..at)?)
+            && text[skipped + last] == b';'
+        {
+            at = line_end(text, at);
+        }
+        let block = window(text, at);
+        let mut hits = matches(&block, &wanted) | matches(&block, b";");
         while hits != 0 {
             let hit = at + hits.trailing_zeros() as usize;
             hits &= hits - 1;
@@ -245,5 +275,28 @@ mod tests {
             assert_eq!(group_end(text.as_bytes(), 0), Some(text.len() - 2));
         }
         assert_eq!(group_end(b"(()", 0), None);
+    }
+
+    #[test]
+    fn a_comment_hides_brackets_in_later_windows() {
+        for (before, after) in (0..200).flat_map(|before| (0..140).map(move |it| (before, it))) {
+            let (before, after) = (" ".repeat(before), " ".repeat(after));
+            for text in [
+                format!("{{{before};{after}}} \"\n}}"),
+                format!("{{{before};\r{after}}}"),
+                format!("{{\"{before};{after}\"}}"),
+            ] {
+                assert_eq!(group_end(text.as_bytes(), 0), Some(text.len()));
+            }
+        }
+    }
+
+    #[test]
+    fn only_a_semicolon_that_is_first_on_its_line_is_found() {
+        for (code, blanks) in (0..140).flat_map(|code| (0..140).map(move |it| (code, it))) {
+            let (code, blanks) = ("x".repeat(code), " ".repeat(blanks));
+            let text = format!("x{code}{blanks};\n{blanks}x;\n{blanks};");
+            assert_eq!(next_return_or_comment_line(text.as_bytes(), 0), text.len() - 1);
+        }
     }
 }

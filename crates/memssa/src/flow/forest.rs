@@ -47,13 +47,10 @@ impl<K: Entity> Forest<K> {
     #[inline]
     pub fn attach(&mut self, node: K, parent: K) {
         let above = self.nodes[parent];
-        let doubled = above.jump.and_then(|first| {
-            let first = self.nodes[first];
-            first
-                .jump
-                .filter(|&second| above.depth - first.depth == first.depth - self.depth(second))
-        });
-        let jump = doubled.or(Some(parent));
+        let first = self.nodes[above.jump.unwrap_or(parent)];
+        let second = first.jump.unwrap_or(parent);
+        let doubles = above.depth + self.depth(second) == 2 * first.depth;
+        let jump = Some(core::hint::select_unpredictable(doubles, second, parent));
         self.nodes[node] = Node { parent: Some(parent), jump, depth: above.depth + 1 };
     }
 

@@ -14,7 +14,8 @@ use crate::handles::Block;
 #[derive(Clone, Debug, Default)]
 pub struct Frontier {
     states: Table<Block, State>,
-    /// Depth, then position in preorder.
+    /// The blocks to take, by depth and then position in preorder: the given ones, and those found.
+    given: Vec<u64>,
     queue: BinaryHeap<u64>,
     stack: Vec<Block>,
     found: Vec<Block>,
@@ -41,12 +42,15 @@ impl Frontier {
         self.states.reset(graph.bound(), State::default());
         self.found.clear();
         let blocks = blocks.into_iter().filter(|&block| dominators.is_reachable(block));
-        self.queue.extend(blocks.map(|block| {
+        self.given.extend(blocks.map(|block| {
             self.states[block] = State { queued: true, visited: true, found: false };
             key(block)
         }));
 
-        while let Some(taken) = self.queue.pop() {
+        self.given.sort_unstable();
+        while let Some(taken) =
+            self.given.pop_if(|last| self.queue.peek() < Some(last)).or_else(|| self.queue.pop())
+        {
             let depth = (taken >> 32) as u32;
             self.stack.push(dominators.preorder()[taken as u32 as usize]);
             while let Some(block) = self.stack.pop() {

@@ -5,7 +5,7 @@ use core::hint::select_unpredictable;
 
 use super::{Access, Graph, Kind, List, Node, Operand, Slot};
 use crate::entity::{Run, Table};
-use crate::flow::Frontier;
+use crate::flow::{Flow, Frontier};
 use crate::handles::Block;
 use crate::model::Role;
 
@@ -25,6 +25,7 @@ pub(crate) struct Builder {
     frontier: Frontier,
     /// The state of memory at the start and at the end of each block.
     states: Table<Block, [Access; 2]>,
+    sources: Vec<Block>,
 }
 
 impl Builder {
@@ -38,12 +39,14 @@ impl Builder {
         graph.create(Kind::LiveOnEntry, graph.model.flow.graph.entry());
 
         Self::list(graph);
-        let listed = graph.operands.len();
+        let (listed, first_phi) = (graph.operands.len(), graph.nodes.len());
         for block in self.phi_blocks(graph) {
-            let phi = graph.create_phi(block);
-            graph.reserve_operands(phi, graph.model.flow.graph.predecessors(block).len());
+            graph.create_phi(block);
         }
         self.rename(graph, listed);
+        for phi in (first_phi..graph.nodes.len()).map(Access::new) {
+            self.link_phi(graph, phi);
+        }
     }
 
     /// Makes the defs and uses. Each has one operand, which `rename` links.
@@ -99,7 +102,7 @@ impl Builder {
         blocks
     }
 
-    /// Links the operands. Its loops are flat, since a branch for each block is hard to predict.
+    /// Links the defs and uses. Its loops are flat, since a branch for each block is hard to predict.
     fn rename(&mut self, graph: &mut Graph, listed: usize) {
         self.states.reset(graph.model.flow.graph.bound(), [Access::LIVE_ON_ENTRY; 2]);
         let preorder = graph.model.flow.dominators.preorder();
@@ -120,26 +123,20 @@ impl Builder {
                 & (is_all_reachable || graph.model.flow.dominators.is_reachable(block));
             state = select_unpredictable(goes_on, user, state);
         }
-
-        for position in 0..graph.model.flow.dominators.preorder().len() {
-            let block = graph.model.flow.dominators.preorder()[position];
-            Self::feed_successors(graph, block, self.states[block][1]);
-        }
-        if !is_all_reachable {
-            for block in Vec::from_iter(graph.model.flow.graph.blocks()) {
-                if !graph.model.flow.dominators.is_reachable(block) {
-                    Self::feed_successors(graph, block, Access::LIVE_ON_ENTRY);
-                }
-            }
-        }
     }
 
-    #[inline(always)]
-    fn feed_successors(graph: &mut Graph, block: Block, state: Access) {
-        for edge in 0..graph.model.flow.graph.successors(block).len() {
-            if let Some(phi) = graph.lists[graph.model.flow.graph.successors(block)[edge]].phi {
-                graph.push_operand(phi, block, state);
-            }
+    /// Gives `phi` its operands: the reachable predecessors in preorder, then the others.
+    fn link_phi(&mut self, graph: &mut Graph, phi: Access) {
+        let Flow { graph: edges, dominators, .. } = &graph.model.flow;
+        self.sources.clear();
+        self.sources.extend(edges.predecessors(graph.block(phi)));
+        self.sources.sort_by_key(|&from| match dominators.is_reachable(from) {
+            true => dominators.position(from),
+            false => usize::MAX,
+        });
+        graph.reserve_operands(phi, self.sources.len());
+        for &from in &self.sources {
+            graph.push_operand(phi, from, self.states[from][1]);
         }
     }
 }
