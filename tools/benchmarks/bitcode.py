@@ -11,7 +11,7 @@ from harness import REFEREE, Figures, best_of, corpus, execute, figures, memssa,
 
 LEGEND = """
 LLVM's seconds over ours. `-j1` and `-j2` set our whole process, printing included, against LLVM's parse, dominators,
-build and uses. `peak memory` is ours at `-j1` over that of `opt`, so lower is better."""
+build and uses. `peak memory` is ours, with the default threads, over that of `opt`, so lower is better."""
 
 # Bitcode is printed without the comments on labels, and has other numbers for metadata and groups of attributes.
 INCIDENTAL = re.compile(r" +; (preds =|No predecessors).*|(?<=[!#])\d+")
@@ -40,7 +40,7 @@ def ratios(module: Path, runs: int) -> Figures:
     return {
         "`-j1`": seconds["llvm"] / seconds["-j1"],
         "`-j2`": seconds["llvm"] / seconds["-j2"],
-        "peak memory": peak_megabytes(memssa(), "print", "-j1", module) / opt,
+        "peak memory": peak_megabytes(memssa(), "print", module) / opt,
     }
 
 

@@ -9,7 +9,7 @@ from harness import REFEREE, Figures, Finished, best_of, corpus, execute, figure
 LEGEND = """
 LLVM's seconds over ours. `-j1` and `-j2` set our whole process, printing included, against LLVM's parse, dominators,
 build and uses. `analyse` leaves out reading and printing on both sides, and `--walker` adds the clobbers of all defs.
-`peak memory` is ours at `-j1` over that of `opt`, so lower is better."""
+`peak memory` is ours, with the default threads, over that of `opt`, so lower is better."""
 
 
 def measure(module: Path) -> Figures:
@@ -38,7 +38,7 @@ def ratios(module: Path, runs: int) -> Figures:
         "`-j2`": seconds["llvm whole"] / seconds["j2"],
         "`analyse`": seconds["llvm uses"] / seconds["uses"],
         "`--walker`": seconds["llvm defs"] / seconds["defs"],
-        "peak memory": peak_megabytes(memssa(), "print", "-j1", module) / opt,
+        "peak memory": peak_megabytes(memssa(), "print", module) / opt,
     }
 
 
