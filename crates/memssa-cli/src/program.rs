@@ -23,8 +23,8 @@ pub struct Options {
     pub function: Option<String>,
     /// The alias rules to use, between commas; `no-NAME` leaves one out
     ///
-    /// The names are basic, ranges, captures, noalias, tbaa, scopes, invariants, library, slots
-    /// and summaries. `llvm` is all but the last two; there are also `all` and `none`.
+    /// The names are basic, ranges, captures, noalias, tbaa, scopes, invariants, library, slots,
+    /// summaries, branches and alignment. `llvm` is all but the last four; there are also `all` and `none`.
     #[arg(long = "aa", value_name = "LIST", default_value = "all")]
     pub rules: Rules,
     /// Use the bodies in this file or folder too, which will be linked with the input. May be repeated
@@ -80,7 +80,7 @@ pub struct Program<'m, 'a> {
 }
 
 impl<'m, 'a> Program<'m, 'a> {
-    /// Reads every body of `module`, which is the outline of `unit`.
+    /// Reads every body of `module`, which has been read from `unit`.
     pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
         let context = options.context(unit, module)?;
         Self::read_into(context, unit, options, Bodies::All, &mut Phases::start())

@@ -48,7 +48,7 @@ impl FunctionHost<'_, '_> {
         }
         if effects.detail() == Detail::Full {
             self.describe_for_passes(inst, effects);
-        } else if self.may_leak_global(operands) {
+        } else if self.may_leak_global(data) {
             self.leak_hidden_globals(inst, effects);
         }
         effects.affects_others |= self.uses_slot(operands);
@@ -60,15 +60,15 @@ impl FunctionHost<'_, '_> {
     /// Whether the description of `inst` says nothing to the analysis.
     #[inline(always)]
     pub(crate) fn is_irrelevant(&self, inst: ir::Inst) -> bool {
-        let operands = self.function().operands(inst);
-        self.captures_nothing(&self.function()[inst])
-            && !self.may_leak_global(operands)
-            && !self.uses_slot(operands)
+        let data = &self.function()[inst];
+        self.captures_nothing(data)
+            && !self.may_leak_global(data)
+            && !self.uses_slot(self.function().operands(inst))
     }
 
     #[inline(always)]
-    fn may_leak_global(&self, operands: &[ir::Value]) -> bool {
-        self.rules.contains(Rules::SUMMARIES) && operands.iter().any(|it| it.may_name_global())
+    fn may_leak_global(&self, data: &InstData) -> bool {
+        self.rules.contains(Rules::SUMMARIES) && data.global_operands() != 0
     }
 
     /// Any use of a slot bears on whether it is private, and so on what its loads give.

@@ -5,13 +5,14 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use memssa::flow::Flow;
-use memssa::{Block, Effects, Host, Inst, Integer, Pointer, ScopeInfo, Site};
+use memssa::flow::{Dominators, Flow};
+use memssa::{Block, Condition, Effects, Host, Inst, Integer, Pointer, ScopeInfo, Site};
 use memssa::{Summaries, Symbol, Tag, Value};
 use memssa_ir as ir;
 use memssa_ir::{FnFlags, Function, Module, Opcode, ParamAttrs};
 
 use crate::context::Context;
+use crate::pairs::Separation;
 use crate::rules::Rules;
 use crate::scopes::Declarations;
 use crate::slots::Slots;
@@ -63,7 +64,9 @@ pub struct FunctionHost<'c, 'a> {
     pub(crate) notes: Notes,
     function: Held<'c>,
     global_count: usize,
-    /// A summary is to be made from the description, which no pass will read.
+    /// No pass will read the description.
+    is_for_analysis: bool,
+    /// A summary is to be made from the description.
     pub(crate) is_for_summary: bool,
 }
 
@@ -95,6 +98,7 @@ pub(crate) struct Notes {
     pub declarations: OnceCell<Declarations>,
     /// For each domain of scopes, the block that dominates all its accesses.
     pub domain_tops: OnceCell<HashMap<ir::Node, Block>>,
+    pub separations: OnceCell<Vec<Separation>>,
     pub dynamic_slots: OnceCell<Vec<ir::Inst>>,
 }
 
@@ -111,12 +115,17 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
             notes: Notes::default(),
             function,
             global_count: module.globals().len(),
+            is_for_analysis: false,
             is_for_summary: false,
         }
     }
 
+    pub(crate) fn for_analysis(&self) -> FunctionHost<'_, 'a> {
+        FunctionHost { is_for_analysis: true, ..self.context.host(&self.function) }
+    }
+
     pub(crate) fn for_summary(&self) -> FunctionHost<'_, 'a> {
-        FunctionHost { is_for_summary: true, ..self.context.host(&self.function) }
+        FunctionHost { is_for_summary: true, ..self.for_analysis() }
     }
 
     /// What all functions of the module share.
@@ -151,7 +160,7 @@ impl<'c, 'a> FunctionHost<'c, 'a> {
         function
     }
 
-    /// Forgets where the function's scopes are declared and which of its slots are dynamic.
+    /// Forgets the function's declarations of scopes, its assumptions and its dynamic slots.
     pub fn refresh(&mut self) {
         self.notes = Notes::default();
     }
@@ -217,7 +226,7 @@ impl Host for FunctionHost<'_, '_> {
     #[inline]
     fn instructions(&self, block: Block) -> impl Iterator<Item = Inst> {
         let insts = self.function.insts(ir_block(block));
-        insts.filter(|&inst| !self.is_for_summary || !self.is_irrelevant(inst)).map(inst_id)
+        insts.filter(|&inst| !self.is_for_analysis || !self.is_irrelevant(inst)).map(inst_id)
     }
 
     #[inline]
@@ -261,6 +270,11 @@ impl Host for FunctionHost<'_, '_> {
     }
 
     #[inline]
+    fn conditions(&self, from: Block, to: Block) -> impl Iterator<Item = Condition> {
+        self.describe_edge(ir_block(from), ir_block(to)).into_iter()
+    }
+
+    #[inline]
     fn dereferenceable(&self, pointer: Value) -> u64 {
         let attrs = match self.ir_value(pointer).kind() {
             ir::ValueKind::Arg(arg) => Some(&self.parameters[arg.index()]),
@@ -282,6 +296,11 @@ impl Host for FunctionHost<'_, '_> {
         holds: impl Fn(Block) -> bool,
     ) -> bool {
         self.stays_apart(first, second, &holds) || self.stays_apart(second, first, &holds)
+    }
+
+    #[inline]
+    fn are_disjoint(&self, store: Inst, load: Inst, dominators: &Dominators) -> bool {
+        self.is_disjoint_pair(ir_inst(store), ir_inst(load), dominators)
     }
 
     #[inline]

@@ -31,7 +31,9 @@ fn hull(first: Range, second: Range) -> Range {
 
 impl FunctionHost<'_, '_> {
     pub(crate) fn describe_integer(&self, value: ir::Value) -> (Integer, u32) {
-        let Some(bits) = self.width(value) else { return (Integer::ANY, 64) };
+        let Some(bits) = self.width(value) else {
+            return (self.number(value).map_or(Integer::ANY, Integer::Constant), 64);
+        };
         if let Some(constant) = self.module.as_int(value) {
             return (Integer::Constant(constant), bits);
         }
@@ -64,9 +66,14 @@ impl FunctionHost<'_, '_> {
                     Some(constant) => (variable(left)?, constant),
                     None => (self.id(right), self.module.as_int(left).filter(|_| commutes)?),
                 };
+                let fills_zeros = || {
+                    constant >= 0
+                        && 64 - constant.leading_zeros()
+                            <= self.trailing_zeros(self.ir_value(other))
+                };
                 match opcode {
                     Opcode::Add => Some(Integer::Add(other, constant, no_wrap)),
-                    Opcode::Or if flags.contains(Flags::DISJOINT) => {
+                    Opcode::Or if flags.contains(Flags::DISJOINT) || fills_zeros() => {
                         Some(Integer::Add(other, constant, exact))
                     }
                     Opcode::Sub if i128::from(constant) != full(bits).0 => {

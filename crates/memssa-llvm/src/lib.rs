@@ -27,11 +27,13 @@
 //! # Ok::<(), memssa_ir::Error>(())
 //! ```
 
+mod bits;
 mod builtin;
 mod cache;
 mod callee;
 mod calls;
 mod computations;
+mod conditions;
 mod context;
 mod declaration;
 mod dominance;
@@ -45,6 +47,7 @@ mod link;
 mod listing;
 mod loaded;
 mod optimize;
+mod pairs;
 mod pointers;
 mod rules;
 mod scopes;

@@ -25,7 +25,7 @@ impl Listing {
             Some(description) => self.0.ssa.rebuild_from(host, *description),
             None => {
                 host.function().prefetch();
-                self.0.ssa.rebuild(host);
+                self.0.ssa.rebuild(&host.for_analysis());
             }
         }
         self.0.find_clobbers(host);
@@ -77,10 +77,6 @@ impl Listing {
         out.extend_from_slice(self.0.heading().as_bytes());
         write_text(out, module[function.global()].name.bytes());
         out.push(b'\n');
-        // The body has left the processor's cache, and a loop this short overlaps the misses.
-        for inst in graph.all().filter_map(|access| graph.kind(access).inst()) {
-            std::hint::black_box(function[ir_inst(inst)].span());
-        }
         let mut printer = function.printer(module);
         let label = |block, out: &mut Vec<u8>| write_label(module, function, ir_block(block), out);
         for block in function.blocks() {

@@ -86,6 +86,9 @@ impl FunctionHost<'_, '_> {
                     false => Pointer::Within(self.id(operands[0])),
                 }
             }
+            (Opcode::ExtractValue, _) if self.is_undefined(operands[0]) => {
+                Pointer::Object(Object::new(Origin::Nowhere))
+            }
             _ => Pointer::Opaque,
         }
     }
@@ -98,11 +101,13 @@ impl FunctionHost<'_, '_> {
         self.module.constant(value) == Some(Constant::Null)
     }
 
+    fn is_undefined(&self, value: ir::Value) -> bool {
+        matches!(self.module.constant(value), Some(Constant::Undef | Constant::Poison))
+    }
+
     fn constant(&self, value: ir::Value) -> Pointer {
-        let is_nowhere = match self.module.constant(value) {
-            Some(Constant::Undef | Constant::Poison) => true,
-            _ => value == ir::Value::NULL && !self.flags.contains(FnFlags::NULL_POINTER_IS_VALID),
-        };
+        let is_nowhere = self.is_undefined(value)
+            || value == ir::Value::NULL && !self.flags.contains(FnFlags::NULL_POINTER_IS_VALID);
         if is_nowhere { Pointer::Object(Object::new(Origin::Nowhere)) } else { Pointer::Opaque }
     }
 

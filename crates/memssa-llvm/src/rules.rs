@@ -35,12 +35,18 @@ bitflags::bitflags! {
         const SLOTS = 1 << 8;
         /// What the bodies of callees do, and which globals escape.
         const SUMMARIES = 1 << 9;
+        /// Paths to a load that the conditions of branches rule out.
+        const BRANCHES = 1 << 10;
+        /// Small accesses whose alignments put them in different parts of a word.
+        const ALIGNMENT = 1 << 11;
     }
 }
 
 impl Rules {
     /// The kinds of rule that LLVM's default pipeline has too.
-    pub const LLVM: Self = Self::all().difference(Self::SLOTS).difference(Self::SUMMARIES);
+    pub const LLVM: Self = Self::all().difference(
+        Self::SLOTS.union(Self::SUMMARIES).union(Self::BRANCHES).union(Self::ALIGNMENT),
+    );
 
     /// In summaries, a pointer escapes wherever something may depend on its address. This takes
     /// precision away, so it is no part of [`all`](Self::all).

@@ -14,6 +14,8 @@ use crate::cache::{Cache, Numbers};
 
 /// A longer path to the root gives no tag: each comparison would cost as many steps.
 const MAX_DEPTH: usize = 256;
+/// An access to a whole aggregate with more parts, at all levels, gets no tag.
+const MAX_PARTS: usize = 256;
 
 /// What a `!tbaa` attachment says.
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,14 +68,33 @@ impl Tags {
         };
         let access = module.unique(data.operand(1).as_node()?);
         let accessed = self.type_node(module, access);
-        // A whole aggregate overlaps each of its fields, which a forest cannot say.
-        let is_aggregate = accessed.is_sized && !accessed.fields.is_empty();
-        let tag =
-            (!is_aggregate).then(|| self.tag_at(module, (module.unique(base), offset), access));
-        Some(Tagged {
-            tag: tag.flatten(),
-            immutable: is_set(if accessed.is_sized { 4 } else { 3 }),
-        })
+        let tag = match accessed.is_aggregate() {
+            true => self.tag_of_fields(module, access),
+            false => self.tag_at(module, (module.unique(base), offset), access),
+        };
+        Some(Tagged { tag, immutable: is_set(if accessed.is_sized { 4 } else { 3 }) })
+    }
+
+    /// A whole aggregate overlaps each of its scalars, so it gets their nearest common ancestor.
+    fn tag_of_fields(&self, module: &Module<'_>, aggregate: Node) -> Option<Tag> {
+        let path = |tag| std::iter::successors(Some(tag), |&tag| self.parent(tag));
+        let (mut parts, mut common) = (vec![aggregate], Vec::new());
+        for _ in 0..MAX_PARTS {
+            let Some(part) = parts.pop() else { return common.first().copied() };
+            let node = self.type_node(module, part);
+            if node.is_aggregate() {
+                // Nothing specifies what it means for one aggregate to be the parent of another.
+                let is_plain = !self.type_node(module, node.parent?).is_aggregate();
+                is_plain.then(|| parts.extend(node.fields.iter().map(|field| field.0)))?;
+                continue;
+            }
+            let scalar = self.tag_at(module, (part, 0), part)?;
+            if common.is_empty() {
+                common.extend(path(scalar));
+            }
+            common.drain(..path(scalar).find_map(|it| common.iter().position(|&tag| tag == it))?);
+        }
+        None
     }
 
     /// The tag of `place`, unless its path is too long, as a circular one is, or misses `access`.
@@ -120,6 +141,10 @@ impl TypeNode {
                 .filter_map(|field| Some((node(field[0])?, field[1].as_int(module)?)))
                 .collect(),
         }
+    }
+
+    fn is_aggregate(&self) -> bool {
+        self.is_sized && !self.fields.is_empty()
     }
 
     /// The field at `offset`, or else the more general type.

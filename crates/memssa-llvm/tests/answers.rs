@@ -95,8 +95,8 @@ macro_rules! files {
 }
 
 files! {
-    calls, captures, cycles, deoptimisation, exclusive, extents, hidden_edges, indices, no_rules,
-    objects, ordering, outside_code, own_allocator, private_globals, scopes, slots, summaries, type_tags,
+    branches, calls, captures, cycles, deoptimisation, exclusive, extents, hidden_edges, indices, no_rules,
+    objects, ordering, outside_code, own_allocator, pairs, private_globals, scopes, slots, summaries, type_tags,
 }
 
 /// A choice with too many candidates to list is still compared arm by arm.

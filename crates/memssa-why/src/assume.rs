@@ -1,5 +1,6 @@
 //! A function as LLVM sees it, under promises that its source does not make yet.
 
+use memssa::flow::Dominators;
 use memssa::{Block, Effects, Host, Inst, Integer, Mode, Object, Origin, Pointer, ScopeInfo};
 use memssa::{Site, Spaces, Tag, Target, Value};
 use memssa_ir::{Global, Opcode, Ordering};
@@ -83,6 +84,10 @@ impl Host for Assuming<'_, '_> {
 
     fn integer(&self, value: Value) -> (Integer, u32) {
         self.host.integer(value)
+    }
+
+    fn are_disjoint(&self, store: Inst, load: Inst, dominators: &Dominators) -> bool {
+        self.host.are_disjoint(store, load, dominators)
     }
 
     fn dereferenceable(&self, pointer: Value) -> u64 {

@@ -70,10 +70,8 @@ impl Annotations {
 
     #[inline]
     fn answer(&self, access: Access) -> Option<Access> {
-        self.ssa
-            .cache
-            .answers
-            .get(access)
+        let cache = &self.ssa.cache;
+        (cache.refined.get(access).or_else(|| cache.answers.get(access)))
             .filter(|_| self.answers.cover(self.ssa.graph.kind(access)))
     }
 

@@ -114,10 +114,10 @@ pub use graph::{Access, Graph, Kind, Level, Placement, Point, VerifyError};
 pub use handles::{Block, Class, Inst, Symbol, Tag, Value};
 pub use ipa::{Description, Facts, FunctionSummary, Summariser, SymbolInfo};
 pub use model::{
-    Action, Argument, Call, Callee, Capture, Control, Detail, Effects, Format, Host, Integer,
-    Location, Mode, Model, NoWrap, Object, Offset, Operation, Origin, PhiInputs, Pointer, Reach,
-    Role, ScopeInfo, Site, Size, Spaces, Summaries, Target, Term, Transfer, Trap, constant_offset,
-    offset_steps, tags_are_disjoint,
+    Action, Argument, Call, Callee, Capture, Condition, Control, Detail, Effects, Format, Host,
+    Integer, Location, Mode, Model, NoWrap, Object, Offset, Operation, Origin, PhiInputs, Pointer,
+    Reach, Role, ScopeInfo, Site, Size, Spaces, Summaries, Target, Term, Transfer, Trap,
+    constant_offset, offset_steps, tags_are_disjoint,
 };
 pub use nested::{Flattened, Nested, Route};
 pub use numbering::Numbering;

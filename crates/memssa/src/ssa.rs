@@ -129,7 +129,10 @@ impl MemorySsa {
         let cache = &mut Cache::with_effort(Effort::Plain);
         let mut plain = CachingWalker { cx: Context::new(host, &self.graph), cache };
         let is_wrong = |&access: &_| {
-            self.cache.answers.get(access).is_some_and(|known| known != plain.clobber(access))
+            self.cache
+                .answers
+                .get(access)
+                .is_some_and(|known| known != plain.unrefined_clobber(access))
         };
         self.graph.all().find(is_wrong).map_or(Ok(()), |access| Err(VerifyError::Clobber(access)))
     }

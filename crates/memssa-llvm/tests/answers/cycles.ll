@@ -139,3 +139,45 @@ exit:
   %v = load i32, ptr %p ; sees store i32 1
   ret void
 }
+
+define void @in_step_through_nested_loops(ptr %p, i1 %c) {
+start:
+  %p4 = getelementptr i8, ptr %p, i64 4
+  br label %outer
+outer:
+  %a = phi ptr [ %p4, %start ], [ %front_next, %latch ]
+  %b = phi ptr [ %p, %start ], [ %back_far, %latch ]
+  br label %inner
+inner:
+  %front = phi ptr [ %a, %outer ], [ %front_next, %inner ]
+  %back = phi ptr [ %b, %outer ], [ %back_next, %inner ]
+  store i32 1, ptr %back
+  %v = load i32, ptr %front ; sees phi inner
+  %front_next = getelementptr i8, ptr %front, i64 4
+  %back_next = getelementptr i8, ptr %back, i64 4
+  br i1 %c, label %inner, label %latch
+latch:
+  %back_far = getelementptr i8, ptr %back, i64 4
+  br label %outer
+}
+
+define void @one_catches_up_in_the_outer_loop(ptr %p, i1 %c) {
+start:
+  %p4 = getelementptr i8, ptr %p, i64 4
+  br label %outer
+outer:
+  %a = phi ptr [ %p4, %start ], [ %front_next, %latch ]
+  %b = phi ptr [ %p, %start ], [ %back_far, %latch ]
+  br label %inner
+inner:
+  %front = phi ptr [ %a, %outer ], [ %front_next, %inner ]
+  %back = phi ptr [ %b, %outer ], [ %back_next, %inner ]
+  store i32 1, ptr %back
+  %v = load i32, ptr %front ; sees store i32 1
+  %front_next = getelementptr i8, ptr %front, i64 4
+  %back_next = getelementptr i8, ptr %back, i64 4
+  br i1 %c, label %inner, label %latch
+latch:
+  %back_far = getelementptr i8, ptr %back, i64 8
+  br label %outer
+}

@@ -115,3 +115,22 @@ loop:
 exit:
   ret void
 }
+
+define void @an_or_fills_bits_that_are_zero(ptr %p, i1 %c) {
+start:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %start ], [ %next, %loop ]
+  %next = add i64 %i, 2
+  %odd = or i64 %i, 1
+  %any = or i64 %i, 2
+  %here = getelementptr inbounds i32, ptr %p, i64 %i
+  %at_odd = getelementptr inbounds i32, ptr %p, i64 %odd
+  %at_any = getelementptr inbounds i32, ptr %p, i64 %any
+  store i32 1, ptr %here
+  %a = load i32, ptr %at_odd ; sees phi loop
+  %b = load i32, ptr %at_any ; sees store i32 1
+  br i1 %c, label %loop, label %exit
+exit:
+  ret void
+}

@@ -134,3 +134,12 @@ define void @block_behind_a_header() {
   %v = load i32, ptr %block ; sees store i32 1
   ret void
 }
+
+define void @a_part_of_undef_points_nowhere(ptr %p, { ptr, i64 } %pair) {
+  %nowhere = extractvalue { ptr, i64 } undef, 0
+  %anywhere = extractvalue { ptr, i64 } %pair, 0
+  store i32 1, ptr %p
+  %a = load i32, ptr %nowhere ; sees entry
+  %b = load i32, ptr %anywhere ; sees store i32 1
+  ret void
+}

@@ -40,6 +40,16 @@ define void @sized_format(ptr %p, ptr %q) {
   ret void
 }
 
+define void @whole_aggregates(ptr %p, ptr %q) {
+  store i64 1, ptr %p, !tbaa !{!23, !23, i64 0, i64 8}
+  %a = load float, ptr %q, !tbaa !{!22, !22, i64 0, i64 4} ; sees entry
+  %b = load i32, ptr %q, !tbaa !{!23, !21, i64 4, i64 4} ; sees store i64 1
+  store i96 2, ptr %p, !tbaa !{!24, !24, i64 0, i64 12}
+  %c = load float, ptr %q, !tbaa !{!22, !22, i64 0, i64 4} ; sees store i96 2
+  %d = load i32, ptr %q, !tbaa !{!21, !21, i64 0, i64 4} ; sees store i96 2
+  ret void
+}
+
 define void @a_store_may_change_the_type(ptr %p, ptr %q) {
   store i32 1, ptr %p, !tbaa !{!2, !2, i64 0}
   store float 2.0, ptr %q, !tbaa !{!3, !3, i64 0} ; sees store i32 1
@@ -70,3 +80,4 @@ define void @summaries_have_no_types(ptr %p, ptr %q) {
 !21 = !{!20, i64 4, !"int"}
 !22 = !{!20, i64 4, !"float"}
 !23 = !{!20, i64 8, !"pair", !21, i64 0, i64 4, !21, i64 4, i64 4}
+!24 = !{!20, i64 12, !"outer", !22, i64 0, i64 4, !23, i64 4, i64 8}

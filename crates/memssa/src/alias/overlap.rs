@@ -4,6 +4,8 @@
 //! lie in. A phi or select is compared by each root that it may come from, and then arm by arm.
 //! A value that both sides use cancels only if it is invariant between the two accesses.
 
+use smallvec::SmallVec;
+
 use super::address::Address;
 use super::base::{Base, Source};
 use super::captures::{Need, ProgramPoint};
@@ -15,6 +17,8 @@ use crate::model::{Host, Object, Origin, Site};
 
 /// Phis and selects with more arms are compared by their candidates alone.
 const MAX_ARMS: usize = 8;
+/// How many pairs of phis that advance in step one comparison goes through.
+const MAX_PAIRS: usize = 4;
 
 type Side<'a> = (&'a Extent, Need);
 
@@ -270,7 +274,13 @@ impl Aliases {
         })
     }
 
-    /// Two phis of one block, or two selects on one condition, choose alike.
+    /// Two phis of one block, or two selects on one condition, choose alike. Equal steps keep the
+    /// distance that two phis start with, also through the phis of an inner loop:
+    ///
+    /// ```text
+    /// outer: %a = phi [%p + 4, entry], [%c + 4, latch]    %b = phi [%p, entry], [%d + 4, latch]
+    /// inner: %c = phi [%a, outer], [%c + 4, inner]        %d = phi [%b, outer], [%d + 4, inner]
+    /// ```
     fn are_disjoint_pairwise<H: Host>(
         &self,
         cx: &Context<H>,
@@ -278,65 +288,84 @@ impl Aliases {
         theirs: Side,
         crossing: &Crossing,
     ) -> bool {
-        let (our_base, their_base) = (ours.0.address.base, theirs.0.address.base);
-        let Some(((our_selector, our_arms), (their_selector, their_arms))) =
-            self.few_arms(our_base).zip(self.few_arms(their_base))
+        let bases = (ours.0.address.base, theirs.0.address.base);
+        let Some(((selector, our_arms), (their_selector, _))) =
+            self.few_arms(bases.0).zip(self.few_arms(bases.1))
         else {
             return false;
         };
-        let block = |base| self.addresses.site(cx.host, base).and_then(Site::block);
-        let choose_alike = match (our_selector, their_selector) {
-            (Selector::Condition(first), Selector::Condition(second)) => {
-                first == second && self.is_invariant(cx, crossing, first)
+        let is_phi = selector == Selector::Edge;
+        let choose_alike = match selector {
+            Selector::Condition(condition) => {
+                selector == their_selector && self.is_invariant(cx, crossing, condition)
             }
-            (Selector::Edge, Selector::Edge) => {
-                block(our_base) == block(their_base)
-                    && block(our_base).is_some_and(|b| crossing.is_invariant_block(cx, b))
-            }
-            _ => false,
+            _ => self.common_block(cx, bases).is_some_and(|it| crossing.is_invariant_block(cx, it)),
         };
+        if !choose_alike {
+            return false;
+        }
         // The arms of one edge come from one iteration, but variables added later need not.
-        let is_plain = ours.0.address.sum.or(theirs.0.address.sum).is_none();
-        let is_same = |value| {
-            (our_selector == Selector::Edge && is_plain)
-                || (our_selector != Selector::Edge && self.is_invariant(cx, crossing, value))
-        };
+        let is_plain = is_phi && ours.0.address.sum.or(theirs.0.address.sum).is_none();
+        let is_same = |value| is_plain || !is_phi && self.is_invariant(cx, crossing, value);
         let is_fixed = |value| cx.host.site(value) == Site::Outside;
         // An address that a cycle advances need not be accessed where it starts, so it may start
         // at the very end of an object.
-        let advances = our_arms.iter().any(|arm| arm.address.base == our_base);
+        let advances =
+            is_phi && our_arms.iter().any(|arm| self.root(arm.address.base) == Root::PhiOrSelect);
         let on_arm = |extent, arm| {
             let mut extent = self.through(extent, arm)?;
             extent.address.in_bounds &= !advances;
             Some(extent)
         };
-        choose_alike
-            && our_arms.iter().enumerate().all(|(position, our)| {
-                let same_edge =
-                    their_arms.iter().find(|their| our.from.is_some() && their.from == our.from);
-                let Some(their) =
-                    same_edge.or(their_arms.get(position).filter(|_| our.from.is_none()))
-                else {
+        let (mut pairs, mut next) = (SmallVec::<[_; MAX_PAIRS]>::from_elem(bases, 1), 0);
+        while let Some(&(first, second)) = pairs.get(next) {
+            let their_arms = self.addresses.arms(second);
+            for (position, our) in self.addresses.arms(first).iter().enumerate() {
+                let their = match is_phi {
+                    true => their_arms.iter().find(|their| their.from == our.from),
+                    false => their_arms.get(position),
+                };
+                let Some(their) = their else { return false };
+                let Some((first, second)) = on_arm(ours.0, our).zip(on_arm(theirs.0, their)) else {
                     return false;
                 };
-                // Equal steps round a cycle keep the distance that the other edges start with.
-                let keeps_distance = our.address.base == our_base
-                    && their.address == Address { base: their_base, ..our.address }
-                    && is_plain;
-                let extents = on_arm(ours.0, our).zip(on_arm(theirs.0, their));
-                extents.is_some_and(|(first, second)| {
-                    keeps_distance
-                        || self
-                            .plainly_overlap(
-                                cx,
-                                (&first, ours.1),
-                                (&second, theirs.1),
-                                is_same,
-                                is_fixed,
-                            )
-                            .is_none()
-                })
-            })
+                let pair = (our.address.base, their.address.base);
+                let is_in_step =
+                    is_plain && their.address == Address { base: pair.1, ..our.address };
+                let overlap = || {
+                    self.plainly_overlap(
+                        cx,
+                        (&first, ours.1),
+                        (&second, theirs.1),
+                        is_same,
+                        is_fixed,
+                    )
+                };
+                if is_in_step && pairs.contains(&pair) || overlap().is_none() {
+                    continue;
+                }
+                if !is_in_step || pairs.len() == MAX_PAIRS || self.common_block(cx, pair).is_none()
+                {
+                    return false;
+                }
+                pairs.push(pair);
+            }
+            next += 1;
+        }
+        true
+    }
+
+    /// The block of two different phis with few arms, if it is the same.
+    fn common_block<H: Host>(
+        &self,
+        cx: &Context<H>,
+        (first, second): (Base, Base),
+    ) -> Option<Block> {
+        let block = |base| {
+            self.few_arms(base).filter(|it| it.0 == Selector::Edge)?;
+            self.addresses.site(cx.host, base)?.block()
+        };
+        block(first).filter(|&it| first != second && block(second) == Some(it))
     }
 
     /// The blocks whose values a comparison with `extent` may assume to be invariant.

@@ -3,7 +3,8 @@
 //! Five methods are required. The others describe values, and are asked only about those that an
 //! address is made of. Leaving one out costs precision and never correctness.
 
-use super::{Effects, Integer, Pointer, ScopeInfo, Summaries};
+use super::{Condition, Effects, Integer, Pointer, ScopeInfo, Summaries};
+use crate::flow::Dominators;
 use crate::handles::{Block, Inst, Tag, Value};
 
 /// Where a value gets its value.
@@ -65,6 +66,12 @@ pub trait Host {
         core::iter::empty()
     }
 
+    /// Some of what holds whenever control goes from `from` straight to `to`. Two branches that
+    /// test one value must see the same number.
+    fn conditions(&self, _from: Block, _to: Block) -> impl Iterator<Item = Condition> {
+        core::iter::empty()
+    }
+
     /// How many bytes are certain to follow a parameter or an opaque pointer in its object. Such a
     /// pointer cannot lead into a smaller one.
     fn dereferenceable(&self, _pointer: Value) -> u64 {
@@ -88,6 +95,12 @@ pub trait Host {
         _second: ScopeInfo,
         _holds: impl Fn(Block) -> bool,
     ) -> bool {
+        false
+    }
+
+    /// Whether `load` reads none of the bytes that `store`, which dominates it, wrote when it last
+    /// ran. This is for rules that the descriptions cannot express, and is asked when those fail.
+    fn are_disjoint(&self, _store: Inst, _load: Inst, _dominators: &Dominators) -> bool {
         false
     }
 

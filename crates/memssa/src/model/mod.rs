@@ -6,6 +6,7 @@
 
 mod actions;
 mod calls;
+mod conditions;
 mod effects;
 pub(crate) mod facts;
 mod host;
@@ -23,6 +24,7 @@ use smallvec::SmallVec;
 pub(crate) use actions::Shape;
 pub use actions::{Action, Control, Format, Operation, Transfer, Trap};
 pub use calls::{Argument, Call, Callee, Reach};
+pub use conditions::Condition;
 pub use effects::{Capture, Detail, Effects, Role, ScopeInfo};
 pub(crate) use facts::{Fact, Record, RecordData};
 pub use host::{Host, Site};

@@ -11,6 +11,7 @@ use alloc::vec::Vec;
 use super::Context;
 use super::answers::{Answers, DefEdit};
 use super::index::Index;
+use super::paths::Paths;
 use super::plain::{CachedWalk, Walk};
 use crate::alias::base::Base;
 use crate::alias::{Aliases, Place, Probe};
@@ -45,7 +46,7 @@ pub(crate) enum Effort {
 /// A walk this short is quicker than a search of the index.
 const FREE_STEPS: usize = 64;
 /// Building the index costs about this many steps per access and block.
-const INDEX_COST: usize = 16;
+const INDEX_COST: usize = 6;
 
 impl Default for Effort {
     fn default() -> Self {
@@ -121,6 +122,9 @@ impl CachedWalks {
 pub(crate) struct Cache {
     pub aliases: Aliases,
     pub answers: Answers,
+    /// The answers that `refine` has raised since the last edit.
+    pub refined: Memo<Access, Access>,
+    pub paths: Paths,
     pub counters: Counters,
     pub cached_walks: CachedWalks,
     pub probes: Vec<Probe>,
@@ -254,6 +258,8 @@ impl Cache {
     #[inline]
     fn forget_walks(&mut self) {
         self.walk.forget();
+        self.refined.clear();
+        self.paths.clear();
         self.cached_walks.by_base.clear();
         self.cached_walks.known.clear();
     }

@@ -8,7 +8,8 @@
 //!
 //! `plain` finds that link by visiting each def. `index` finds the same link by searching sorted
 //! sets of writes, and takes over once plain walks have cost more than building it would. `cache`
-//! decides what an edit invalidates.
+//! decides what an edit invalidates. `refine` then takes a load past some links, by rules that hold
+//! only where it stands.
 
 mod answers;
 mod buckets;
@@ -17,8 +18,10 @@ mod def_sets;
 mod extents;
 mod index;
 mod negative_cache;
+mod paths;
 mod plain;
 mod queries;
+mod refine;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -190,6 +193,20 @@ impl<'a, H: Host> CachingWalker<'a, H> {
         found
     }
 
+    /// The clobber of a def or use without the rules in `refine`, which no edit is checked against.
+    #[inline]
+    pub(crate) fn unrefined_clobber(&mut self, access: Access) -> Access {
+        self.cache.counters.queries += 1;
+        if let Some(known) = self.cache.answers.checked(&self.cx, &mut self.cache.aliases, access) {
+            self.cache.counters.hits += 1;
+            return known;
+        }
+        let found = self.compute(access);
+        self.cache.answers.set(access, found);
+        self.cache.counters.inserts += 1;
+        found
+    }
+
     fn compute(&mut self, access: Access) -> Access {
         let graph = self.cx.graph;
         let node = &graph.nodes[access];
@@ -247,15 +264,12 @@ impl<H: Host> Walker for CachingWalker<'_, H> {
         if self.cx.graph.kind(access).inst().is_none() {
             return access;
         }
-        self.cache.counters.queries += 1;
-        if let Some(known) = self.cache.answers.checked(&self.cx, &mut self.cache.aliases, access) {
-            self.cache.counters.hits += 1;
-            return known;
+        let found = self.unrefined_clobber(access);
+        let refined = self.refine(access, found);
+        if refined != found {
+            self.cache.refined.set(access, refined);
         }
-        let found = self.compute(access);
-        self.cache.answers.set(access, found);
-        self.cache.counters.inserts += 1;
-        found
+        refined
     }
 
     fn clobber_of(&mut self, location: Location, from: Access) -> Access {
