@@ -1,5 +1,6 @@
 //! Small integer handles, and tables keyed by them.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::{Index, IndexMut};
@@ -60,6 +61,8 @@ pub(crate) use entity;
 
 /// A table that must grow takes this many entries beyond the key at hand.
 const SPARE: usize = 64;
+/// Filling this many slots of a [`Memo`] costs about as much as keeping one key in a search tree.
+const SLOTS_PER_MISS: usize = 256;
 
 /// A capacity for `len` items that spares the first edits a copy of them all. The rest stays untouched.
 pub(crate) fn with_headroom(len: usize) -> usize {
@@ -154,15 +157,10 @@ impl<K: Entity, V> Table<K, V> {
     where
         V: Default,
     {
-        self.entry_or(key, V::default)
-    }
-
-    #[inline]
-    fn entry_or(&mut self, key: K, filler: impl FnMut() -> V) -> &mut V {
         if key.position() < self.items.len() {
             &mut self.items[key.position()]
         } else {
-            self.grow(key, filler)
+            self.grow(key, V::default)
         }
     }
 
@@ -195,16 +193,23 @@ impl<K: Entity, V> IndexMut<K> for Table<K, V> {
 }
 
 /// A partial map with dense keys that is emptied in constant time.
+///
+/// A small function may use a few high numbers, such as those of a large module's globals. Its keys
+/// stay in a search tree until there have been enough of them to pay for a table that long.
 #[derive(Clone, Debug)]
 pub(crate) struct Memo<K, V> {
     /// A value counts if it was set in the present epoch, which is never zero.
     slots: Table<K, (u32, V)>,
+    /// The slots beyond the end of `slots`.
+    distant: BTreeMap<usize, (u32, V)>,
+    /// How far `slots` may grow.
+    allowance: usize,
     epoch: u32,
 }
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
-        Self { slots: Table::default(), epoch: 1 }
+        Self { slots: Table::default(), distant: BTreeMap::new(), allowance: 0, epoch: 1 }
     }
 }
 
@@ -213,6 +218,7 @@ impl<K: Entity, V: Copy> Memo<K, V> {
     pub fn clear(&mut self) {
         self.epoch = self.epoch.checked_add(1).unwrap_or_else(|| {
             self.slots.clear();
+            self.distant.clear();
             1
         });
     }
@@ -224,23 +230,59 @@ impl<K: Entity, V: Copy> Memo<K, V> {
 
     #[inline]
     pub fn get_ref(&self, key: K) -> Option<&V> {
-        self.slots.get(key).filter(|slot| slot.0 == self.epoch).map(|slot| &slot.1)
+        let slot = match self.slots.get(key) {
+            None if self.distant.is_empty() => return None,
+            None => self.distant_slot(key)?,
+            Some(slot) => slot,
+        };
+        (slot.0 == self.epoch).then_some(&slot.1)
+    }
+
+    #[cold]
+    fn distant_slot(&self, key: K) -> Option<&(u32, V)> {
+        self.distant.get(&key.position())
     }
 
     /// Makes room for the keys below `len` at once, which spares a large table its copies.
     pub fn reserve(&mut self, len: usize) {
+        self.allowance = self.allowance.max(len);
         self.slots.reserve((len + SPARE).saturating_sub(self.slots.len()));
     }
 
     #[inline]
     pub fn set(&mut self, key: K, value: V) {
-        *self.slots.entry_or(key, || (0, value)) = (self.epoch, value);
+        *self.slot(key, value) = (self.epoch, value);
     }
 
     pub fn remove(&mut self, key: K) {
-        if self.get(key).is_some() {
-            self.slots[key].0 = 0;
+        if let Some(value) = self.get(key) {
+            self.slot(key, value).0 = 0;
         }
+    }
+
+    /// New slots hold `filler`, and count as unset.
+    #[inline]
+    fn slot(&mut self, key: K, filler: V) -> &mut (u32, V) {
+        if key.position() < self.slots.len() {
+            &mut self.slots[key]
+        } else {
+            self.slot_beyond_end(key, filler)
+        }
+    }
+
+    #[cold]
+    fn slot_beyond_end(&mut self, key: K, filler: V) -> &mut (u32, V) {
+        self.allowance = self.allowance.saturating_add(SLOTS_PER_MISS);
+        if key.position() > self.allowance {
+            return self.distant.entry(key.position()).or_insert((0, filler));
+        }
+        self.slots.grow(key, || (0, filler));
+        while let Some(first) = self.distant.first_entry().filter(|it| *it.key() < self.slots.len())
+        {
+            let (position, slot) = first.remove_entry();
+            self.slots[K::at(position)] = slot;
+        }
+        &mut self.slots[key]
     }
 }
 
@@ -248,7 +290,8 @@ impl<K: Entity> Memo<K, ()> {
     /// Marks `key` and tells whether it was unmarked.
     #[inline]
     pub fn mark(&mut self, key: K) -> bool {
-        core::mem::replace(&mut self.slots.entry(key).0, self.epoch) != self.epoch
+        let epoch = self.epoch;
+        core::mem::replace(&mut self.slot(key, ()).0, epoch) != epoch
     }
 }
 
@@ -282,5 +325,30 @@ impl Run {
     #[inline]
     pub fn is_empty(self) -> bool {
         self.start == self.end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::handles::Value;
+    use crate::testing::Random;
+
+    #[test]
+    fn a_memo_is_a_map_whose_table_grows_only_with_its_use() {
+        let random = &mut Random::new(0);
+        let (mut memo, mut plain) = (Memo::default(), BTreeMap::new());
+        for step in 0..20_000 {
+            let key = Value::new(random.below(300).pow(2));
+            match random.below(100) {
+                0 => (memo.clear(), plain.clear()).0,
+                1..30 => (memo.remove(key), plain.remove(&key)).0,
+                _ => (memo.set(key, step), plain.insert(key, step)).0,
+            }
+            assert!(plain.iter().all(|(&key, &value)| memo.get(key) == Some(value)));
+            assert_eq!(memo.get(key), plain.get(&key).copied());
+            assert!(memo.slots.len() <= (step + 1) * SLOTS_PER_MISS + SPARE);
+        }
+        assert!(memo.distant.is_empty());
     }
 }

@@ -13,8 +13,8 @@ entity! {
 }
 
 entity! {
-    /// An SSA value, parameter or constant. Numbers should be dense, but the tables for values are
-    /// reused between functions without clearing, so module-wide numbers cost nothing.
+    /// An SSA value, parameter or constant. Numbers should be dense, in a function or across a
+    /// whole module.
     pub Value, "value"
 }
 
