@@ -11,20 +11,26 @@ pub enum Phase {
 }
 
 /// The time that each phase has taken.
+#[derive(Default)]
 pub struct Phases {
     spent: [Duration; 3],
     shares: [Duration; 3],
-    since: Instant,
+    /// `None` if nobody has asked, since reading the clock takes 5% of a tiny function's time.
+    since: Option<Instant>,
 }
 
 impl Phases {
-    pub fn start() -> Self {
-        Self { spent: Default::default(), shares: Default::default(), since: Instant::now() }
+    pub fn start(is_timed: bool) -> Self {
+        Self { since: is_timed.then(Instant::now), ..Self::default() }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.since.is_some()
     }
 
     /// Leaves out the time since the last step.
     pub fn resume(&mut self) {
-        self.since = Instant::now();
+        self.lap();
     }
 
     /// Counts the time since the last step towards `phase`.
@@ -48,8 +54,9 @@ impl Phases {
     }
 
     fn lap(&mut self) -> Duration {
+        let Some(since) = &mut self.since else { return Duration::ZERO };
         let now = Instant::now();
-        now - std::mem::replace(&mut self.since, now)
+        now - std::mem::replace(since, now)
     }
 }
 

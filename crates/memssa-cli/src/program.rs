@@ -83,7 +83,7 @@ impl<'m, 'a> Program<'m, 'a> {
     /// Reads every body of `module`, which has been read from `unit`.
     pub fn read(unit: &Unit<'_>, module: &'m Module<'a>, options: &Options) -> Result<Self> {
         let context = options.context(unit, module)?;
-        Self::read_into(context, unit, options, Bodies::All, &mut Phases::start())
+        Self::read_into(context, unit, options, Bodies::All, &mut Phases::default())
     }
 
     /// The same for a command that lists the selection, counting the time in `phases`.
@@ -124,13 +124,14 @@ impl<'m, 'a> Program<'m, 'a> {
         let mut functions = Vec::with_capacity(definitions.len());
         let mut facts = Vec::with_capacity(definitions.len());
         phases.finish(Phase::Read);
+        let is_timed = phases.is_timed();
         // Each body gives up its facts while it is still in the processor's cache.
         workers.for_each_sized(
             &definitions,
             |&global| module.size_of(global),
             || (module.reader(), Summariser::default()),
             |(reader, summariser), &global| {
-                let mut own = Phases::start();
+                let mut own = Phases::start(is_timed);
                 let kept = is_kept(global).then(|| reader.read(global)).transpose()?;
                 let function = kept.as_ref().map_or_else(|| reader.read_in_place(global), Ok)?;
                 own.finish(Phase::Read);

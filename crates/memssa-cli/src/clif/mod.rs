@@ -96,12 +96,12 @@ impl<'a> Clif<'a> {
 
     /// Writes the listing of each function that the user asked for.
     pub fn print(&self, answers: Answers, phases: &mut Phases) -> Result<()> {
-        let mut output = Output::stdout();
+        let (mut output, is_timed) = (Output::stdout(), phases.is_timed());
         self.workers.for_each(
             &self.functions[self.selection.clone()],
             || Annotations::new(answers),
             |annotations, (function, _)| {
-                let mut own = Phases::start();
+                let mut own = Phases::start(is_timed);
                 annotations.analyse(&FunctionHost::new(function));
                 own.finish(Phase::Analyse);
                 let text = write::listing(function, annotations);

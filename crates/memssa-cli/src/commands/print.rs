@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
         (_, true) => (Answers::None, Rules::empty()),
         _ => (Answers::Uses, args.options.rules),
     };
-    let mut phases = Phases::start();
+    let mut phases = Phases::start(args.time_phases);
     let input = Input::open(&args.file)?;
     if Clif::recognises(&input) {
         ensure!(args.format == Format::Text, "Cranelift IR is printed only as text");
@@ -129,6 +129,7 @@ struct Printing {
 impl Printing {
     fn write(&mut self, program: &Program<'_, '_>) -> Result<()> {
         let Self { format, answers, ref mut output, ref mut phases, ref mut count } = *self;
+        let is_timed = phases.is_timed();
         let study = LazyLock::new(|| Study::new(&program.context, &program.functions));
         program.workers.for_each_sized(
             program.selected(),
@@ -137,7 +138,7 @@ impl Printing {
             |(listing, explainer), function| {
                 let host = program.context.host(function);
                 let mut text = Vec::new();
-                let mut own = Phases::start();
+                let mut own = Phases::start(is_timed);
                 listing.analyse(&host);
                 own.finish(Phase::Analyse);
                 if format == Format::Text && function.inst_count() >= HUGE {

@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<()> {
             &module,
             &args.options,
             Bodies::Selected,
-            &mut Phases::start(),
+            &mut Phases::default(),
         )?;
         program.summarise();
         let tallies = program.workers.map(

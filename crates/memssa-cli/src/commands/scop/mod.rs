@@ -119,7 +119,7 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut phases = Phases::start();
+    let mut phases = Phases::start(args.time_phases);
     let input = Input::open(&args.file)?;
     let mut parts = Vec::new();
     for unit in input.units_with(args.function.as_deref())? {
@@ -155,7 +155,7 @@ fn search(args: &Args, unit: &Unit<'_>, phases: &mut Phases) -> Result<Vec<Strin
         selected,
         || module.reader(),
         |reader, &global| {
-            let mut own = Phases::start();
+            let mut own = Phases::start(args.time_phases);
             let function = reader.read_in_place(global).map_err(|error| unit.error(&error))?;
             own.finish(Phase::Read);
             Ok((args.show(&context, &places, function, &mut own), own))
