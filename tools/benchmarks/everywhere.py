@@ -32,7 +32,7 @@ JOBS: dict[str, tuple[list[str], list[str]]] = {
 CALLS = ("build", "query", "`analyse`", "edit")
 ALONE = {"`stats`": ["stats"], "JSON": ["print", "--format", "json"], "`why`": ["why"], "`view`": ["view", "-o"]}
 # A larger input is measured once, and a peer gets this many seconds for it.
-LARGE, PATIENCE = 20_000_000, 30
+LARGE, PATIENCE = 100_000_000, 30
 LEGEND = f"""
 The peer's seconds over ours, at `-j1` unless it says otherwise. `>` marks a peer that was stopped after {PATIENCE} s.
 

@@ -9,6 +9,8 @@ out=$(cd "$1" && pwd) work=$out/scratch corpus=${2:?usage: others.sh DIR CORPUS}
 need clang-22 llvm-22 libstb-dev libtomlplusplus-dev libc6-dev-arm64-cross
 
 cp "$here/../../examples/counter.ll" "$out/tiny.ll"
+# The same functions over and over, as a compiler that keeps running would hand them to the library.
+[ -s "$out/many-tiny.ll" ] || for copy in {1..1000}; do sed -E "s/@\w+/&$copy/g" "$out/tiny.ll"; done >"$out/many-tiny.ll"
 
 printf '#define STB_%s_IMPLEMENTATION\n#include <stb/stb_%s.h>\n' IMAGE image TRUETYPE truetype >"$work/stb.c"
 c_module stb.mid '' "$work/stb.c"
