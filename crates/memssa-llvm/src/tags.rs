@@ -78,14 +78,17 @@ impl Tags {
     /// A whole aggregate overlaps each of its scalars, so it gets their nearest common ancestor.
     fn tag_of_fields(&self, module: &Module<'_>, aggregate: Node) -> Option<Tag> {
         let path = |tag| std::iter::successors(Some(tag), |&tag| self.parent(tag));
+        let parent = self.type_node(module, aggregate).parent?;
+        let parent = self.tag_at(module, (parent, 0), parent)?;
         let (mut parts, mut common) = (vec![aggregate], Vec::new());
         for _ in 0..MAX_PARTS {
-            let Some(part) = parts.pop() else { return common.first().copied() };
+            let Some(part) = parts.pop() else {
+                // It overlaps its own parent too, which need not be an ancestor of its scalars.
+                return common.contains(&parent).then(|| common[0]);
+            };
             let node = self.type_node(module, part);
             if node.is_aggregate() {
-                // Nothing specifies what it means for one aggregate to be the parent of another.
-                let is_plain = !self.type_node(module, node.parent?).is_aggregate();
-                is_plain.then(|| parts.extend(node.fields.iter().map(|field| field.0)))?;
+                parts.extend(node.fields.iter().map(|field| field.0));
                 continue;
             }
             let scalar = self.tag_at(module, (part, 0), part)?;

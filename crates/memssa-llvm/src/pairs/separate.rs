@@ -52,7 +52,12 @@ impl FunctionHost<'_, '_> {
                 _ => None,
             })
         });
-        pairs.filter(|(_, pair)| pair[0] != pair[1]).take(MAX_ASSUMPTIONS).collect()
+        // Offsets from null may lead into any number of allocations.
+        let is_constant = |&root: &Value| self.ir_value(root).kind() == ir::ValueKind::Constant;
+        pairs
+            .filter(|(_, pair)| pair[0] != pair[1] && !pair.iter().any(is_constant))
+            .take(MAX_ASSUMPTIONS)
+            .collect()
     }
 
     fn without_offsets(&self, pointer: ir::Value) -> Value {

@@ -86,6 +86,15 @@ define void @scalable_vectors(ptr %p, <vscale x 4 x i32> %v) {
   ret void
 }
 
+define void @null_is_no_storage(i64 %x, i64 %y, ptr %q) null_pointer_is_valid {
+  %a = getelementptr i8, ptr null, i64 %x
+  %b = getelementptr i8, ptr null, i64 %y
+  call void @llvm.assume(i1 true) ["separate_storage"(ptr %a, ptr %q)]
+  store i64 1, ptr %b
+  %v = load i64, ptr %q ; sees store i64 1
+  ret void
+}
+
 define void @separate_storage(ptr %p, ptr %q, ptr %r, i1 %c) {
 start:
   %q8 = getelementptr i8, ptr %q, i64 8

@@ -47,6 +47,8 @@ define void @whole_aggregates(ptr %p, ptr %q) {
   store i96 2, ptr %p, !tbaa !{!24, !24, i64 0, i64 12}
   %c = load float, ptr %q, !tbaa !{!22, !22, i64 0, i64 4} ; sees store i96 2
   %d = load i32, ptr %q, !tbaa !{!21, !21, i64 0, i64 4} ; sees store i96 2
+  store i64 3, ptr %p, !tbaa !{!25, !25, i64 0, i64 8}
+  %e = load i32, ptr %q, !tbaa !{!21, !21, i64 0, i64 4} ; sees store i64 3
   ret void
 }
 
@@ -81,3 +83,4 @@ define void @summaries_have_no_types(ptr %p, ptr %q) {
 !22 = !{!20, i64 4, !"float"}
 !23 = !{!20, i64 8, !"pair", !21, i64 0, i64 4, !21, i64 4, i64 4}
 !24 = !{!20, i64 12, !"outer", !22, i64 0, i64 4, !23, i64 4, i64 8}
+!25 = !{!21, i64 8, !"floats below int", !22, i64 0, i64 4, !22, i64 4, i64 4}
