@@ -75,8 +75,10 @@ impl FunctionHost<'_, '_> {
                     arms: [self.id(operands[1]), self.id(operands[2])],
                 },
             },
-            (Opcode::BitCast | Opcode::Freeze, _) if self.is_pointer(operands[0]) => {
-                self.copy(operands[0])
+            (Opcode::BitCast, _) if self.is_pointer(operands[0]) => self.copy(operands[0]),
+            // If `%i` is partly undef, `freeze (%p + %i)` and `freeze (%p + %i + 1)` may be equal.
+            (Opcode::Freeze, _) if self.is_pointer(operands[0]) => {
+                Pointer::Within(self.id(operands[0]))
             }
             // The null of one address space may be a real address in another.
             (Opcode::AddrSpaceCast, _) if !self.is_null(operands[0]) => {

@@ -134,3 +134,15 @@ loop:
 exit:
   ret void
 }
+
+define void @each_freeze_chooses_anew(ptr %p, ptr noalias %other, i64 %i) {
+  %bit = and i64 %i, 1
+  %here = getelementptr i8, ptr %p, i64 %bit
+  %next = getelementptr i8, ptr %here, i64 1
+  %a = freeze ptr %here
+  %b = freeze ptr %next
+  store i8 1, ptr %a
+  store i8 2, ptr %other
+  %v = load i8, ptr %b ; sees store i8 1
+  ret void
+}
