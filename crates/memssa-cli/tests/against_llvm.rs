@@ -25,25 +25,30 @@ fn our_own_modules_have_llvms_structure() {
     }
 }
 
+/// LLVM's tests with one weaker answer, and the rule of docs/alias-rules.md that forbids LLVM's.
+const WEAKER: [&str; 6] = [
+    "MemorySSA/select-loop-dep.ll",         // 1
+    "GVN/setjmp.ll",                        // 2
+    "BasicAA/tailcall-modref.ll",           // 3
+    "GVN/pr48805.ll",                       // 3
+    "TypeBasedAliasAnalysis/aggregates.ll", // 6
+    "GVN/nonescaping.ll",                   // 7
+];
+
 #[test]
 #[ignore = "needs LLVM 22 and $MEMSSA_LLVM_TESTS"]
-fn on_llvm_tests_the_structure_is_llvms_and_few_answers_are_weaker() {
-    let (mut uses, mut weaker) = (0, 0);
+fn on_llvm_tests_the_structure_is_llvms_and_only_soundness_makes_answers_weaker() {
     for module in modules_in(&common::llvm_tests()) {
         if module.to_string_lossy().contains("Assembler/auto_upgrade_") {
             continue;
         }
-        for (name, count) in
-            judge("compare", &module).split_whitespace().filter_map(|it| it.split_once('='))
-        {
-            match name {
-                "loads" | "calls" => uses += count.parse::<u32>().unwrap(),
-                "weaker_loads" | "weaker_calls" => weaker += count.parse::<u32>().unwrap(),
-                _ => {}
-            }
-        }
+        let counts = judge("compare", &module);
+        let counts = counts.split_whitespace().filter_map(|it| it.split_once('='));
+        let weaker = counts.filter(|it| matches!(it.0, "weaker_loads" | "weaker_calls"));
+        let weaker: usize = weaker.map(|it| it.1.parse::<usize>().unwrap()).sum();
+        let expected = WEAKER.iter().filter(|it| module.ends_with(it)).count();
+        assert_eq!(weaker, expected, "{}", module.display());
     }
-    assert!(weaker * 100 <= uses, "{weaker} of {uses} answers are weaker than LLVM's");
 }
 
 #[test]
