@@ -138,6 +138,12 @@ impl<'a> Module<'a> {
         (int as u128 & u128::MAX >> 128u32.saturating_sub(bits)).try_into().ok()
     }
 
+    /// Whether `value` is the constant `undef` or `poison`.
+    #[inline]
+    pub fn is_undefined(&self, value: Value) -> bool {
+        matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
+    }
+
     /// Calls `found` with each global that `value` is or contains, perhaps more than once.
     pub fn for_each_global_in(&self, value: Value, found: impl FnMut(Global)) {
         self.parts(value).filter_map(Value::as_global).for_each(found);

@@ -88,7 +88,7 @@ impl FunctionHost<'_, '_> {
                     false => Pointer::Within(self.id(operands[0])),
                 }
             }
-            (Opcode::ExtractValue, _) if self.is_undefined(operands[0]) => {
+            (Opcode::ExtractValue, _) if self.module.is_undefined(operands[0]) => {
                 Pointer::Object(Object::new(Origin::Nowhere))
             }
             _ => Pointer::Opaque,
@@ -103,12 +103,8 @@ impl FunctionHost<'_, '_> {
         self.module.constant(value) == Some(Constant::Null)
     }
 
-    fn is_undefined(&self, value: ir::Value) -> bool {
-        matches!(self.module.constant(value), Some(Constant::Undef | Constant::Poison))
-    }
-
     fn constant(&self, value: ir::Value) -> Pointer {
-        let is_nowhere = self.is_undefined(value)
+        let is_nowhere = self.module.is_undefined(value)
             || value == ir::Value::NULL && !self.flags.contains(FnFlags::NULL_POINTER_IS_VALID);
         if is_nowhere { Pointer::Object(Object::new(Origin::Nowhere)) } else { Pointer::Opaque }
     }

@@ -136,7 +136,7 @@ fn mentioned(module: &Module<'_>) -> Vec<bool> {
     let names: HashSet<_> = (assembly.iter().flat_map(|text| words(text)))
         .flat_map(|word| prefixes.iter().filter_map(|&prefix| word.strip_prefix(prefix)))
         .collect();
-    // The first bytes of a name tell that it is none of these. A test this short overlaps the misses.
+    // Two bytes rule out most names. Testing them in a loop of their own overlaps the cache misses.
     let initials: HashSet<_> = names.iter().filter_map(|name| name.get(..2)).collect();
     let may_match = |&global: &Global| {
         let start = module[global].name.bytes().get(..2);

@@ -76,10 +76,6 @@ impl<'a, 't> Body<'a, 't> {
         if let Constant::Int(int) = self.module.constant(value)? { Some(int) } else { None }
     }
 
-    pub fn is_undefined(&self, value: Value) -> bool {
-        matches!(self.module.constant(value), Some(Constant::Undef | Constant::Poison))
-    }
-
     /// The operands of `value`, if it is an instruction with that opcode.
     pub fn operands_if(&self, value: Value, opcode: Opcode) -> Option<&'a [Value]> {
         value

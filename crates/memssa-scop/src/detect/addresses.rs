@@ -116,7 +116,7 @@ impl Candidate<'_, '_> {
         let scope = body.scope_of(inst);
         let address = evolution.at(pointer, scope);
         let is_sound = |&base: &Value| {
-            !body.is_undefined(base) && body.operands_if(base, Opcode::IntToPtr).is_none()
+            !body.module.is_undefined(base) && body.operands_if(base, Opcode::IntToPtr).is_none()
         };
         let base = evolution
             .as_opaque(evolution.pointer_base(address))

@@ -146,7 +146,7 @@ impl Validator<'_, '_> {
     fn opaque(&mut self, value: Value) -> Option<Varies> {
         let evolution = self.area.evolution;
         let body = &evolution.body;
-        if body.is_undefined(value) || !evolution.is_evolvable(value) {
+        if body.module.is_undefined(value) || !evolution.is_evolvable(value) {
             return None;
         }
         if body.module.constant(value) == Some(Constant::Null) {

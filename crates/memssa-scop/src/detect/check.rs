@@ -126,7 +126,7 @@ impl<'a, 't> Candidate<'a, 't> {
         let is_switch = body.ends_with(block, Opcode::Switch);
         Reason::Terminator.unless(is_switch || body.ends_with(block, Opcode::Br), at)?;
         let Some(condition) = body.condition(block) else { return Ok(()) };
-        Reason::UndefinedCondition.unless(!body.is_undefined(condition), at)?;
+        Reason::UndefinedCondition.unless(!body.module.is_undefined(condition), at)?;
         let scope = body.loops.of(block);
         let reason = if controls_loop { Reason::LoopBound } else { Reason::Condition };
         if is_switch {
@@ -173,7 +173,7 @@ impl<'a, 't> Candidate<'a, 't> {
             return Ok(());
         }
         let (predicate, left, right) = body.comparison(condition).ok_or(reason)?;
-        if body.is_undefined(left) || body.is_undefined(right) {
+        if body.module.is_undefined(left) || body.module.is_undefined(right) {
             return Err(Reason::UndefinedCondition);
         }
         let sides = [left, right].map(|side| self.area.compared(side, scope));

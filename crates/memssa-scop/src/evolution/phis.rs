@@ -42,7 +42,7 @@ impl Evolution<'_, '_> {
         if let Some(common) = only(values()) {
             return self.known(common).map(Some);
         }
-        if let Some(common) = only(values().filter(|&value| !body.is_undefined(value)))
+        if let Some(common) = only(values().filter(|&value| !body.module.is_undefined(value)))
             && common.as_inst().is_none_or(|inst| {
                 body.block_of(inst) != block && body.dominates(body.block_of(inst), block)
             })
